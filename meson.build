@@ -1,0 +1,57 @@
+project('paddock', 'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 1.0',
+  default_options: [
+    'c_std=gnu11',
+    'warning_level=2',
+    'buildtype=debugoptimized',
+    'b_pie=true',
+  ],
+)
+
+cc = meson.get_compiler('c')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  '-DPADDOCK_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wconversion',
+    '-Wformat=2',
+    '-Wimplicit-fallthrough',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wwrite-strings',
+    '-Wno-missing-field-initializers', # tables leave trailing members zero
+    '-fcf-protection',
+    '-fstack-clash-protection',
+    '-fstack-protector-strong',
+    '-ffunction-sections',
+    '-fdata-sections',
+  ),
+  get_option('optimization') in ['0', 'plain'] ? [] : ['-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=3'],
+  language: 'c',
+)
+add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections', language: 'c')
+
+includes = include_directories('.', 'runtime')
+
+libcap = dependency('libcap')
+libmount = dependency('mount')
+libseccomp = dependency('libseccomp', version: '>= 2.5')
+yajl = dependency('yajl')
+threads = dependency('threads')
+
+# Each folder adds its files and its libraries.
+core_sources = []
+core_dependencies = [libcap, libmount, libseccomp, yajl, threads]
+subdir('spec')
+subdir('runtime')
+
+if get_option('tests').allowed()
+  subdir('tests')
+endif

@@ -1,0 +1,56 @@
+/*
+ * Typed, bounded messages between paddock's own processes, with descriptors. The receiver says
+ * which type is legal next; the only other that it takes is the peer's failure.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+#define CHANNEL_FDS_MAX 32
+
+/* Types from 1 up belong to each protocol. */
+#define CHANNEL_FAILURE 0U
+
+struct channel_fds {
+	int items[CHANNEL_FDS_MAX];
+	size_t count;
+};
+
+void channel_fds_close(struct channel_fds *fds);
+
+struct channel_message {
+	uint32_t type;
+	size_t size;
+	struct channel_fds fds; /* the receiver's to close */
+	char payload[ERROR_MESSAGE_MAX + 8] __attribute__((aligned(8))); /* a NUL follows it */
+};
+
+/* A connected pair of close-on-exec sockets. */
+int channel_open(int ends[static 2]);
+
+/* `fds` may be NULL, and stay the sender's. */
+int channel_send(int fd, uint32_t type, const void *payload, size_t size,
+		 const struct channel_fds *fds);
+
+/* Sends a failed result with this thread's recorded message. */
+void channel_send_failure(int fd, int result);
+
+/*
+ * Takes the next message. The peer's failure becomes this thread's; a peer that has gone is
+ * -ECONNRESET.
+ */
+int channel_receive(int fd, struct channel_message *message);
+
+/*
+ * Takes a message that must have this type and exactly `size` bytes. With `fds` NULL it must carry
+ * no descriptor.
+ */
+int channel_expect(int fd, uint32_t type, void *payload, size_t size, struct channel_fds *fds);
+
+/* Sends bytes and descriptors with no framing, for the protocols of other programs. */
+int channel_send_raw(int fd, const void *data, size_t size, const struct channel_fds *fds);
+
+/* Connects to a Unix socket of this SOCK_* type, however long its directory's path. */
+int channel_connect(const char *path, int type);

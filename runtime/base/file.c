@@ -1,0 +1,129 @@
+#include "base/file.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+
+int file_read_fd(struct arena *arena, int fd, const char *name, size_t limit, struct bytes *out)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) < 0)
+		return fail_errno("read %s", name);
+	size_t expected = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+	size_t capacity = 0, size = 0;
+	char *data = NULL;
+	while (MAX(size, expected) <= limit) {
+		if (size == capacity) {
+			capacity = MIN(MAX(2 * capacity, MAX(expected, 1023) + 1), limit + 1);
+			char *grown = arena_alloc(arena, capacity + 1);
+			data = size ? memcpy(grown, data, size) : grown;
+		}
+		ssize_t got = TEMP_FAILURE_RETRY(read(fd, data + size, capacity - size));
+		if (got < 0)
+			return fail_errno("read %s", name);
+		if (got == 0) {
+			*out = (struct bytes){ data, size };
+			return 0;
+		}
+		size += (size_t)got;
+	}
+	return fail(EFBIG, "%s is larger than the limit of %zu bytes", name, limit);
+}
+
+int file_read(struct arena *arena, int dir_fd, const char *path, size_t limit, struct bytes *out)
+{
+	auto_close int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	if (fd < 0)
+		return fail_errno("open %s", path);
+	return file_read_fd(arena, fd, path, limit, out);
+}
+
+int file_write(int dir_fd, const char *path, const char *text)
+{
+	auto_close int fd = openat(dir_fd, path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
+	if (fd < 0)
+		return fail_errno("open %s", path);
+	if (TEMP_FAILURE_RETRY(write(fd, text, strlen(text))) < 0)
+		return fail_errno("write \"%s\" to %s", text, path);
+	return 0;
+}
+
+int file_replace(int dir_fd, const char *path, const void *data, size_t size, mode_t mode)
+{
+	char temporary[PATH_MAX + 16];
+	uint32_t salt;
+
+	if (getrandom(&salt, sizeof(salt), GRND_INSECURE) < 0)
+		return fail_errno("name a temporary file for %s", path);
+	snprintf(temporary, sizeof(temporary), "%s.%08x~", path, salt);
+	auto_close int fd =
+		openat(dir_fd, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	if (fd < 0)
+		return fail_errno("create %s", path);
+	if (fd_write_all(fd, data, size) < 0 || renameat(dir_fd, temporary, dir_fd, path) < 0) {
+		int r = fail_errno("write %s", path);
+		unlinkat(dir_fd, temporary, 0);
+		return r;
+	}
+	return 0;
+}
+
+int file_remove_tree(int dir_fd, const char *name)
+{
+	if (unlinkat(dir_fd, name, 0) == 0 || errno == ENOENT)
+		return 0;
+	if (errno != EISDIR)
+		return fail_errno("remove %s", name);
+
+	auto_close int fd = openat(dir_fd, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	auto_closedir DIR *dir = fd < 0 ? NULL : dir_list(fd);
+	if (!dir)
+		return errno == ENOENT ? 0 : fail_errno("list %s", name);
+	for (struct dirent *entry; (entry = dir_next(dir));)
+		TRY(file_remove_tree(fd, entry->d_name));
+	if (unlinkat(dir_fd, name, AT_REMOVEDIR) < 0 && errno != ENOENT)
+		return fail_errno("remove %s", name);
+	return 0;
+}
+
+static int make_private_directories(const char *path)
+{
+	auto_arena struct arena arena = { 0 };
+	char *partial = arena_printf(&arena, "%s/", path);
+
+	for (char *slash = partial; (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		if (mkdir(partial, 0700) < 0 && errno != EEXIST)
+			return fail_errno("create directory %s", partial);
+		*slash = '/';
+	}
+	return 0;
+}
+
+int dir_open_private(const char *path)
+{
+	const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
+	struct stat status;
+
+	auto_close int fd = open(path, flags);
+	if (fd < 0 && errno == ENOENT) {
+		TRY(make_private_directories(path));
+		fd = open(path, flags);
+	}
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return fail_errno("open directory %s", path);
+	if (status.st_uid != geteuid())
+		return fail(EPERM, "%s belongs to uid %u, not to uid %u", path, status.st_uid,
+			    geteuid());
+	if (status.st_mode & (S_IWGRP | S_IWOTH))
+		return fail(EPERM, "other users can write %s; to fix: chmod 700 it", path);
+	return fd_take(&fd);
+}

@@ -1,0 +1,32 @@
+/* Whole files, and the private directories in which paddock keeps its own. */
+#pragma once
+
+#include <fcntl.h>
+#include <sys/types.h>
+
+#include "base/arena.h"
+
+/* A file's content. A NUL that `size` does not count follows it. */
+struct bytes {
+	char *data;
+	size_t size;
+};
+
+/* Reads to the end. More than `limit` bytes is -EFBIG. `name` is for messages. */
+int file_read_fd(struct arena *arena, int fd, const char *name, size_t limit, struct bytes *out);
+int file_read(struct arena *arena, int dir_fd, const char *path, size_t limit, struct bytes *out);
+
+/* One write to a file that exists, as procfs and cgroupfs want it. */
+int file_write(int dir_fd, const char *path, const char *text);
+
+/* Creates or replaces a file, so that a reader sees the old content or the new. Not synced. */
+int file_replace(int dir_fd, const char *path, const void *data, size_t size, mode_t mode);
+
+/* Removes a file or a whole tree, following no link. An absent one is no failure. */
+int file_remove_tree(int dir_fd, const char *name);
+
+/*
+ * Opens a directory that only the caller can write, making it and its parents 0700 if they are
+ * absent. One that another user owns or can write is refused.
+ */
+int dir_open_private(const char *path);

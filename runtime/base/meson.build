@@ -1,0 +1,15 @@
+core_sources += files(
+  'arena.c',
+  'channel.c',
+  'error.c',
+  'fd.c',
+  'file.c',
+  'library.c',
+  'log.c',
+  'mount.c',
+  'path.c',
+  'places.c',
+  'process.c',
+  'rooted.c',
+  'text.c',
+)

@@ -1,0 +1,79 @@
+#include "base/places.h"
+
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/path.h"
+
+/* The kernel's PROC_USER_INIT_INO, which is part of its ABI. */
+#define INITIAL_USER_NAMESPACE 0xEFFFFFFDU
+
+bool caller_is_host_root(void)
+{
+	struct stat status;
+
+	if (geteuid() != 0)
+		return false;
+	/* A kernel without user namespaces has no such file. */
+	return stat("/proc/self/ns/user", &status) < 0 || status.st_ino == INITIAL_USER_NAMESPACE;
+}
+
+/* The XDG specification has a relative or empty value ignored. */
+static const char *absolute_variable(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value == '/' ? value : NULL;
+}
+
+const char *place_home(struct arena *arena)
+{
+	const char *home = absolute_variable("HOME");
+
+	if (!home) {
+		const struct passwd *account = getpwuid(geteuid());
+		home = account && *account->pw_dir == '/' ? account->pw_dir : NULL;
+	}
+	return home ? path_clean(arena, home) : NULL;
+}
+
+const char *place_runtime(struct arena *arena)
+{
+	const char *base = absolute_variable("XDG_RUNTIME_DIR");
+
+	/* Podman passes the variable to some of root's calls and not to others. */
+	if (caller_is_host_root())
+		return "/run/paddock";
+	if (base)
+		return path_join(arena, base, "paddock");
+	return geteuid() == 0 ? "/run/paddock" : arena_printf(arena, "/tmp/paddock-%u", geteuid());
+}
+
+static const char *place_xdg(struct arena *arena, const char *variable, const char *below_home)
+{
+	const char *base = absolute_variable(variable);
+
+	if (!base) {
+		const char *home = place_home(arena);
+		if (!home)
+			return NULL;
+		base = path_join(arena, home, below_home);
+	}
+	return path_join(arena, base, "paddock");
+}
+
+const char *place_config(struct arena *arena)
+{
+	return place_xdg(arena, "XDG_CONFIG_HOME", ".config");
+}
+
+const char *place_state(struct arena *arena)
+{
+	return place_xdg(arena, "XDG_STATE_HOME", ".local/state");
+}
+
+const char *place_cache(struct arena *arena)
+{
+	return place_xdg(arena, "XDG_CACHE_HOME", ".cache");
+}

@@ -1,0 +1,104 @@
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/pidfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/text.h"
+
+pid_t process_clone(uint64_t flags, int cgroup_fd, int *pidfd)
+{
+	struct clone_args arguments = {
+		.flags = flags | CLONE_PIDFD,
+		.pidfd = (uintptr_t)pidfd,
+		.exit_signal = flags & CLONE_PARENT ? 0 : SIGCHLD,
+	};
+	long pid;
+
+	/* Container seccomp profiles refuse clone3, so it is used only for what clone cannot do. */
+	if (cgroup_fd >= 0) {
+		arguments.flags |= CLONE_INTO_CGROUP;
+		arguments.cgroup = (unsigned)cgroup_fd;
+		pid = syscall(SYS_clone3, &arguments, sizeof(arguments));
+	} else {
+		pid = syscall(SYS_clone, arguments.flags | SIGCHLD, NULL, pidfd, NULL, NULL);
+	}
+	return pid < 0 ? fail_errno("create a process") : (pid_t)pid;
+}
+
+int process_start_time(pid_t pid, uint64_t *start_time)
+{
+	enum {
+		STATE_FIELD = 3,
+		START_TIME_FIELD = 22
+	};
+	char path[32], line[1024];
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? -1 : read(fd, line, sizeof(line) - 1);
+	if (length < 0)
+		return fail_code(errno == ENOENT ? ESRCH : errno, "read %s", path);
+	line[length] = '\0';
+
+	/* The command's name, in parentheses, may hold anything. */
+	char *rest = strrchr(line, ')');
+	for (int number = STATE_FIELD - 1; rest; number++) {
+		const char *field = strsep(&rest, " ");
+		if (number == STATE_FIELD && (*field == 'Z' || *field == 'X'))
+			return fail_code(ESRCH, "process %d", pid);
+		if (number == START_TIME_FIELD && text_to_u64(field, UINT64_MAX, start_time))
+			return 0;
+	}
+	return fail(EPROTO, "%s has an unknown format", path);
+}
+
+int process_open(pid_t pid, uint64_t start_time)
+{
+	uint64_t actual = 0;
+
+	auto_close int pidfd = pidfd_open(pid, 0);
+	if (pidfd < 0) /* the number may be a thread's by now */
+		return fail_code(errno == EINVAL || errno == ENOENT ? ESRCH : errno, "process %d",
+				 pid);
+	TRY(process_start_time(pid, &actual));
+	return actual == start_time ? fd_take(&pidfd) : fail_code(ESRCH, "process %d", pid);
+}
+
+int process_signal(int pidfd, int signal_number)
+{
+	if (pidfd_send_signal(pidfd, signal_number, NULL, 0) < 0)
+		return fail_errno("send signal %d", signal_number);
+	return 0;
+}
+
+int process_await_end(int pidfd, int timeout_ms)
+{
+	struct pollfd ended = { .fd = pidfd, .events = POLLIN };
+	long ready = TEMP_FAILURE_RETRY(poll(&ended, 1, timeout_ms));
+
+	return ready > 0 ? 0
+			 : fail_code(ready < 0 ? errno : ETIMEDOUT, "wait for a process to end");
+}
+
+int process_shell_status(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+int process_reap(pid_t pid)
+{
+	int status;
+
+	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+		return fail_errno("wait for process %d", pid);
+	return process_shell_status(status);
+}

@@ -1,0 +1,30 @@
+/* Other processes, held by pidfd so that a recycled pid is never mistaken for them. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/macro.h"
+
+/*
+ * fork(2) with CLONE_* `flags`, into the cgroup v2 directory `cgroup_fd` unless that is negative.
+ * The parent gets `*pidfd`. The C library does not learn of the child, which must therefore have
+ * been the only thread and must not start another.
+ */
+pid_t process_clone(uint64_t flags, int cgroup_fd, int *pidfd);
+
+/* When `pid` started, in clock ticks since boot. A process that is gone or a zombie is -ESRCH. */
+int process_start_time(pid_t pid, uint64_t *start_time);
+
+/* A pidfd for `pid` if it is still the live process that started then, else -ESRCH. */
+int process_open(pid_t pid, uint64_t start_time);
+
+int process_signal(int pidfd, int signal_number);
+
+/* Waits until the process has ended, or returns -ETIMEDOUT. A negative timeout is none. */
+int process_await_end(int pidfd, int timeout_ms);
+
+/* Reaps a child, and returns its status as a shell gives it: 128+N for a signal. */
+int process_reap(pid_t pid);
+
+/* That status, from what waitpid(2) reports. */
+int process_shell_status(int wait_status);

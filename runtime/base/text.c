@@ -1,0 +1,147 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#define SUGGESTION_LENGTH_MAX 64
+
+bool text_to_u64(const char *text, uint64_t max, uint64_t *number)
+{
+	uint64_t value = 0;
+
+	if (!*text)
+		return false;
+	for (; *text; text++) {
+		if (*text < '0' || *text > '9' || __builtin_mul_overflow(value, 10, &value) ||
+		    __builtin_add_overflow(value, *text - '0', &value))
+			return false;
+	}
+	if (value > max)
+		return false;
+	*number = value;
+	return true;
+}
+
+string_list text_split(struct arena *arena, const char *text, const char *separators)
+{
+	string_list pieces = { 0 };
+
+	for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
+		size_t length = strcspn(text, separators);
+		list_push(arena, &pieces, arena_copy(arena, text, length));
+		text += length;
+	}
+	return pieces;
+}
+
+char *text_join(struct arena *arena, const string_list *pieces, const char *separator)
+{
+	size_t size = 1;
+
+	list_each(piece, pieces)
+		size += strlen(*piece) + strlen(separator);
+	char *joined = arena_alloc(arena, size), *end = joined;
+	list_each(piece, pieces)
+		end = stpcpy(stpcpy(end, piece == pieces->items ? "" : separator), *piece);
+	return joined;
+}
+
+size_t text_utf8_length(const char *text)
+{
+	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	const unsigned char *bytes = (const unsigned char *)text;
+
+	if (bytes[0] < 0x80)
+		return 1;
+	if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+		return 0;
+	size_t length = 2U + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+	uint32_t point = bytes[0] & (0x7fU >> length);
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		point = point << 6 | (bytes[i] & 0x3fU);
+	}
+	bool surrogate = point >= 0xd800 && point <= 0xdfff;
+	return point < smallest[length] || point > 0x10ffff || surrogate ? 0 : length;
+}
+
+/* C0, DEL, and the C1 range, which terminals also obey in its UTF-8 form. */
+static bool is_control(const char *text)
+{
+	const unsigned char *bytes = (const unsigned char *)text;
+
+	return bytes[0] < 0x20 || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+}
+
+char *text_printable(struct arena *arena, const char *text)
+{
+	char *copy = arena_array(arena, strlen(text) + 1, 4), *end = copy;
+
+	while (*text) {
+		size_t length = text_utf8_length(text);
+		if (length == 0 || is_control(text)) {
+			end += snprintf(end, 5, "\\x%02x", (unsigned char)*text++);
+			continue;
+		}
+		end = mempcpy(end, text, length);
+		text += length;
+	}
+	return copy;
+}
+
+const char *text_shell_word(struct arena *arena, const char *text)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				    "0123456789_-+%@:,./";
+
+	if (*text && text[strspn(text, plain)] == '\0')
+		return text;
+	char *word = arena_array(arena, strlen(text) + 1, 4), *end = word;
+	*end++ = '\'';
+	for (; *text; text++) {
+		if (*text == '\'')
+			end = stpcpy(end, "'\\'");
+		*end++ = *text;
+	}
+	*end = '\'';
+	return word;
+}
+
+static size_t edit_distance(const char *a, const char *b)
+{
+	size_t row[SUGGESTION_LENGTH_MAX + 1];
+	size_t a_length = strnlen(a, SUGGESTION_LENGTH_MAX);
+	size_t b_length = strnlen(b, SUGGESTION_LENGTH_MAX);
+
+	for (size_t j = 0; j <= SUGGESTION_LENGTH_MAX; j++)
+		row[j] = j;
+	for (size_t i = 0; i < a_length; i++) {
+		size_t diagonal = row[0]++;
+		for (size_t j = 0; j < b_length; j++) {
+			bool differ = tolower((unsigned char)a[i]) != tolower((unsigned char)b[j]);
+			size_t best = MIN(diagonal + differ, MIN(row[j], row[j + 1]) + 1);
+			diagonal = row[j + 1];
+			row[j + 1] = best;
+		}
+	}
+	return row[b_length];
+}
+
+void suggestion_offer(struct suggestion *suggestion, const char *candidate)
+{
+	size_t distance = edit_distance(suggestion->word, candidate);
+
+	if (!suggestion->best || distance < suggestion->distance) {
+		suggestion->best = candidate;
+		suggestion->distance = distance;
+	}
+}
+
+const char *suggestion_text(struct arena *arena, const struct suggestion *suggestion)
+{
+	if (!suggestion->best || suggestion->distance > MAX(2, strlen(suggestion->word) / 3))
+		return "";
+	return arena_printf(arena, "; did you mean \"%s\"?", suggestion->best);
+}

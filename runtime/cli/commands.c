@@ -1,0 +1,5 @@
+#include "cli/commands.h"
+
+const struct command *const all_commands[] = {
+	NULL,
+};

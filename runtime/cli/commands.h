@@ -1,0 +1,7 @@
+/* Every command, each defined in the file of its name. */
+#pragma once
+
+#include "cli/options.h"
+
+/* In the order of --help. Ends with NULL. */
+extern const struct command *const all_commands[];

@@ -1,0 +1,4 @@
+core_sources += files(
+  'commands.c',
+  'options.c',
+)

@@ -1,0 +1,22 @@
+subdir('base')
+subdir('cgroup')
+subdir('confine')
+subdir('deny')
+subdir('egress')
+subdir('isolate')
+subdir('rootfs')
+subdir('lifecycle')
+subdir('sandbox')
+subdir('cli')
+
+# Everything but main(), for the programs and the unit tests to take what they need from.
+core = declare_dependency(
+  link_with: static_library('core', core_sources,
+    include_directories: includes,
+    dependencies: core_dependencies,
+  ),
+  include_directories: includes,
+  dependencies: core_dependencies,
+)
+
+paddock = executable('paddock', 'cli/main.c', dependencies: core, install: true)
