@@ -1,0 +1,74 @@
+/*
+ * A container's cgroups, on v1, v2 and hybrid hosts, through cgroupfs or systemd. Creation is split
+ * around the clone, so that most of it overlaps the child's own set-up. A `struct cgroup` lives in
+ * the arena and holds no descriptor. One that manages nothing, as for a rootless container without
+ * delegation or limits, has an empty record.
+ */
+#pragma once
+
+#include "base/channel.h"
+#include "spec/config.h"
+#include "spec/state.h"
+
+struct cgroup;
+
+struct cgroup_request {
+	const struct config *config;
+	const char *id;
+	bool systemd;
+	bool rootless; /* lack of permission is no failure, unless a limit or a path was asked for
+			*/
+	bool only_for_limits; /* make none if the config sets no limit */
+};
+
+/* Decides where the cgroups go. Changes nothing. */
+int cgroup_plan(struct arena *arena, const struct cgroup_request *request, struct cgroup **cgroup);
+
+/* Valid from cgroup_plan() on; cgroup_finish() may change it. */
+const struct cgroup_record *cgroup_record(const struct cgroup *cgroup);
+
+/* Before the clone. `*clone_fd` is the caller's, for CLONE_INTO_CGROUP, or -1. */
+int cgroup_begin(struct cgroup *cgroup, int *clone_fd);
+
+/* After the clone: makes the rest and sets the limits. `pid` must then cgroup_enter() `doors`. */
+int cgroup_finish(struct cgroup *cgroup, pid_t pid, struct channel_fds *doors);
+
+/* Moves the calling process, which has one thread, through `doors`, and closes them. */
+int cgroup_enter(struct channel_fds *doors);
+
+/* The cgroups of an existing container. */
+struct cgroup *cgroup_load(struct arena *arena, const struct cgroup_record *record);
+
+/*
+ * For `exec`, whose new process is cloned into `*clone_fd` (or -1) and enters `doors`. `subgroups`
+ * holds the values of runc's --cgroup. `init` is the container's first process.
+ */
+int cgroup_open_doors(struct cgroup *cgroup, const string_list *subgroups, pid_t init,
+		      int *clone_fd, struct channel_fds *doors);
+
+int cgroup_update(struct cgroup *cgroup, const struct resources *resources);
+int cgroup_freeze(struct cgroup *cgroup, bool frozen);
+bool cgroup_is_frozen(struct cgroup *cgroup);
+
+typedef LIST(pid_t) pid_list;
+
+/* Every process in the cgroups and below them. -ENOTSUP if there are no cgroups. */
+int cgroup_list(struct cgroup *cgroup, pid_list *pids);
+
+/* Signals all of those, frozen or not, so that none escapes by forking. */
+int cgroup_signal(struct cgroup *cgroup, int signal_number);
+
+/* Kills what is left, and removes what this container made. Can be repeated, at any stage. */
+int cgroup_destroy(struct cgroup *cgroup);
+
+/* What a mount of type "cgroup" shows: on v2, one entry with the name "". */
+struct cgroup_view {
+	const char *name;	 /* of the directory below the mount point */
+	const char *controllers; /* the v1 mount options, or NULL for the unified hierarchy */
+	const char *directory;	 /* the calling process's own cgroup, on the host */
+};
+
+typedef LIST(struct cgroup_view) cgroup_view_list;
+
+/* For the container's first process, after cgroup_enter() and before it unshares that namespace. */
+int cgroup_list_views(struct arena *arena, cgroup_view_list *views);

@@ -1,0 +1,37 @@
+/*
+ * The keeper: one process beside a container, for its views, its watcher and its egress proxy. It
+ * is outside the container's pid namespace and cgroups, holds none of its stdio, outlives the
+ * runtime, and ends once the container has ended and the workspace is swept.
+ */
+#pragma once
+
+#include "deny/plan.h"
+#include "spec/denial.h"
+
+struct keeper_job {
+	const struct deny_plan *plan; /* and through it, the config */
+	pid_t container_pid;
+	int container_pidfd;
+	/*
+	 * The channel from the container's first process. deny_apply() and then egress_open() write
+	 * to its other end, which closes when the mount tree is final and the pivot is done.
+	 */
+	int container_fd;
+};
+
+/* The runtime's hold on a keeper. */
+struct keeper {
+	pid_t pid; /* 0 if there is none */
+	int fd;	   /* readable when keeper_read() has something; -1 if there is none */
+};
+
+bool keeper_is_needed(const struct deny_plan *plan);
+
+/* Forks the keeper, without waiting for it. The job's descriptors stay the caller's. */
+int keeper_start(const struct keeper_job *job, struct keeper *keeper);
+
+/* Passes one report to `handle`. Closes `keeper->fd` if the keeper has gone, and says why. */
+int keeper_read(struct keeper *keeper, denial_handler *handle, void *context);
+
+/* After the container has ended: passes on the last reports, until the workspace is clean. */
+int keeper_finish(struct keeper *keeper, denial_handler *handle, void *context);

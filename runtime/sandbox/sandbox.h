@@ -1,0 +1,15 @@
+/* The agent policy of a bundle: from its annotations to a config and a plan that can be started. */
+#pragma once
+
+#include "deny/plan.h"
+
+/* Fills `config->agent` from the run.paddock.* annotations. Reads no file. */
+int sandbox_read_annotations(struct arena *arena, struct config *config);
+
+/* Plans the denies, and completes `config` with what follows from them. It is const from here on.
+ */
+int sandbox_plan(struct arena *arena, struct config *config, struct deny_plan *plan);
+
+/* Adds the policy's variables to a process that `exec` starts. sandbox_plan() does the first. */
+int sandbox_adapt_process(struct arena *arena, const struct config *config,
+			  struct process_spec *process);

@@ -1,0 +1,66 @@
+/*
+ * The agent policy in force for one container, merged from policy layers or from a bundle's
+ * annotations. Every path in it is a clean, absolute path inside the container.
+ */
+#pragma once
+
+#include "base/file.h"
+#include "spec/value.h"
+
+#define MOUNT_BUDGET_DEFAULT 512U
+
+/* Something that a policy says, and where. */
+struct rule {
+	const char *text;
+	const char *source; /* a file's path, "command line" or "built-in defaults" */
+	unsigned line;	    /* 0 if the source has no lines */
+};
+
+typedef LIST(struct rule) rule_list;
+
+enum file_access {
+	ACCESS_ORDINARY,
+	ACCESS_PROTECTED, /* readable, not writable */
+	ACCESS_DENIED,
+};
+
+/* Sets are judged apart and the strictest wins, so a "!" pattern acts only within its own set. */
+struct rule_set {
+	enum file_access access;
+	bool built_in;	    /* only these can be lifted */
+	rule_list patterns; /* gitignore lines, relative to the workspace */
+	rule_list paths;
+};
+
+/* Exempts a path, and all below it, from the built-in sets that name or match it. */
+struct lift {
+	const char *path;
+	bool writable; /* otherwise what was denied becomes protected */
+};
+
+struct network_policy {
+	bool enabled; /* the keeper answers for the network, if only to say that it is off */
+	bool default_allow;
+	rule_list allow, deny; /* HOST[:PORT], as --allow-host takes them */
+	LIST(uint16_t) published_ports;
+};
+
+/* A read-only file whose content paddock supplies. */
+struct supplied_file {
+	const char *path;
+	struct bytes content;
+};
+
+struct agent_policy {
+	/* NULL for a plain container. Otherwise ignore files count and the agent profile is on. */
+	const char *workspace;
+	LIST(struct rule_set) rule_sets;
+	LIST(struct lift) lifts;
+	string_list reserved_directories; /* protected, and held by a placeholder while absent */
+	optional_u32 mount_budget;
+	struct network_policy network;
+	string_list sockets; /* of the host, which Landlock lets the container connect to */
+	LIST(struct supplied_file) files;
+	bool landlock_off;
+	bool init; /* paddock stays as pid 1, so that the command gets signals as on the host */
+};

@@ -1,0 +1,21 @@
+/* One thing that the sandbox refused, as a person reads it and as a report records it. */
+#pragma once
+
+#include "base/file.h"
+
+struct denial {
+	const char *operation; /* "read", "write", "connect", ... */
+	const char *target;
+	const char *rule;   /* NULL if no rule is the cause: `source` then says what is */
+	const char *source; /* "built-in defaults", "FILE:LINE", "network is off", ... */
+	const char *grant;  /* the narrowest options that allow it, or NULL if none can */
+};
+
+typedef void denial_handler(const struct denial *denial, void *context);
+
+/* denied read .env (rule ".env", built-in defaults); to allow: --read .env */
+const char *denial_sentence(struct arena *arena, const struct denial *denial);
+
+/* One line of JSON, with its newline; and back. */
+struct bytes denial_format(struct arena *arena, const struct denial *denial);
+int denial_parse(struct arena *arena, struct bytes text, struct denial *denial);
