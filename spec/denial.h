@@ -19,3 +19,6 @@ const char *denial_sentence(struct arena *arena, const struct denial *denial);
 /* One line of JSON, with its newline; and back. */
 struct bytes denial_format(struct arena *arena, const struct denial *denial);
 int denial_parse(struct arena *arena, struct bytes text, struct denial *denial);
+
+/* For a document that holds denials: see spec/fields.h. */
+extern const struct json_type denial_type;

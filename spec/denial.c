@@ -1,0 +1,36 @@
+#include "spec/denial.h"
+
+#include "base/text.h"
+#include "spec/fields.h"
+
+static const struct json_field denial_fields[] = {
+	{ "operation", &json_string, offsetof(struct denial, operation), JSON_REQUIRED },
+	{ "target", &json_string, offsetof(struct denial, target), JSON_REQUIRED },
+	{ "rule", &json_string, offsetof(struct denial, rule), JSON_ALWAYS },
+	{ "source", &json_string, offsetof(struct denial, source), JSON_REQUIRED },
+	{ "grant", &json_string, offsetof(struct denial, grant), JSON_ALWAYS },
+	{ 0 },
+};
+
+const struct json_type denial_type = JSON_STRUCT(struct denial, denial_fields);
+
+const char *denial_sentence(struct arena *arena, const struct denial *denial)
+{
+	const char *rule = denial->rule ? arena_printf(arena, "rule \"%s\", ", denial->rule) : "";
+
+	return text_printable(
+		arena, arena_printf(arena, "denied %s %s (%s%s)%s%s", denial->operation,
+				    denial->target, rule, denial->source,
+				    denial->grant ? "; to allow: " : "", denial->grant ?: ""));
+}
+
+struct bytes denial_format(struct arena *arena, const struct denial *denial)
+{
+	return json_format(arena, json_write(arena, &denial_type, denial), JSON_ONE_LINE);
+}
+
+int denial_parse(struct arena *arena, struct bytes text, struct denial *denial)
+{
+	*denial = (struct denial){ 0 };
+	return json_decode(&(struct json_reader){ arena }, "denial", text, &denial_type, denial);
+}
