@@ -37,6 +37,9 @@ add_project_arguments(
   language: 'c',
 )
 add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections', language: 'c')
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
 
 includes = include_directories('.', 'runtime')
 

@@ -1,1 +1,5 @@
+subdir('probe')
 subdir('unit')
+if get_option('fuzz')
+  subdir('fuzz')
+endif

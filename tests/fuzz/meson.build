@@ -1,0 +1,5 @@
+# Each is NAME.c, with seeds in corpus/NAME/ if it has any. tests/run builds and runs them.
+foreach name : [
+]
+  executable(name, name + '.c', dependencies: core, link_args: '-fsanitize=fuzzer')
+endforeach

@@ -1,0 +1,9 @@
+# Static, to run in any root; the sanitizers cannot be.
+executable('probe',
+  'file.c',
+  'main.c',
+  'process.c',
+  'socket.c',
+  c_args: '-fno-sanitize=all',
+  link_args: ['-static-pie', '-fno-sanitize=all'],
+)

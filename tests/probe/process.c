@@ -1,0 +1,46 @@
+/* Raw system calls, and what a process has been handed. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "probe.h"
+
+/* clang-format off */
+#define CALL(name) { #name, SYS_##name }
+static const struct probe_name calls[] = {
+	CALL(add_key), CALL(bpf), CALL(chroot), CALL(clone3), CALL(getcwd), CALL(getpid),
+	CALL(getppid), CALL(io_uring_setup), CALL(ioctl), CALL(keyctl), CALL(kill), CALL(mkdirat),
+	CALL(mknodat), CALL(mount), CALL(perf_event_open), CALL(personality), CALL(prctl),
+	CALL(ptrace), CALL(sethostname), CALL(setns), CALL(setuid), CALL(socket), CALL(umount2),
+	CALL(unshare), CALL(userfaultfd), { 0 },
+};
+/* clang-format on */
+
+static int run_syscall(char **argv)
+{
+	long words[6] = { 0 };
+
+	for (int i = 0; i < 6 && argv[i + 1]; i++) {
+		const char *word = argv[i + 1];
+		words[i] = *word == ':' ? (long)(word + 1) : probe_value(NULL, word);
+	}
+	long result = syscall(probe_value(calls, argv[0]), words[0], words[1], words[2], words[3],
+			      words[4], words[5]);
+	return result < 0 ? -1 : printf("%ld\n", result);
+}
+
+static int run_descriptors(char **argv)
+{
+	(void)argv;
+	for (int fd = 0; fd < 1024; fd++)
+		if (fcntl(fd, F_GETFD) >= 0)
+			printf("%d\n", fd);
+	return 0;
+}
+
+const struct probe_command process_commands[] = {
+	{ "syscall", "NAME|NUMBER [NUMBER|:STRING]...  (prints the result)", 1, run_syscall },
+	{ "descriptors", " (lists the open ones)", 0, run_descriptors },
+	{ 0 },
+};
