@@ -5,29 +5,85 @@
  */
 #pragma once
 
+#include <limits.h>
+
 #include "spec/config.h"
 
-/* Every rule of a container, compiled: the config's, and those of the ignore files found. */
+/*
+ * Every rule of a container, compiled: the config's, those of the ignore files found, and the other
+ * names that planning found for covered files (link targets, hard links, second mounts).
+ */
 struct deny_rules;
 
 struct deny_verdict {
 	enum file_access access;
 	const struct rule *rule; /* NULL if the access is ordinary */
 	bool built_in;
+	const struct rule_set *set; /* the config's set that holds the rule, if one does */
 };
 
 /* Judges a path by name, with its ancestors, whether or not it exists. Safe from any thread. */
 struct deny_verdict deny_judge(const struct deny_rules *rules, const char *path, bool is_directory);
 
+/*
+ * False if everything below the directory `from` would be judged the same below `to`. True says
+ * only that it might not: compare the entries. Safe from any thread.
+ */
+bool deny_rename_matters(const struct deny_rules *rules, const char *from, const char *to);
+
+bool deny_is_ignore_file(const char *name);
+
+/*
+ * Takes in the ignore file at `path`, which appeared or changed after planning. Such a file only
+ * adds denies, and lifts none before the next start. Returns 1 if verdicts in its directory may
+ * have changed, else 0. Safe from any thread, also while others judge.
+ */
+int deny_reread_ignore_file(const struct deny_rules *rules, const char *path);
+
+/* A mount of the container, as the host sees it. */
+struct deny_source {
+	const char *path;
+	const char *host_path; /* without links; NULL for proc, a new tmpfs and the like */
+	bool writable;
+	bool is_copy;	/* an overlay or a copy of `host_path`: writes do not reach the host */
+	bool inherited; /* a mount of the host, brought along by a recursive bind */
+	bool keeps_ctime; /* a local file system, on which every change to a directory shows */
+	dev_t device;
+	const char *device_path; /* where `host_path` lies in its file system */
+};
+
+/*
+ * A directory that planning looked into. One that the container sees at two paths is listed twice.
+ * No directory's path is too long for PATH_MAX to hold one more name.
+ */
+struct deny_directory {
+	const struct deny_directory *parent; /* NULL for "/" */
+	const char *name;
+	const struct deny_source *source;
+	uint64_t inode;
+	int64_t ctime_ns;
+	bool racy;	 /* it may have changed since without getting another ctime */
+	bool listed;	 /* otherwise only the names that rules spell out were looked up */
+	bool in_view;	 /* at or below a DENY_VIEW */
+	bool in_overlay; /* at or below a DENY_OVERLAY */
+};
+
+/* Each returns a string that lies somewhere in `buffer`. */
+const char *deny_directory_path(const struct deny_directory *directory,
+				char buffer[static PATH_MAX]);
+const char *deny_directory_host_path(const struct deny_directory *directory,
+				     char buffer[static PATH_MAX]);
+
 /* An existing path that a rule covers. Nothing below a denied directory is listed. */
 struct deny_match {
 	const char *path;
 	bool is_directory;
+	bool is_link;
 	struct deny_verdict verdict;
 };
 
 enum deny_mechanism {
-	DENY_MASK,	  /* one mount that refuses everything */
+	DENY_MASK,	  /* one mount that refuses everything; on a link, on the link itself */
 	DENY_BLANK,	  /* the same, but reading as empty, as other runtimes mask a path */
 	DENY_READ_ONLY,	  /* a read-only bind of the path on itself */
 	DENY_PIN,	  /* a directory or link that must not be renamed or replaced */
@@ -38,19 +94,40 @@ enum deny_mechanism {
 
 struct deny_mount {
 	enum deny_mechanism mechanism;
-	const char *path;
-	const char *host_path;		  /* NULL if it is not on a file system of the host */
-	const struct deny_match *matches; /* those that this mount answers for */
+	const char *path; /* holds no link before its last name, unless `host_path` is NULL */
+	const char *host_path; /* NULL: resolve `path` in the container, and skip it if absent */
+	/* Those that this mount answers for, a directory's together. None for a directory's pin. */
+	const struct deny_match *matches;
 	size_t match_count;
-	size_t ordinary_files; /* behind a view or an overlay */
+	/* For a view or an overlay: */
+	size_t ordinary_files;
+	bool read_only;	     /* the subtree is, by its mount or by a rule */
+	string_list carried; /* topmost mounts below it: clone each before, and attach it on top */
+};
+
+struct deny_ignore_file {
+	const char *path;
+	rule_list patterns; /* relative to its directory */
 };
 
 struct deny_plan {
 	const struct config *config;
 	const struct deny_rules *rules;
-	LIST(struct deny_mount) mounts; /* in the order in which to mount them */
-	string_list notices;		/* for the user, one line each */
+	/* A mount comes before those below it. No view or overlay lies directly in another. */
+	LIST(struct deny_mount) mounts;
+	string_list notices; /* for the user, one line each */
+
+	/* These are empty for a container with no agent policy and few masked paths. */
+	LIST(const struct deny_source *) sources;	 /* those that no later mount hides */
+	LIST(const struct deny_directory *) directories; /* on the host; parents come first */
+	LIST(struct deny_ignore_file) ignore_files;	 /* outer ones first */
 };
 
 /* Changes nothing but the index, which is a cache. Threads that it starts have ended on return. */
 int deny_plan(struct arena *arena, const struct config *config, struct deny_plan *plan);
+
+/* The mount that holds `path`, or NULL if the plan has no sources. */
+const struct deny_source *deny_source_of(const struct deny_plan *plan, const char *path);
+
+/* Where the host has `path`, or NULL if it does not. No link is followed. */
+const char *deny_host_path(struct arena *arena, const struct deny_plan *plan, const char *path);
