@@ -3,6 +3,19 @@
 
 #include "deny/plan.h"
 
+/* The first message to the keeper. Its descriptors are these, in this order. */
+#define DENY_MESSAGE_TREE 1U
+enum {
+	DENY_FD_ROOT,
+	DENY_FD_VAULT,
+	DENY_FD_SEALED,
+	DENY_FD_MOUNT_NAMESPACE,
+	DENY_FD_USER_NAMESPACE, /* only if the container has one of its own */
+};
+
+/* Carries a descriptor from placeholder_hold(). */
+#define DENY_MESSAGE_PLACEHOLDER 2U
+
 /*
  * The mount tree at `root_fd` is complete and attached, the pivot is still to come, and the host's
  * /proc and /dev are in place. `keeper_fd` is the channel to the keeper, or -1 if there is none.

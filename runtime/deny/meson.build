@@ -1,2 +1,7 @@
 core_sources += files(
+  'apply.c',
+  'cover.c',
+  'overlay.c',
+  'placeholder.c',
+  'vault.c',
 )

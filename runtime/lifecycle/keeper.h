@@ -17,6 +17,7 @@ struct keeper_job {
 	 * to its other end, which closes when the mount tree is final and the pivot is done.
 	 */
 	int container_fd;
+	bool detached; /* the runtime will not stay to end the container if the keeper dies */
 };
 
 /* The runtime's hold on a keeper. */
@@ -27,10 +28,16 @@ struct keeper {
 
 bool keeper_is_needed(const struct deny_plan *plan);
 
-/* Forks the keeper, without waiting for it. The job's descriptors stay the caller's. */
+/*
+ * Forks the keeper, without waiting for it. The caller must have one thread. The job's descriptors
+ * stay the caller's.
+ */
 int keeper_start(const struct keeper_job *job, struct keeper *keeper);
 
-/* Passes one report to `handle`. Closes `keeper->fd` if the keeper has gone, and says why. */
+/*
+ * Passes one report to `handle`. Closes `keeper->fd` once the keeper is done. If it has failed or
+ * died, says why: the container must then be ended. `handle` may be NULL.
+ */
 int keeper_read(struct keeper *keeper, denial_handler *handle, void *context);
 
 /* After the container has ended: passes on the last reports, until the workspace is clean. */

@@ -1,2 +1,4 @@
 core_sources += files(
+  'keeper.c',
+  'keeper_process.c',
 )

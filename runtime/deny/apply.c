@@ -1,0 +1,183 @@
+#include "deny/apply.h"
+
+#include <linux/openat2.h>
+#include <sched.h>
+
+#include "base/channel.h"
+#include "base/fd.h"
+#include "base/mount.h"
+#include "base/path.h"
+#include "base/rooted.h"
+#include "base/text.h"
+#include "deny/cover.h"
+#include "deny/overlay.h"
+#include "deny/placeholder.h"
+
+struct application {
+	struct deny_tree tree;
+	int keeper_fd;
+	int top_pin_fd;
+	const struct deny_mount *hideout; /* the blank that covers the vault, if one does */
+};
+
+/* For a path that planning could not resolve. What we cannot reach, the container cannot. */
+static int open_unresolved(const struct deny_tree *tree, const char *path, int flags)
+{
+	int fd = rooted_openat2(tree->root_fd, path, O_PATH | flags, RESOLVE_IN_ROOT);
+
+	if (fd < 0 && (errno == ENOENT || errno == ENOTDIR || errno == EACCES))
+		return -ENOENT;
+	return fd < 0 ? fail_errno("open %s", path) : fd;
+}
+
+static int apply_mask(struct application *work, int fd, const struct deny_mount *mount)
+{
+	return cover_mask(&work->tree, fd, mount->path);
+}
+
+static int apply_blank(struct application *work, int fd, const struct deny_mount *mount)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) < 0)
+		return fail_errno("inspect %s", mount->path);
+	return vault_blank(&work->tree.vault, fd, S_ISDIR(status.st_mode), mount->path);
+}
+
+static int apply_read_only(UNUSED struct application *work, int fd, const struct deny_mount *mount)
+{
+	return cover_read_only(fd, mount->path);
+}
+
+static int apply_pin(struct application *work, int fd, const struct deny_mount *mount)
+{
+	return cover_pin(&work->tree, &work->top_pin_fd, fd, mount->path);
+}
+
+static int apply_overlay(struct application *work, int fd, const struct deny_mount *mount)
+{
+	return overlay_cover(&work->tree, fd, mount);
+}
+
+static int (*const appliers[])(struct application *, int, const struct deny_mount *) = {
+	[DENY_MASK] = apply_mask,
+	[DENY_BLANK] = apply_blank,
+	[DENY_READ_ONLY] = apply_read_only,
+	[DENY_PIN] = apply_pin,
+	[DENY_PLACEHOLDER] = apply_read_only,
+	[DENY_OVERLAY] = apply_overlay,
+};
+
+/* Where no placeholder can be made, the watcher answers for the path, as for any other. */
+static int hold_placeholder(struct application *work, const char *path)
+{
+	auto_arena struct arena arena = { 0 };
+
+	auto_close int parent_fd = TRY(cover_open(&work->tree, path_parent(&arena, path)));
+	auto_close int fd = placeholder_hold(parent_fd, path_name(path));
+	if (fd < 0)
+		return fd == -EAGAIN ? fd : 0;
+	return channel_send(work->keeper_fd, DENY_MESSAGE_PLACEHOLDER, NULL, 0,
+			    &(struct channel_fds){ { fd }, 1 });
+}
+
+/* A mount on the root would lie above the container's "/", and so would change nothing. */
+static int apply_to_root(struct application *work, const struct deny_mount *mount)
+{
+	if (mount->mechanism != DENY_READ_ONLY)
+		return fail(EINVAL, "the root directory cannot be denied");
+	return mount_restrict(work->tree.root_fd, MOUNT_ATTR_RDONLY, "/");
+}
+
+static int apply_mount(struct application *work, const struct deny_mount *mount)
+{
+	if (mount == work->hideout || mount->mechanism == DENY_VIEW)
+		return 0;
+	if (text_equal(mount->path, "/"))
+		return apply_to_root(work, mount);
+	if (mount->mechanism == DENY_PLACEHOLDER)
+		TRY(hold_placeholder(work, mount->path));
+	auto_close int fd = TRY(mount->host_path ? cover_open(&work->tree, mount->path)
+						 : open_unresolved(&work->tree, mount->path, 0));
+	return appliers[mount->mechanism](work, fd, mount);
+}
+
+/* Nearly every bundle masks a directory of the kernel's, and that mask hides the vault for free. */
+static int open_vault(struct application *work)
+{
+	struct deny_tree *tree = &work->tree;
+
+	list_each(mount, &tree->plan->mounts) {
+		if (mount->mechanism != DENY_BLANK ||
+		    !(text_after(mount->path, "/proc/") || text_after(mount->path, "/sys/")))
+			continue;
+		auto_close int fd = open_unresolved(tree, mount->path, O_DIRECTORY);
+		if (fd < 0)
+			continue;
+		work->hideout = mount;
+		TRY(vault_open(&tree->vault, fd));
+		return vault_blank(&tree->vault, tree->vault.fd, true, mount->path);
+	}
+	return vault_open_hidden(&tree->vault, tree->root_fd);
+}
+
+static int prepare_vault(struct application *work)
+{
+	bool needs_seal = work->keeper_fd >= 0, needs_vault = needs_seal;
+
+	list_each(mount, &work->tree.plan->mounts) {
+		needs_vault |= mount->mechanism != DENY_READ_ONLY || mount->host_path;
+		needs_seal |= mount->mechanism == DENY_MASK || mount->host_path;
+	}
+	if (needs_vault)
+		TRY(open_vault(work));
+	return needs_seal ? vault_seal(&work->tree.vault) : 0;
+}
+
+/* The keeper could not open these itself: this process is not dumpable. */
+static int send_tree(const struct deny_tree *tree, int keeper_fd)
+{
+	bool has_users = config_namespace(tree->plan->config, CLONE_NEWUSER) != NULL;
+
+	auto_close int mounts_fd = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+	auto_close int users_fd = has_users ? open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC) : -1;
+	if (mounts_fd < 0 || (has_users && users_fd < 0))
+		return fail_errno("open the container's namespaces");
+	struct channel_fds fds = {
+		.items = { [DENY_FD_ROOT] = tree->root_fd,
+			   [DENY_FD_VAULT] = tree->vault.fd,
+			   [DENY_FD_SEALED] = tree->vault.sealed_fd,
+			   [DENY_FD_MOUNT_NAMESPACE] = mounts_fd,
+			   [DENY_FD_USER_NAMESPACE] = users_fd },
+		.count = DENY_FD_USER_NAMESPACE + has_users,
+	};
+	return channel_send(keeper_fd, DENY_MESSAGE_TREE, NULL, 0, &fds);
+}
+
+static int apply_all(struct application *work)
+{
+	const struct deny_plan *plan = work->tree.plan;
+
+	TRY(prepare_vault(work));
+	if (work->keeper_fd >= 0)
+		TRY(send_tree(&work->tree, work->keeper_fd));
+	list_each(mount, &plan->mounts)
+		TRY(unless_vanished(apply_mount(work, mount)));
+	return vault_finish_pins(&work->tree.vault, &work->top_pin_fd);
+}
+
+int deny_apply(const struct deny_plan *plan, int root_fd, int keeper_fd)
+{
+	struct application work = {
+		.tree = { .plan = plan, .root_fd = root_fd, .vault = VAULT_NONE },
+		.keeper_fd = keeper_fd,
+		.top_pin_fd = -1,
+	};
+	mode_t saved_umask = umask(0);
+	int r = apply_all(&work);
+
+	umask(saved_umask);
+	fd_close(&work.top_pin_fd);
+	vault_close(&work.tree.vault);
+	return r;
+}
