@@ -62,7 +62,8 @@ struct memory_policy {
 };
 
 struct personality_spec {
-	int domain; /* PER_LINUX or PER_LINUX32 */
+	int domain;	/* PER_LINUX or PER_LINUX32 */
+	bool has_flags; /* refused: the spec defines none */
 };
 
 struct linux_spec {
@@ -80,6 +81,7 @@ struct linux_spec {
 	struct memory_policy *memory_policy;
 	struct personality_spec *personality;
 	struct time_offsets *time_offsets;
+	bool has_intel_rdt; /* refused */
 };
 
 enum hook_kind {
@@ -114,6 +116,9 @@ struct config {
 	hook_list hooks[HOOK_KINDS];
 	pair_list annotations;
 	struct linux_spec platform; /* "linux", which is a macro in gnu11 */
+	bool has_vm;		    /* refused */
+	bool has_windows, has_solaris, has_zos,
+		has_freebsd; /* refused unless it is for Linux too */
 
 	/* Not in the JSON: */
 	const char *bundle; /* absolute */
@@ -147,5 +152,9 @@ bool mount_is_bind(const struct mount_spec *mount);
 /* Translates an id inside a user namespace. False if it is not mapped. */
 bool id_to_host(const id_mapping_list *mappings, uint32_t container_id, uint32_t *host_id);
 
-/* As config.json spells it. */
+/* A sysctl's file below /proc/sys. Its key may be written with dots or with slashes. */
+const char *sysctl_path(struct arena *arena, const char *key);
+
+/* As config.json spells them. */
 const char *hook_kind_name(enum hook_kind kind);
+const char *namespace_type_name(int type);

@@ -77,6 +77,9 @@ PRINTF_LIKE(2, 3) void json_record_error(const struct json *value, const char *f
 /* Fails, saying what was found instead, unless the value is of this kind. */
 int json_expect(const struct json *value, enum json_kind kind);
 
+/* Fails if the document has a "version" above `newest`. Ask first: all else may have changed. */
+int json_expect_version(const struct json *root, unsigned newest);
+
 /*
  * Building. Each call appends a value to `parent` and returns it. `key` is NULL in an array, and
  * `parent` is NULL for a root. Keys and strings are not copied.

@@ -84,6 +84,24 @@ int json_expect(const struct json *value, enum json_kind kind)
 			 value->kind == JSON_BOOL ? value->text : names[value->kind]);
 }
 
+int json_expect_version(const struct json *root, unsigned newest)
+{
+	const struct json *version = json_get(root, "version");
+	uint64_t number;
+
+	if (!version)
+		return 0;
+	TRY(json_expect(version, JSON_NUMBER));
+	if (!text_to_u64(version->text, UINT64_MAX, &number) || number == 0)
+		return json_fail(version, "%.40s is not a format's version", version->text);
+	if (number > newest)
+		return fail_advise(json_fail(version,
+					     "format %s is later than this paddock reads (%u)",
+					     version->text, newest),
+				   "use a newer paddock");
+	return 0;
+}
+
 struct json *json_attach(struct json *parent, const char *key, struct json *value)
 {
 	value->key = key;

@@ -1,8 +1,16 @@
 core_sources += files(
+  'config.c',
   'denial.c',
+  'example.c',
   'fields.c',
   'json.c',
   'json_format.c',
   'json_tree.c',
+  'policy.c',
+  'process.c',
+  'resources.c',
+  'seccomp.c',
+  'state.c',
+  'validate.c',
   'value.c',
 )

@@ -63,8 +63,14 @@ int process_spec_parse(struct arena *arena, const char *name, struct bytes text,
 /* The checks of process_spec_parse(), for a process put together from the command line. */
 int process_spec_validate(const struct process_spec *process);
 
+/* As config.json spells it: "RLIMIT_NOFILE". */
+const char *rlimit_name(int resource);
+
 /* The number of a name such as "CAP_CHOWN", or -1. */
 int capability_number(const char *name);
+
+/* Checks that each entry is NAME=VALUE. */
+int env_validate(const string_list *env);
 
 /* In a list of NAME=VALUE: the last value of `name`, or NULL; and setting it. */
 const char *env_lookup(const string_list *env, const char *name);
