@@ -5,24 +5,35 @@
 #include "spec/config.h"
 #include "spec/denial.h"
 
-/* Checks the network rules, and adds to `config->agent.files` what the container needs. */
+/*
+ * Checks the network rules, and adds to `config->agent.files` what the container needs. The root
+ * and the mounts must be final. Like the next, it does nothing unless the network is `enabled`.
+ */
 int egress_configure(struct arena *arena, struct config *config);
 
-/* Adds the proxy variables to a process's environment. */
+/* Replaces the proxy variables of a process's environment with paddock's own. */
 void egress_set_environment(struct arena *arena, const struct config *config, string_list *env);
 
 #define EGRESS_MESSAGE_SOCKETS 200U
 
 /*
  * In the container's first process, inside its network namespace, with loopback up and its
- * capabilities still held: opens the listeners and sends them as one EGRESS_MESSAGE_SOCKETS.
+ * capabilities still held: opens the listeners and sends them as one EGRESS_MESSAGE_SOCKETS. If
+ * ports are forwarded, it then waits until egress_serve() has bound them, and fails if that does.
  */
 int egress_open(const struct config *config, int keeper_fd);
 
+/* Fails if the caller's network namespace has a way out that is not through the keeper. */
+int egress_check_isolation(void);
+
 /*
  * In a thread of the keeper, in the host's network namespace: serves the listeners of `sockets`,
- * which it takes over, until `stop_fd` is readable. Every denial is reported before the client
- * learns of it.
+ * which it takes over, until `stop_fd` is readable and what the container sent has been passed on.
+ * It needs CAP_SYS_ADMIN, CAP_NET_ADMIN and CAP_NET_BIND_SERVICE over the container's network
+ * namespace, and `config` for the rest of the process's life.
+ *
+ * Every denial is reported before the client learns of it. `report` is called from other threads,
+ * one at a time, and never after this has returned.
  */
 int egress_serve(const struct config *config, struct channel_message *sockets, int stop_fd,
 		 denial_handler *report, void *context);

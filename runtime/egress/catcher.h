@@ -1,0 +1,32 @@
+/*
+ * Takes connections to any IPv4 address and port, with no netfilter, TUN device or listener.
+ *
+ * routes_divert_tcp() brings a client's SYN back in through loopback. The kernel cannot refuse it,
+ * because it will not send from an address that is not its own, and a raw socket sees it. The
+ * keeper then either sends the refusal itself, or connects back to the client from the address
+ * that was asked for: TCP's simultaneous open joins the two attempts into one connection.
+ */
+#pragma once
+
+#include "egress/address.h"
+
+/* As on the wire. */
+struct syn {
+	in_addr_t source, destination;
+	in_port_t source_port, destination_port;
+	uint32_t sequence;
+};
+
+/* Readies the raw socket. Until then it hears all TCP inside, so call this when it first does. */
+int catcher_prepare(int catcher_fd);
+
+/* Whether an IPv4 packet opens a connection to a foreign address. */
+bool syn_parse(const uint8_t *packet, size_t size, struct syn *syn);
+
+struct endpoint syn_target(const struct syn *syn);
+
+/* Makes the client's connect() fail with ECONNREFUSED. */
+void catcher_refuse(int catcher_fd, const struct syn *syn);
+
+/* Returns a socket whose connect() to the client is under way. */
+int catcher_answer(int catcher_fd, const struct syn *syn);

@@ -1,0 +1,132 @@
+/* What a network policy adds to a container's config, and what it refuses there. */
+#include "egress/egress.h"
+
+#include <sched.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "egress/hosts.h"
+#include "egress/inside.h"
+#include "egress/upstream.h"
+
+static bool is_hosts_namespace(const char *path)
+{
+	struct stat joined, own;
+
+	return stat(path, &joined) == 0 && stat("/proc/self/ns/net", &own) == 0 &&
+	       joined.st_dev == own.st_dev && joined.st_ino == own.st_ino;
+}
+
+static int check_namespace(const struct config *config)
+{
+	const struct namespace_spec *namespace = config_namespace(config, CLONE_NEWNET);
+
+	if (!namespace || (namespace->path && is_hosts_namespace(namespace->path)))
+		return fail_advise(
+			fail(EINVAL, "a network policy cannot filter the host's network"),
+			"run the container with --network=none");
+	if (config->platform.net_devices.count > 0)
+		return fail(EINVAL, "linux.netDevices would bypass the network policy");
+	return 0;
+}
+
+static int check_forwards(const struct network_policy *policy, const struct network_rules *rules)
+{
+	list_each(port, &policy->published_ports) {
+		const struct endpoint ipv4 = { .address = LOOPBACK_IPV4, .port = *port };
+		const struct endpoint ipv6 = { .address = LOOPBACK_IPV6, .port = *port };
+		list_each(rule, &rules->allow)
+			if (rule->port && (network_rule_exempts(rule, &ipv4) ||
+					   network_rule_exempts(rule, &ipv6)))
+				return fail(
+					EINVAL,
+					"port %u cannot be published and also lead to the host (rule \"%s\")",
+					*port, rule->origin->text);
+	}
+	return 0;
+}
+
+int egress_configure(struct arena *arena, struct config *config)
+{
+	/* With no search list, a client asks for exactly the name that it was given. */
+	static char resolver[] = "nameserver " SERVICE_HOST "\nsearch .\n";
+	const struct network_policy *policy = &config->agent.network;
+	struct network_rules rules;
+	struct upstream upstream;
+
+	if (!policy->enabled)
+		return 0;
+	TRY(network_rules_parse(arena, policy, &rules));
+	TRY(check_namespace(config));
+	TRY(check_forwards(policy, &rules));
+	list_push(arena, &config->agent.files,
+		  { "/etc/resolv.conf", { resolver, sizeof(resolver) - 1 } });
+	if (network_is_off(&rules))
+		return 0;
+	TRY(upstream_from_environment(arena, &upstream));
+	return hosts_supply(arena, config, &rules);
+}
+
+/* These name proxies that cannot be reached from inside, and may hold their passwords. */
+static bool is_proxy_variable(const char *entry)
+{
+	static const char *const names[] = {
+		"all_proxy",
+		"cargo_http_proxy",
+		"ftp_proxy",
+		"grpc_proxy",
+		"http_proxy",
+		"https_proxy",
+		"no_proxy",
+		"npm_config_http_proxy",
+		"npm_config_https_proxy",
+		"npm_config_proxy",
+		"npm_config_noproxy",
+		"pip_proxy",
+		"rsync_proxy",
+		"socks_proxy",
+		"ws_proxy",
+		"wss_proxy",
+		"yarn_http_proxy",
+		"yarn_https_proxy",
+	};
+	size_t length = strcspn(entry, "=");
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (strlen(names[i]) == length && strncasecmp(entry, names[i], length) == 0)
+			return true;
+	return false;
+}
+
+/* No listener can stand for every port, so such a rule works only through the proxy. */
+static bool opens_whole_loopback(struct arena *arena, const struct network_policy *policy)
+{
+	struct network_rules rules;
+
+	return network_rules_parse(arena, policy, &rules) == 0 &&
+	       network_judge(arena, &rules, &(struct endpoint){ .name = "localhost" }).allowed;
+}
+
+void egress_set_environment(struct arena *arena, const struct config *config, string_list *env)
+{
+	/* A socks5:// URL in all_proxy would stop clients that lack a SOCKS module. */
+	static const char *const names[] = { "http_proxy",  "HTTP_PROXY", "https_proxy",
+					     "HTTPS_PROXY", "all_proxy",  "ALL_PROXY" };
+	string_list result = { 0 };
+
+	if (!config->agent.network.enabled)
+		return;
+	list_each(entry, env)
+		if (!is_proxy_variable(*entry))
+			list_push(arena, &result, *entry);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		list_push(
+			arena, &result,
+			arena_printf(arena, "%s=http://" SERVICE_HOST ":%d", names[i], PROXY_PORT));
+	if (!opens_whole_loopback(arena, &config->agent.network)) {
+		list_push(arena, &result, "no_proxy=localhost,127.0.0.1,::1,0.0.0.0");
+		list_push(arena, &result, "NO_PROXY=localhost,127.0.0.1,::1,0.0.0.0");
+	}
+	*env = result;
+}

@@ -1,0 +1,252 @@
+#include "egress/dial.h"
+
+#include <netdb.h>
+#include <resolv.h>
+#include <sys/param.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "egress/routes.h"
+
+#define ADDRESSES_MAX 32
+#define HEAD_START_MS 250 /* that an attempt gets before the next joins it (RFC 8305) */
+
+struct addresses {
+	struct address items[ADDRESSES_MAX];
+	size_t count;
+};
+
+/* Attempts on a target's addresses, of which the first to succeed is kept. */
+struct race {
+	struct pollfd fds[ADDRESSES_MAX + 1];
+	size_t started, running;
+	int error;
+};
+
+/* Alternates the families, so that a dead one costs one head start. */
+static void interleave(struct addresses *addresses)
+{
+	struct address *items = addresses->items;
+
+	for (size_t i = 1; i < addresses->count; i++) {
+		size_t other = i;
+		while (other < addresses->count &&
+		       address_is_ipv4(&items[other]) == address_is_ipv4(&items[i - 1]))
+			other++;
+		if (other == addresses->count)
+			return;
+		struct address moved = items[other];
+		memmove(items + i + 1, items + i, (other - i) * sizeof(*items));
+		items[i] = moved;
+	}
+}
+
+static int look_up(struct proxy *proxy, const struct endpoint *host, struct addresses *addresses)
+{
+	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
+	struct addrinfo *found;
+
+	*addresses = (struct addresses){ { host->address }, 1 };
+	if (!host->name[0])
+		return 0;
+	*addresses = (struct addresses){ { LOOPBACK_IPV4, LOOPBACK_IPV6 }, 2 };
+	if (endpoint_is_loopback(host))
+		return 0;
+	addresses->count = 0;
+	proxy_count_lookup(proxy, true);
+	int code = getaddrinfo(host->name, NULL, &hints, &found);
+	proxy_count_lookup(proxy, false);
+	if (code != 0)
+		return fail(EHOSTUNREACH, "look up %s: %s", host->name, gai_strerror(code));
+	for (struct addrinfo *each = found; each && addresses->count < ADDRESSES_MAX;
+	     each = each->ai_next)
+		addresses->items[addresses->count++] =
+			address_from_socket((const union socket_address *)each->ai_addr);
+	freeaddrinfo(found);
+	interleave(addresses);
+	return 0;
+}
+
+/* Drops the addresses that the rules refuse. Fails if `all` were needed, or none is left. */
+static int vet(const struct call *call, struct addresses *addresses, bool all)
+{
+	struct network_verdict refusal = { .allowed = true };
+	size_t kept = 0;
+
+	for (size_t i = 0; i < addresses->count; i++) {
+		const struct address *address = &addresses->items[i];
+		bool own = address_is_loopback(address) || TRY(routes_is_local(address));
+		struct network_verdict verdict = network_judge_address(
+			call->arena, &call->proxy->rules, &call->target, address, own);
+		if (verdict.allowed)
+			addresses->items[kept++] = *address;
+		else if (refusal.allowed)
+			refusal = verdict;
+	}
+	addresses->count = kept;
+	return !refusal.allowed && (all || kept == 0) ? proxy_deny(call->proxy, &refusal.denial)
+						      : 0;
+}
+
+static int connect_error(int fd)
+{
+	int error;
+
+	return getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){ sizeof(error) }) < 0
+		       ? errno
+		       : error;
+}
+
+int dial_await(int fd, struct patience patience)
+{
+	TRY(patience_await(patience, fd, POLLOUT));
+	int error = connect_error(fd);
+	return error ? fail_code(error, "connect") : 0;
+}
+
+/* A refusal says more than that the other family has no route. */
+static void race_note_error(struct race *race, int error)
+{
+	if (race->error != ECONNREFUSED)
+		race->error = error;
+}
+
+static void race_enter(struct race *race, int peer_fd, const struct address *address, uint16_t port)
+{
+	union socket_address remote;
+	socklen_t size = address_to_socket(address, port, &remote);
+	int fd = socket_beside(peer_fd, address);
+
+	if (fd < 0 || (connect(fd, &remote.any, size) < 0 && errno != EINPROGRESS)) {
+		race_note_error(race, fd < 0 ? -fd : errno);
+		fd_close(&fd);
+	}
+	race->fds[race->started++] = (struct pollfd){ fd, POLLOUT };
+	race->running += fd >= 0;
+}
+
+/* The socket that has connected, or -1. */
+static int race_winner(struct race *race)
+{
+	for (struct pollfd *attempt = race->fds; attempt < race->fds + race->started; attempt++) {
+		if (!attempt->revents)
+			continue;
+		int error = connect_error(attempt->fd);
+		if (!error)
+			return fd_take(&attempt->fd);
+		race_note_error(race, error);
+		fd_close(&attempt->fd);
+		race->running--;
+	}
+	return -1;
+}
+
+static void race_end(struct race *race)
+{
+	while (race->started > 0)
+		fd_close(&race->fds[--race->started].fd);
+}
+
+static int connect_any(struct call *call, int peer_fd, const struct endpoint *host,
+		       const struct addresses *addresses)
+{
+	CLEANUP(race_end) struct race race = { .error = EHOSTUNREACH };
+	char text[ENDPOINT_TEXT_SIZE];
+
+	while (race.started < addresses->count || race.running > 0) {
+		struct patience patience = call->patience;
+		if (race.started < addresses->count)
+			race_enter(&race, peer_fd, &addresses->items[race.started], host->port);
+		if (race.running == 0)
+			continue;
+		bool more = race.started < addresses->count;
+		if (more)
+			patience = patience_for(HEAD_START_MS, patience.stop_fd);
+		int result = patience_poll(patience, race.fds, race.started);
+		if (result < 0 && !(more && result == -ETIMEDOUT))
+			return fail_within(result, "connect to %s", endpoint_text(host, text));
+		call->stream->fd = race_winner(&race);
+		if (call->stream->fd >= 0)
+			return 0;
+	}
+	return fail_code(race.error, "connect to %s", endpoint_text(host, text));
+}
+
+static int dial_upstream(struct call *call, const struct upstream_proxy *upstream)
+{
+	struct addresses addresses;
+
+	TRY(look_up(call->proxy, &upstream->endpoint, &addresses));
+	TRY(connect_any(call, -1, &upstream->endpoint, &addresses));
+	if (call->plain_http && !upstream->socks) {
+		call->via = upstream;
+		return 0;
+	}
+	return upstream_tunnel(call->arena, upstream, &call->target, call->stream, call->patience);
+}
+
+/*
+ * An upstream proxy chooses the address itself, so all that the host knows of must pass. Behind
+ * one, the host's resolver may know no outside name, or never answer: this thread gives it a
+ * second.
+ */
+static int vet_for_upstream(const struct call *call)
+{
+	struct addresses addresses;
+
+	res_init();
+	int timeout = _res.retrans, attempts = _res.retry;
+	_res.retrans = _res.retry = 1;
+	int result = look_up(call->proxy, &call->target, &addresses);
+	_res.retrans = timeout;
+	_res.retry = attempts;
+	return result < 0 ? 0 : vet(call, &addresses, true);
+}
+
+int dial(struct call *call)
+{
+	struct proxy *proxy = call->proxy;
+	struct network_verdict verdict = network_judge(call->arena, &proxy->rules, &call->target);
+	struct addresses addresses;
+
+	if (!verdict.allowed)
+		return proxy_deny(proxy, &verdict.denial);
+	const struct upstream_proxy *upstream =
+		upstream_choose(&proxy->upstream, &call->target, call->plain_http);
+	if (upstream) {
+		TRY(vet_for_upstream(call));
+		int result = dial_upstream(call, upstream);
+		return result < 0 ? fail_within(result, "the upstream proxy") : 0;
+	}
+	TRY(look_up(proxy, &call->target, &addresses));
+	TRY(vet(call, &addresses, false));
+	return connect_any(call, -1, &call->target, &addresses);
+}
+
+int dial_inside(struct call *call)
+{
+	struct addresses addresses = { { LOOPBACK_IPV4, LOOPBACK_IPV6 }, 2 };
+
+	if (!call->target.name[0])
+		addresses = (struct addresses){ { call->target.address }, 1 };
+	return connect_any(call, call->proxy->catcher_fd, &call->target, &addresses);
+}
+
+int dial_either(struct call *call)
+{
+	struct proxy *proxy = call->proxy;
+	struct endpoint *target = &call->target;
+
+	dns_restore_name(&proxy->dns, target);
+	if (endpoint_is_loopback(target) ||
+	    (target->name[0] && text_equal(target->name, proxy->dns.own_name))) {
+		/* On a forwarded port, the listener inside is the keeper's own. */
+		const struct network_verdict verdict =
+			network_judge(call->arena, &proxy->rules, target);
+		bool forwarded = verdict.allowed && verdict.rule && verdict.rule->port;
+		if (!forwarded && dial_inside(call) == 0)
+			return 0;
+	}
+	return dial(call);
+}

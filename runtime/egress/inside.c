@@ -1,0 +1,106 @@
+#include "egress/inside.h"
+
+#include <linux/sockios.h>
+#include <pthread.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+
+static void add_forward(struct arena *arena, forward_list *forwards, struct forward added)
+{
+	list_each(forward, forwards)
+		if (forward->published == added.published &&
+		    forward->target.port == added.target.port &&
+		    memcmp(&forward->address, &added.address, sizeof(added.address)) == 0)
+			return;
+	list_push(arena, forwards, added);
+}
+
+static void add_rule_forward(struct arena *arena, forward_list *forwards,
+			     const struct host_rule *rule, struct address address)
+{
+	struct endpoint target = { .address = address, .port = rule->port };
+
+	if (!address_is_loopback(&address) || !network_rule_exempts(rule, &target))
+		return;
+	if (rule->kind == HOST_LOOPBACK)
+		strcpy(target.name, "localhost");
+	add_forward(arena, forwards, (struct forward){ false, address, target });
+}
+
+forward_list forwards_list(struct arena *arena, const struct network_policy *policy,
+			   const struct network_rules *rules)
+{
+	forward_list forwards = { 0 };
+
+	list_each(port, &policy->published_ports) {
+		const struct endpoint target = { "localhost", .port = *port };
+		add_forward(arena, &forwards, (struct forward){ true, LOOPBACK_IPV4, target });
+		add_forward(arena, &forwards, (struct forward){ true, LOOPBACK_IPV6, target });
+	}
+	list_each(rule, &rules->allow) {
+		if (!rule->port)
+			continue;
+		add_rule_forward(arena, &forwards, rule, LOOPBACK_IPV4);
+		add_rule_forward(arena, &forwards, rule, LOOPBACK_IPV6);
+		if (rule->range.prefix == ADDRESS_BITS)
+			add_rule_forward(arena, &forwards, rule, rule->range.base);
+	}
+	return forwards;
+}
+
+struct errand {
+	int peer_fd, family;
+	int result;
+};
+
+static void *make_socket(void *argument)
+{
+	struct errand *errand = argument;
+	auto_close int namespace_fd = errand->peer_fd < 0 ? -1 : ioctl(errand->peer_fd, SIOCGSKNS);
+
+	if (errand->peer_fd < 0 || (namespace_fd >= 0 && setns(namespace_fd, CLONE_NEWNET) == 0))
+		errand->result =
+			socket(errand->family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (errand->result < 0)
+		errand->result = -errno;
+	return NULL;
+}
+
+int socket_beside(int peer_fd, const struct address *address)
+{
+	struct errand errand = { peer_fd, address_is_ipv4(address) ? AF_INET : AF_INET6, -1 };
+	pthread_t thread;
+
+	if (peer_fd < 0) {
+		make_socket(&errand);
+	} else {
+		/* A thread that enters has no right to come back, so one is sent to end there. */
+		int code = pthread_create(&thread, NULL, make_socket, &errand);
+		if (code != 0)
+			return fail_code(code, "start a thread");
+		pthread_join(thread, NULL);
+	}
+	if (errand.result < 0)
+		return fail_code(errand.result, "open a socket on the %s's network",
+				 peer_fd < 0 ? "host" : "container");
+	return errand.result;
+}
+
+int socket_serve(int fd, int type, const struct address *address, uint16_t port)
+{
+	union socket_address local;
+	socklen_t size = address_to_socket(address, port, &local);
+
+	if (socket_set(fd, SOL_SOCKET, SO_REUSEADDR, 1) < 0 || bind(fd, &local.any, size) < 0)
+		return -1;
+	return type == SOCK_STREAM ? listen(fd, SOMAXCONN) : 0;
+}
+
+int socket_set(int fd, int level, int option, int value)
+{
+	return setsockopt(fd, level, option, &value, sizeof(value));
+}

@@ -1,0 +1,44 @@
+/* The container's side of the network: where paddock listens, and how the keeper gets in. */
+#pragma once
+
+#include "egress/rules.h"
+
+/* An address of their own, and a port above the ephemeral range, keep these out of servers' way. */
+#define SERVICE_ADDRESS ADDRESS_IPV4(127, 0, 80, 1)
+#define SERVICE_HOST "127.0.80.1"
+#define PROXY_PORT 61080
+#define DNS_PORT 53
+
+/* The descriptors of EGRESS_MESSAGE_SOCKETS, in order. */
+enum inside_socket {
+	INSIDE_PROXY,
+	INSIDE_DNS,
+	INSIDE_CATCHER,
+	INSIDE_ANSWER, /* only if ports are forwarded: takes EGRESS_MESSAGE_BOUND, or a failure */
+};
+
+#define EGRESS_MESSAGE_BOUND 201U
+
+/* A port of one side's loopback that leads to the other's. */
+struct forward {
+	bool published; /* the listener is on the host */
+	struct address address;
+	struct endpoint target; /* has the same port */
+};
+
+typedef LIST(struct forward) forward_list;
+
+forward_list forwards_list(struct arena *arena, const struct network_policy *policy,
+			   const struct network_rules *rules);
+
+/*
+ * A new TCP socket in the network namespace of the socket `peer_fd`, or in the caller's if that is
+ * negative. Like every socket here, it does not block.
+ */
+int socket_beside(int peer_fd, const struct address *address);
+
+/* Binds a socket, and listens if it is a stream. Sets errno, and records nothing. */
+int socket_serve(int fd, int type, const struct address *address, uint16_t port);
+
+/* Sets an option whose value is an int. Sets errno, and records nothing. */
+int socket_set(int fd, int level, int option, int value);

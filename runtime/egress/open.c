@@ -1,0 +1,76 @@
+/* The container's first process opens what must exist before any client does. */
+#include "egress/egress.h"
+
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <sched.h>
+
+#include "base/fd.h"
+#include "base/text.h"
+#include "egress/inside.h"
+#include "egress/routes.h"
+
+/* Every namespace gets one of these from a loaded tunnel driver. Alone they lead nowhere. */
+static bool is_idle_tunnel(const struct ifaddrs *interface)
+{
+	static const char *const names[] = { "erspan0", "gre0",	   "gretap0", "ip6_vti0", "ip6gre0",
+					     "ip6tnl0", "ip_vti0", "sit0",    "tunl0" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (text_equal(interface->ifa_name, names[i]))
+			return !(interface->ifa_flags & IFF_UP);
+	return false;
+}
+
+int egress_check_isolation(void)
+{
+	struct ifaddrs *interfaces;
+	int result = 0;
+
+	if (getifaddrs(&interfaces) < 0)
+		return fail_errno("list the network interfaces");
+	for (const struct ifaddrs *each = interfaces; each; each = each->ifa_next)
+		if (!(each->ifa_flags & IFF_LOOPBACK) && !is_idle_tunnel(each))
+			result = fail(EINVAL, "the interface %s would bypass the network policy",
+				      each->ifa_name);
+	freeifaddrs(interfaces);
+	return result < 0 ? fail_advise(result, "run the container with --network=none") : 0;
+}
+
+static int open_socket(struct channel_fds *fds, int type, int protocol, uint16_t port)
+{
+	int fd = socket(AF_INET, type | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol);
+
+	if (fd < 0)
+		return fail_errno("open a socket for the keeper");
+	fds->items[fds->count++] = fd;
+	if (port && socket_serve(fd, type, &SERVICE_ADDRESS, port) < 0)
+		return fail_errno("listen on " SERVICE_HOST ":%u", port);
+	return 0;
+}
+
+int egress_open(const struct config *config, int keeper_fd)
+{
+	auto_arena struct arena arena = { 0 };
+	CLEANUP(channel_fds_close) struct channel_fds fds = { 0 };
+	auto_close int answer_fd = -1;
+	struct network_rules rules;
+
+	if (!config_unshares(config, CLONE_NEWNET))
+		TRY(egress_check_isolation());
+	TRY(open_socket(&fds, SOCK_STREAM, 0, PROXY_PORT));
+	TRY(open_socket(&fds, SOCK_DGRAM, 0, DNS_PORT));
+	TRY(open_socket(&fds, SOCK_RAW, IPPROTO_TCP, 0));
+	TRY(routes_divert_tcp());
+
+	TRY(network_rules_parse(&arena, &config->agent.network, &rules));
+	if (forwards_list(&arena, &config->agent.network, &rules).count > 0) {
+		int ends[2];
+		TRY(channel_open(ends));
+		answer_fd = ends[0];
+		fds.items[fds.count++] = ends[1];
+	}
+	TRY(channel_send(keeper_fd, EGRESS_MESSAGE_SOCKETS, NULL, 0, &fds));
+	channel_fds_close(&fds);
+	return answer_fd < 0 ? 0 : channel_expect(answer_fd, EGRESS_MESSAGE_BOUND, NULL, 0, NULL);
+}

@@ -1,0 +1,178 @@
+#include "egress/proxy.h"
+
+#include <sys/resource.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "egress/relay.h"
+
+#define STACK_BYTES ((size_t)512 * 1024)
+#define FINISH_SECONDS 30
+
+struct proxy *proxy_new(int catcher_fd, int stop_fd, denial_handler *report, void *context)
+{
+	struct arena arena = { 0 };
+	struct proxy *proxy = arena_new(&arena, struct proxy);
+
+	*proxy = (struct proxy){
+		.arena = arena,
+		.catcher_fd = catcher_fd,
+		.stop_fd = fcntl(stop_fd, F_DUPFD_CLOEXEC, 0),
+		.dns.lock = PTHREAD_MUTEX_INITIALIZER,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.session_ended = PTHREAD_COND_INITIALIZER,
+		.report = report,
+		.context = context,
+	};
+	return proxy;
+}
+
+static void unlock_and_free_if_unused(struct proxy *proxy)
+{
+	bool unused = proxy->abandoned && proxy->session_count == 0;
+
+	pthread_mutex_unlock(&proxy->lock);
+	if (!unused)
+		return;
+	fd_close(&proxy->catcher_fd);
+	fd_close(&proxy->stop_fd);
+	dns_release(&proxy->dns);
+	arena_release(&proxy->denial_arena);
+	struct arena arena = proxy->arena;
+	arena_release(&arena);
+}
+
+void proxy_finish(struct proxy **pointer)
+{
+	struct proxy *proxy = *pointer;
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
+	deadline.tv_sec += FINISH_SECONDS;
+	pthread_mutex_lock(&proxy->lock);
+	while (proxy->session_count > proxy->lookup_count &&
+	       pthread_cond_clockwait(&proxy->session_ended, &proxy->lock, CLOCK_MONOTONIC,
+				      &deadline) == 0)
+		;
+	proxy->abandoned = true;
+	unlock_and_free_if_unused(proxy);
+}
+
+void proxy_count_lookup(struct proxy *proxy, bool begins)
+{
+	pthread_mutex_lock(&proxy->lock);
+	proxy->lookup_count += begins ? 1U : -1U;
+	pthread_cond_signal(&proxy->session_ended);
+	pthread_mutex_unlock(&proxy->lock);
+}
+
+int proxy_deny(struct proxy *proxy, const struct denial *denial)
+{
+	static const struct denial last = { "connect", "more hosts",
+					    .source = "too many denials to report each" };
+	auto_arena struct arena arena = { 0 };
+	const char *sentence = denial_sentence(&arena, denial);
+
+	pthread_mutex_lock(&proxy->lock);
+	if (!proxy->abandoned && proxy->denials.count <= DENIALS_MAX &&
+	    !string_list_has(&proxy->denials, sentence)) {
+		proxy->report(proxy->denials.count < DENIALS_MAX ? denial : &last, proxy->context);
+		list_push(&proxy->denial_arena, &proxy->denials,
+			  arena_strdup(&proxy->denial_arena, sentence));
+	}
+	pthread_mutex_unlock(&proxy->lock);
+	return fail(EACCES, "%s", sentence);
+}
+
+static void end_session(struct session *session)
+{
+	struct proxy *proxy = session->proxy;
+
+	pthread_mutex_lock(&proxy->lock);
+	*(session->previous ? &session->previous->next : &proxy->sessions) = session->next;
+	if (session->next)
+		session->next->previous = session->previous;
+	proxy->session_count--;
+	free(session);
+	pthread_cond_signal(&proxy->session_ended);
+	unlock_and_free_if_unused(proxy);
+}
+
+static void *run_session(void *argument)
+{
+	struct session *session = argument;
+
+	session->serve(session);
+	end_session(session);
+	return NULL;
+}
+
+/* A client repeats its SYN while the server is slow to answer. */
+static bool is_repeat(const struct session *session)
+{
+	if (session->fd >= 0)
+		return false;
+	for (const struct session *other = session->proxy->sessions; other; other = other->next)
+		if (memcmp(&other->syn, &session->syn, sizeof(session->syn)) == 0)
+			return true;
+	return false;
+}
+
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+/* With the lock held, which keeps the thread from ending before it is listed. */
+static bool spawn(struct proxy *proxy, const struct session *model)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct session *session = malloc(sizeof(*session));
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	if (!session)
+		return false;
+	pthread_once(&once, raise_descriptor_limit);
+	*session = *model;
+	session->next = proxy->sessions;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	int code = pthread_create(&thread, &attributes, run_session, session);
+	pthread_attr_destroy(&attributes);
+	if (code != 0) {
+		free(session);
+		return false;
+	}
+	if (proxy->sessions)
+		proxy->sessions->previous = session;
+	proxy->sessions = session;
+	proxy->session_count++;
+	return true;
+}
+
+void proxy_start_session(const struct session *session)
+{
+	static const struct denial too_many = { "connect", "one more host",
+						.source = "too many connections are open" };
+	struct proxy *proxy = session->proxy;
+	auto_close int refused_fd = -1;
+
+	pthread_mutex_lock(&proxy->lock);
+	bool served = is_repeat(session) ||
+		      (proxy->session_count < CONNECTIONS_MAX && spawn(proxy, session));
+	pthread_mutex_unlock(&proxy->lock);
+	if (served)
+		return;
+	proxy_deny(proxy, &too_many);
+	refused_fd = session->fd;
+	if (refused_fd >= 0)
+		relay_abort(refused_fd);
+	else
+		catcher_refuse(proxy->catcher_fd, &session->syn);
+}

@@ -1,0 +1,56 @@
+/* What the threads of one container's proxy share. */
+#pragma once
+
+#include "egress/catcher.h"
+#include "egress/dns.h"
+#include "egress/inside.h"
+#include "egress/upstream.h"
+
+#define CONNECTIONS_MAX 4096U
+#define DENIALS_MAX 1000U
+
+/* A connection, and the thread that serves it. */
+struct session {
+	struct proxy *proxy;
+	void (*serve)(struct session *session);
+	int fd;			       /* the client's, or -1 while it is only a `syn` */
+	struct syn syn;		       /* zero if it came to a listener */
+	const struct forward *forward; /* if that listener is one */
+	struct session *previous, *next;
+};
+
+struct proxy {
+	/* Constant once there are sessions: */
+	struct arena arena;
+	struct network_rules rules;
+	struct upstream upstream;
+	int catcher_fd; /* also the keeper's hold on the container's network namespace */
+	int stop_fd;
+
+	struct dns dns;
+
+	pthread_mutex_t lock; /* guards the rest */
+	pthread_cond_t session_ended;
+	struct session *sessions;
+	unsigned session_count, lookup_count;
+	bool abandoned; /* the last session frees the proxy */
+	denial_handler *report;
+	void *context;
+	struct arena denial_arena;
+	string_list denials;
+};
+
+/* Takes over `catcher_fd`. The rules are the caller's to fill in. */
+struct proxy *proxy_new(int catcher_fd, int stop_fd, denial_handler *report, void *context);
+
+/* Waits for the sessions that can still have data to pass on, and gives up the proxy. */
+void proxy_finish(struct proxy **proxy);
+
+/* Serves a copy of `session` on a new thread, or turns its client away if there are too many. */
+void proxy_start_session(const struct session *session);
+
+/* Brackets a lookup: nothing can interrupt one, so proxy_finish() does not wait for it. */
+void proxy_count_lookup(struct proxy *proxy, bool begins);
+
+/* Reports a denial unless it has been, and fails with its sentence and -EACCES. */
+int proxy_deny(struct proxy *proxy, const struct denial *denial);

@@ -1,0 +1,100 @@
+#include "egress/routes.h"
+
+#include <linux/fib_rules.h>
+#include <linux/rtnetlink.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+
+#define LOOPBACK_INDEX 1
+#define DIVERSION_TABLE 80
+
+struct attribute {
+	struct rtattr header;
+	union {
+		uint32_t word;
+		uint8_t byte;
+	};
+};
+
+/* The start of an answer: an error, or a route. */
+struct answer {
+	struct nlmsghdr header;
+	union {
+		int error;
+		struct rtmsg route;
+	};
+};
+
+/* The kernel acts within send(), so whatever it has to say is there when that returns. */
+static int ask(const void *requests, size_t size, struct answer *answer)
+{
+	auto_close int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+
+	*answer = (struct answer){ 0 };
+	if (fd < 0 || send(fd, requests, size, 0) < 0 ||
+	    (recv(fd, answer, sizeof(*answer), MSG_DONTWAIT) < 0 && errno != EAGAIN))
+		return fail_errno("use a routing socket");
+	return 0;
+}
+
+int routes_divert_tcp(void)
+{
+	const uint16_t flags = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_EXCL;
+	struct {
+		struct {
+			struct nlmsghdr header;
+			struct rtmsg body;
+			struct attribute device, source;
+		} route;
+		struct {
+			struct nlmsghdr header;
+			struct fib_rule_hdr body;
+			struct attribute protocol;
+		} rule;
+	} requests = {
+		.route.header = { sizeof(requests.route), RTM_NEWROUTE, flags },
+		.route.body = { .rtm_family = AF_INET,
+				.rtm_table = DIVERSION_TABLE,
+				.rtm_protocol = RTPROT_STATIC,
+				.rtm_scope = RT_SCOPE_LINK,
+				.rtm_type = RTN_UNICAST },
+		.route.device = { { RTA_LENGTH(4), RTA_OIF }, .word = LOOPBACK_INDEX },
+		.route.source = { { RTA_LENGTH(4), RTA_PREFSRC }, .word = htonl(INADDR_LOOPBACK) },
+		.rule.header = { sizeof(requests.rule), RTM_NEWRULE, flags },
+		.rule.body = { .family = AF_INET,
+			       .table = DIVERSION_TABLE,
+			       .action = FR_ACT_TO_TBL },
+		.rule.protocol = { { RTA_LENGTH(1), FRA_IP_PROTO }, .byte = IPPROTO_TCP },
+	};
+	struct answer answer;
+
+	TRY(ask(&requests, sizeof(requests), &answer));
+	/* A namespace that is joined may have served an earlier container. */
+	if (answer.header.nlmsg_type == NLMSG_ERROR && answer.error != -EEXIST)
+		return fail_code(answer.error, "route connections to the keeper");
+	return 0;
+}
+
+int routes_is_local(const struct address *address)
+{
+	bool ipv4 = address_is_ipv4(address);
+	uint8_t size = ipv4 ? 4 : 16;
+	struct {
+		struct nlmsghdr header;
+		struct rtmsg body;
+		struct rtattr attribute;
+		uint8_t destination[16];
+	} request = {
+		{ NLMSG_LENGTH(sizeof(request.body)) + RTA_LENGTH(size), RTM_GETROUTE,
+		  NLM_F_REQUEST },
+		{ .rtm_family = ipv4 ? AF_INET : AF_INET6, .rtm_dst_len = (uint8_t)(8 * size) },
+		{ (uint16_t)RTA_LENGTH(size), RTA_DST },
+	};
+	struct answer answer;
+
+	memcpy(request.destination, address->bytes + sizeof(*address) - size, size);
+	TRY(ask(&request, request.header.nlmsg_len, &answer));
+	return answer.header.nlmsg_type == RTM_NEWROUTE && answer.route.rtm_type == RTN_LOCAL;
+}

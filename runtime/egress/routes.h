@@ -1,0 +1,13 @@
+/* What egress asks of the kernel's routing, in the caller's network namespace. */
+#pragma once
+
+#include "egress/address.h"
+
+/*
+ * Sends TCP for every foreign IPv4 address to the loopback device, without making those addresses
+ * local. Other protocols still find no route, and fail at once.
+ */
+int routes_divert_tcp(void);
+
+/* 1 if the address belongs to this machine, 0 if not. */
+int routes_is_local(const struct address *address);

@@ -1,0 +1,200 @@
+/* The keeper's listening thread. It answers lookups itself, and starts a session for the rest. */
+#include "egress/egress.h"
+
+#include <signal.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/text.h"
+#include "egress/session.h"
+
+#define BURST 64     /* taken from one socket before the others get their turn */
+#define PAUSE_MS 100 /* when the keeper is out of descriptors or memory */
+
+enum {
+	SLOT_STOP,
+	SLOT_CATCHER,
+	SLOT_DNS,
+	SLOT_PROXY,
+	SLOT_FORWARDS
+};
+
+struct server {
+	struct proxy *proxy;
+	forward_list forwards;
+	LIST(struct pollfd) slots;
+	bool catcher_ready;
+};
+
+static void server_close(struct server *server)
+{
+	for (size_t i = SLOT_DNS; i < server->slots.count; i++)
+		fd_close(&server->slots.items[i].fd);
+	proxy_finish(&server->proxy);
+}
+
+static void add_slot(struct server *server, int fd)
+{
+	list_push(&server->proxy->arena, &server->slots, { fd, POLLIN });
+}
+
+static int listen_for(const struct forward *forward, int catcher_fd)
+{
+	const struct endpoint local = { .address = forward->address, .port = forward->target.port };
+	char text[ENDPOINT_TEXT_SIZE];
+
+	auto_close int fd =
+		TRY(socket_beside(forward->published ? -1 : catcher_fd, &local.address));
+	if (socket_serve(fd, SOCK_STREAM, &local.address, local.port) < 0)
+		return fail_errno("%s port %u: listen on %s",
+				  forward->published ? "publish" : "forward", local.port,
+				  endpoint_text(&local, text));
+	return fd_take(&fd);
+}
+
+static int open_forwards(struct server *server)
+{
+	list_each(forward, &server->forwards) {
+		int fd = listen_for(forward, server->proxy->catcher_fd);
+		bool no_ipv6 = !address_is_ipv4(&forward->address) &&
+			       (fd == -EAFNOSUPPORT || fd == -EADDRNOTAVAIL);
+		if (fd < 0 && !no_ipv6)
+			return fd;
+		add_slot(server, fd);
+	}
+	return 0;
+}
+
+static int read_policy(struct server *server, const struct config *config)
+{
+	struct proxy *proxy = server->proxy;
+	struct utsname host;
+
+	if (proxy->stop_fd < 0 || uname(&host) < 0)
+		return fail_errno("start the proxy");
+	const char *name = config->hostname ? config->hostname : host.nodename;
+	if (!name_parse(name, strlen(name), proxy->dns.own_name))
+		proxy->dns.own_name[0] = '\0';
+	TRY(network_rules_parse(&proxy->arena, &config->agent.network, &proxy->rules));
+	server->forwards = forwards_list(&proxy->arena, &config->agent.network, &proxy->rules);
+	if (network_is_off(&proxy->rules))
+		return 0;
+	return upstream_from_environment(&proxy->arena, &proxy->upstream);
+}
+
+static void answer_lookups(struct proxy *proxy, int fd)
+{
+	uint8_t message[DNS_MESSAGE_MAX];
+	union socket_address client;
+
+	for (int i = 0; i < BURST; i++) {
+		socklen_t length = sizeof(client);
+		ssize_t size = recvfrom(fd, message, sizeof(message), 0, &client.any, &length);
+		if (size < 0)
+			return;
+		size_t answer = dns_answer(&proxy->dns, message, (size_t)size);
+		if (answer > 0)
+			(void)sendto(fd, message, answer, 0, &client.any, length);
+	}
+}
+
+static int catch_connections(struct server *server)
+{
+	struct session session = { server->proxy, session_caught, .fd = -1 };
+	uint8_t packet[128];
+
+	if (!server->catcher_ready)
+		TRY(catcher_prepare(server->proxy->catcher_fd));
+	server->catcher_ready = true;
+	for (int i = 0; i < BURST; i++) {
+		ssize_t size = recv(server->proxy->catcher_fd, packet, sizeof(packet), 0);
+		if (size < 0)
+			break;
+		if (syn_parse(packet, (size_t)size, &session.syn))
+			proxy_start_session(&session);
+	}
+	return 0;
+}
+
+static void accept_clients(struct server *server, size_t slot, int most)
+{
+	struct session session = { server->proxy, session_proxied };
+
+	if (slot >= SLOT_FORWARDS) {
+		session.serve = session_forwarded;
+		session.forward = &server->forwards.items[slot - SLOT_FORWARDS];
+	}
+	for (int i = 0; i < most; i++) {
+		session.fd = accept4(server->slots.items[slot].fd, NULL, NULL,
+				     SOCK_NONBLOCK | SOCK_CLOEXEC);
+		if (session.fd < 0) {
+			if (errno != EAGAIN && errno != ECONNABORTED)
+				poll(&server->slots.items[SLOT_STOP], 1, PAUSE_MS);
+			return;
+		}
+		proxy_start_session(&session);
+	}
+}
+
+static int run(struct server *server)
+{
+	struct pollfd *slots = server->slots.items;
+	bool stopping = false;
+
+	while (!stopping) {
+		if (TEMP_FAILURE_RETRY(poll(slots, server->slots.count, -1)) < 0)
+			return fail_errno("wait for connections");
+		stopping = slots[SLOT_STOP].revents;
+		if (slots[SLOT_DNS].revents)
+			answer_lookups(server->proxy, slots[SLOT_DNS].fd);
+		if (slots[SLOT_CATCHER].revents)
+			TRY(catch_connections(server));
+		/* What the container sent last may still be waiting to be accepted. */
+		for (size_t slot = SLOT_PROXY; slot < server->slots.count; slot++)
+			if (slots[slot].revents)
+				accept_clients(server, slot, stopping ? SOMAXCONN : BURST);
+	}
+	return 0;
+}
+
+/* Sessions inherit this. splice(2) has no MSG_NOSIGNAL. */
+static void block_broken_pipes(void)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGPIPE);
+	pthread_sigmask(SIG_BLOCK, &signals, NULL);
+}
+
+int egress_serve(const struct config *config, struct channel_message *sockets, int stop_fd,
+		 denial_handler *report, void *context)
+{
+	CLEANUP(channel_fds_close) struct channel_fds fds = sockets->fds;
+
+	sockets->fds.count = 0;
+	if (fds.count != INSIDE_ANSWER && fds.count != INSIDE_ANSWER + 1)
+		return fail(EPROTO, "received %zu sockets to serve", fds.count);
+	block_broken_pipes();
+	CLEANUP(server_close)
+	struct server server = {
+		.proxy = proxy_new(fd_take(&fds.items[INSIDE_CATCHER]), stop_fd, report, context),
+	};
+	add_slot(&server, stop_fd);
+	add_slot(&server, server.proxy->catcher_fd);
+	add_slot(&server, fd_take(&fds.items[INSIDE_DNS]));
+	add_slot(&server, fd_take(&fds.items[INSIDE_PROXY]));
+	TRY(read_policy(&server, config));
+	if (fds.count > INSIDE_ANSWER) {
+		int result = open_forwards(&server);
+		if (result < 0) {
+			/* The container fails to start with this, so it is not said twice. */
+			channel_send_failure(fds.items[INSIDE_ANSWER], result);
+			return 0;
+		}
+		TRY(channel_send(fds.items[INSIDE_ANSWER], EGRESS_MESSAGE_BOUND, NULL, 0, NULL));
+	}
+	channel_fds_close(&fds);
+	return run(&server);
+}

@@ -1,0 +1,211 @@
+#include "egress/session.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "egress/dial.h"
+#include "egress/relay.h"
+#include "egress/socks.h"
+
+#define REQUEST_MS 60000
+#define CONNECT_MS 30000
+#define LINGER_MS 2000
+
+/* A session's two ends, and the call that makes the second. */
+struct exchange {
+	struct arena arena;
+	struct stream client, server;
+	struct call call;
+};
+
+static void exchange_begin(struct exchange *exchange, const struct session *session)
+{
+	*exchange = (struct exchange){
+		.client = stream_on(session->fd),
+		.server = stream_on(-1),
+		.call = { session->proxy, &exchange->arena,
+			  .patience = patience_for(CONNECT_MS, session->proxy->stop_fd),
+			  .stream = &exchange->server },
+	};
+}
+
+static void exchange_end(struct exchange *exchange)
+{
+	stream_close(&exchange->client);
+	stream_close(&exchange->server);
+	arena_release(&exchange->arena);
+}
+
+static int dial_requested(struct exchange *exchange, const struct endpoint *target)
+{
+	struct call *call = &exchange->call;
+
+	call->target = *target;
+	call->patience = patience_for(CONNECT_MS, call->proxy->stop_fd);
+	return dial_either(call);
+}
+
+/* Closing on unread input would reset the connection, and the client would lose the reason. */
+static void send_last(struct stream *client, const void *bytes, size_t size, int stop_fd)
+{
+	const struct patience patience = patience_for(LINGER_MS, stop_fd);
+
+	if (stream_send(client, bytes, size, patience) < 0)
+		return;
+	shutdown(client->fd, SHUT_WR);
+	do
+		client->size = 0;
+	while (patience_await(patience, client->fd, POLLIN) == 0 &&
+	       stream_fill(client, patience) == 0);
+}
+
+static unsigned http_status_of(int failure, bool parsed)
+{
+	if (!parsed)
+		return failure == -EMSGSIZE ? 431 : failure == -ETIMEDOUT ? 408 : 400;
+	return failure == -EACCES ? 403 : failure == -ETIMEDOUT ? 504 : 502;
+}
+
+/* The reason is in the status line too, since few clients show the body of a failed CONNECT. */
+static void refuse_http(struct exchange *exchange, unsigned status)
+{
+	struct arena *arena = &exchange->arena;
+	const char *reason =
+		arena_printf(arena, "paddock: %s", text_printable(arena, error_message()));
+	const char *response = arena_printf(arena,
+					    "HTTP/1.1 %u %s\r\n"
+					    "Content-Type: text/plain; charset=utf-8\r\n"
+					    "Content-Length: %zu\r\n" HTTP_CLOSE_FIELD "\r\n%s\n",
+					    status, reason, strlen(reason) + 1, reason);
+
+	send_last(&exchange->client, response, strlen(response), exchange->call.proxy->stop_fd);
+}
+
+static int begin_http(struct exchange *exchange, const struct http_request *request)
+{
+	struct call *call = &exchange->call;
+	struct arena *arena = &exchange->arena;
+
+	/*
+	 * An upstream proxy must see nothing after one checked request, and must not echo its own
+	 * credentials, as TRACE would. Those two kinds pass it in a tunnel.
+	 */
+	call->plain_http =
+		!request->tunnel && !request->upgrade && strcasecmp(request->method, "TRACE") != 0;
+	TRY(dial_requested(exchange, &request->target));
+	const char *head =
+		request->tunnel
+			? "HTTP/1.1 200 Connection established\r\n\r\n"
+			: http_request_format(arena, request,
+					      call->via ? upstream_fields(arena, call->via) : NULL);
+	return stream_send(request->tunnel ? &exchange->client : &exchange->server, head,
+			   strlen(head), call->patience);
+}
+
+static void serve_http(struct exchange *exchange, struct patience patience)
+{
+	struct stream *client = &exchange->client;
+	struct http_request request;
+
+	int result = stream_parse(
+		client, patience,
+		http_request_parse(&exchange->arena, client->data, client->size, &request));
+	bool parsed = result > 0;
+	if (parsed)
+		result = begin_http(exchange, &request);
+	if (result < 0)
+		refuse_http(exchange, http_status_of(result, parsed));
+	else
+		relay(client, &exchange->server, request.tunnel ? NULL : &request,
+		      patience.stop_fd);
+}
+
+static int begin_socks(struct exchange *exchange, struct patience patience)
+{
+	struct stream *client = &exchange->client;
+	struct socks_message request;
+
+	TRY(stream_parse(client, patience,
+			 socks_message_parse((uint8_t *)client->data, client->size, &request)));
+	if (request.code != SOCKS_CONNECT || !request.endpoint.port)
+		return fail(EOPNOTSUPP, "SOCKS can only connect to a port");
+	return dial_requested(exchange, &request.endpoint);
+}
+
+static void serve_socks(struct exchange *exchange, struct patience patience)
+{
+	struct stream *client = &exchange->client;
+	uint8_t bytes[SOCKS_MESSAGE_MAX] = { SOCKS_VERSION };
+
+	if (stream_parse(client, patience,
+			 socks_greeting_parse((uint8_t *)client->data, client->size, &bytes[1])) <
+		    0 ||
+	    stream_send(client, bytes, 2, patience) < 0 || bytes[1] == SOCKS_NO_METHOD)
+		return;
+	int result = begin_socks(exchange, patience);
+	const struct socks_message reply = { socks_outcome(result),
+					     { .address = ADDRESS_IPV4(0, 0, 0, 0) } };
+	size_t size = socks_message_format(&reply, bytes);
+	if (result < 0)
+		send_last(client, bytes, size, patience.stop_fd);
+	else if (stream_send(client, bytes, size, exchange->call.patience) == 0)
+		relay(client, &exchange->server, NULL, patience.stop_fd);
+}
+
+void session_proxied(struct session *session)
+{
+	const struct patience patience = patience_for(REQUEST_MS, session->proxy->stop_fd);
+	CLEANUP(exchange_end) struct exchange exchange;
+
+	exchange_begin(&exchange, session);
+	if (stream_fill(&exchange.client, patience) < 0)
+		return;
+	if (exchange.client.data[0] == SOCKS_VERSION)
+		serve_socks(&exchange, patience);
+	else
+		serve_http(&exchange, patience);
+}
+
+/* The server answers first, so that the client's connect() tells the truth. */
+static int begin_caught(struct exchange *exchange, const struct syn *syn)
+{
+	struct call *call = &exchange->call;
+
+	call->target = syn_target(syn);
+	dns_restore_name(&call->proxy->dns, &call->target);
+	TRY(dial(call));
+	exchange->client.fd = TRY(catcher_answer(call->proxy->catcher_fd, syn));
+	return dial_await(exchange->client.fd, call->patience);
+}
+
+void session_caught(struct session *session)
+{
+	CLEANUP(exchange_end) struct exchange exchange;
+
+	exchange_begin(&exchange, session);
+	if (begin_caught(&exchange, &session->syn) < 0) {
+		log_debug("%s", error_message());
+		catcher_refuse(session->proxy->catcher_fd, &session->syn);
+		return;
+	}
+	relay(&exchange.client, &exchange.server, NULL, session->proxy->stop_fd);
+}
+
+void session_forwarded(struct session *session)
+{
+	const struct forward *forward = session->forward;
+	CLEANUP(exchange_end) struct exchange exchange;
+
+	exchange_begin(&exchange, session);
+	exchange.call.target = forward->target;
+	/* The client believes that it is connected, and may have sent its data and ended. */
+	exchange.call.patience.stop_fd = -1;
+	if ((forward->published ? dial_inside(&exchange.call) : dial(&exchange.call)) < 0) {
+		log_debug("%s", error_message());
+		relay_abort(exchange.client.fd);
+	} else if (forward->published) {
+		relay(&exchange.server, &exchange.client, NULL, session->proxy->stop_fd);
+	} else {
+		relay(&exchange.client, &exchange.server, NULL, session->proxy->stop_fd);
+	}
+}

@@ -1,0 +1,50 @@
+/* One end of a connection, with what has been read from it, for a thread that may wait. */
+#pragma once
+
+#include <poll.h>
+#include <sys/types.h>
+
+#include "egress/http.h"
+
+#define STREAM_CAPACITY HTTP_HEAD_MAX
+
+/* Every wait ends at the deadline (-ETIMEDOUT), or once `stop_fd` is readable (-ECANCELED). */
+struct patience {
+	int64_t deadline_ms;
+	int stop_fd; /* may be negative */
+};
+
+struct stream {
+	int fd;
+	char *data; /* STREAM_CAPACITY bytes, and room for HTTP_CLOSE_FIELD */
+	size_t size;
+};
+
+struct patience patience_for(int milliseconds, int stop_fd);
+
+/* poll(2). `fds` has room for one more than `count`. */
+int patience_poll(struct patience patience, struct pollfd *fds, size_t count);
+int patience_await(struct patience patience, int fd, short events);
+
+/* Takes over `fd`, which may be negative for now. */
+struct stream stream_on(int fd);
+void stream_close(struct stream *stream);
+#define auto_stream CLEANUP(stream_close)
+
+/* Reads at least one more byte. The end of the stream is -ECONNRESET. */
+int stream_fill(struct stream *stream, struct patience patience);
+void stream_consume(struct stream *stream, size_t size);
+
+/* Fills the stream until `parse`, an expression, yields other than 0, and consumes that much. */
+#define stream_parse(stream, patience, parse)                                                      \
+	({                                                                                         \
+		ssize_t parsed_;                                                                   \
+		while ((parsed_ = (parse)) == 0 && (parsed_ = stream_fill(stream, patience)) == 0) \
+			;                                                                          \
+		if (parsed_ > 0)                                                                   \
+			stream_consume(stream, (size_t)parsed_);                                   \
+		(int)parsed_;                                                                      \
+	})
+
+int stream_send(const struct stream *stream, const void *bytes, size_t size,
+		struct patience patience);

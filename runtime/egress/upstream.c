@@ -1,0 +1,205 @@
+#include "egress/upstream.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "egress/socks.h"
+
+#define CREDENTIAL_MAX 255 /* SOCKS gives each a length of one byte */
+
+static const char *percent_decode(struct arena *arena, const char *text, size_t length)
+{
+	char *decoded = arena_copy(arena, text, length), *end = decoded;
+
+	for (const unsigned char *from = (unsigned char *)decoded; *from; from++) {
+		if (from[0] == '%' && isxdigit(from[1]) && isxdigit(from[2])) {
+			*end++ = (char)strtoul((char[]){ (char)from[1], (char)from[2], 0 }, NULL,
+					       16);
+			from += 2;
+		} else {
+			*end++ = (char)*from;
+		}
+	}
+	*end = '\0';
+	return decoded;
+}
+
+static int parse_url(struct arena *arena, const char *url, struct upstream_proxy *proxy)
+{
+	const char *separator = strstr(url, "://"), *host = separator ? separator + 3 : url;
+	const char *scheme = separator ? arena_copy(arena, url, (size_t)(separator - url)) : "http";
+	const char *at = strrchr(host, '@');
+
+	proxy->socks = strcasecmp(scheme, "socks5") == 0 || strcasecmp(scheme, "socks5h") == 0;
+	if (!proxy->socks && strcasecmp(scheme, "http") != 0)
+		return fail(EINVAL, "only http://, socks5:// and socks5h:// proxies are supported");
+	if (at) {
+		const char *colon = memchr(host, ':', (size_t)(at - host));
+		proxy->user = percent_decode(arena, host, (size_t)((colon ? colon : at) - host));
+		proxy->password =
+			colon ? percent_decode(arena, colon + 1, (size_t)(at - colon - 1)) : "";
+		if (proxy->socks && (strlen(proxy->user) > CREDENTIAL_MAX ||
+				     strlen(proxy->password) > CREDENTIAL_MAX))
+			return fail(EINVAL, "SOCKS takes credentials of at most %d bytes",
+				    CREDENTIAL_MAX);
+		host = at + 1;
+	}
+	if (!endpoint_parse(host, strcspn(host, "/ \t\r\n"), &proxy->endpoint))
+		return fail(EINVAL, "expected [SCHEME://][USER:PASSWORD@]HOST[:PORT]");
+	if (!proxy->endpoint.port)
+		proxy->endpoint.port = proxy->socks ? 1080 : 80;
+	return 0;
+}
+
+/* The first of the names, separated by spaces, that is set and not empty. */
+static const char *first_set(struct arena *arena, const char *names, const char **value)
+{
+	string_list candidates = text_split(arena, names, " ");
+
+	list_each(name, &candidates) {
+		*value = getenv(*name);
+		if (*value && **value)
+			return *name;
+	}
+	return NULL;
+}
+
+static int read_proxy(struct arena *arena, const char *names, const struct upstream_proxy **proxy)
+{
+	const char *url, *name = first_set(arena, names, &url);
+
+	if (!name)
+		return 0;
+	struct upstream_proxy *parsed = arena_new(arena, struct upstream_proxy);
+	*proxy = parsed;
+	if (parse_url(arena, url, parsed) < 0)
+		return fail_within(EINVAL, "the upstream proxy in $%s", name);
+	return 0;
+}
+
+/* Tools disagree on this list's syntax, so an entry that means nothing here is no error. */
+static void read_bypass(struct arena *arena, host_rule_list *bypass)
+{
+	const char *value;
+	struct host_rule rule;
+
+	if (!first_set(arena, "no_proxy NO_PROXY", &value))
+		return;
+	string_list entries = text_split(arena, value, ", \t\r\n");
+	list_each(entry, &entries) {
+		if (!host_rule_parse(arena, *entry + (**entry == '.'), &rule))
+			continue;
+		if (rule.kind == HOST_NAME)
+			rule.kind = HOST_DOMAIN;
+		list_push(arena, bypass, rule);
+	}
+}
+
+int upstream_from_environment(struct arena *arena, struct upstream *upstream)
+{
+	*upstream = (struct upstream){ 0 };
+	read_bypass(arena, &upstream->bypass);
+	TRY(read_proxy(arena, "http_proxy HTTP_PROXY all_proxy ALL_PROXY", &upstream->http));
+	return read_proxy(arena, "https_proxy HTTPS_PROXY all_proxy ALL_PROXY", &upstream->https);
+}
+
+const struct upstream_proxy *upstream_choose(const struct upstream *upstream,
+					     const struct endpoint *target, bool plain_http)
+{
+	if (endpoint_is_loopback(target))
+		return NULL;
+	list_each(rule, &upstream->bypass)
+		if (host_rule_matches(rule, target))
+			return NULL;
+	return plain_http || target->port == 80 ? upstream->http : upstream->https;
+}
+
+static const char *base64(struct arena *arena, const char *text)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	const unsigned char *bytes = (const unsigned char *)text;
+	size_t size = strlen(text), count = (size * 8 + 5) / 6;
+	char *encoded = arena_alloc(arena, count + 3);
+
+	for (size_t i = 0; i < count; i++) {
+		size_t bit = i * 6; /* the text's NUL pads the last digit */
+		encoded[i] =
+			digits[(bytes[bit / 8] << 8 | bytes[bit / 8 + 1]) >> (10 - bit % 8) & 63];
+	}
+	memset(encoded + count, '=', -count % 4);
+	return encoded;
+}
+
+const char *upstream_fields(struct arena *arena, const struct upstream_proxy *proxy)
+{
+	if (!proxy->user)
+		return "";
+	return arena_printf(
+		arena, "Proxy-Authorization: Basic %s\r\n",
+		base64(arena, arena_printf(arena, "%s:%s", proxy->user, proxy->password)));
+}
+
+static int tunnel_http(struct arena *arena, const struct upstream_proxy *proxy,
+		       const struct endpoint *target, struct stream *stream,
+		       struct patience patience)
+{
+	char text[ENDPOINT_TEXT_SIZE];
+	const char *authority = endpoint_text(target, text);
+	const char *request = arena_printf(arena, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n",
+					   authority, authority, upstream_fields(arena, proxy));
+	unsigned status;
+
+	TRY(stream_send(stream, request, strlen(request), patience));
+	TRY(stream_parse(stream, patience,
+			 http_response_parse(stream->data, stream->size, &status)));
+	return status / 100 == 2 ? 0 : fail(ECONNREFUSED, "it answered with status %u", status);
+}
+
+/* Sends a message whose answer is a version and one byte, and returns that byte. */
+static int socks_ask(struct stream *stream, const void *message, size_t size,
+		     struct patience patience)
+{
+	TRY(stream_send(stream, message, size, patience));
+	while (stream->size < 2)
+		TRY(stream_fill(stream, patience));
+	uint8_t answer = (uint8_t)stream->data[1];
+	stream_consume(stream, 2);
+	return answer;
+}
+
+static int socks_log_in(struct arena *arena, const struct upstream_proxy *proxy,
+			struct stream *stream, struct patience patience)
+{
+	const uint8_t greeting[] = { SOCKS_VERSION, proxy->user ? 2 : 1, SOCKS_NO_AUTHENTICATION,
+				     SOCKS_PASSWORD };
+
+	int method = TRY(socks_ask(stream, greeting, 2U + greeting[1], patience));
+	if (method == SOCKS_NO_AUTHENTICATION)
+		return 0;
+	if (method != SOCKS_PASSWORD || !proxy->user)
+		return fail(ECONNREFUSED, "it wants credentials");
+	size_t user = strlen(proxy->user), password = strlen(proxy->password);
+	const char *login = arena_printf(arena, "\1%c%s%c%s", (int)user, proxy->user, (int)password,
+					 proxy->password);
+	if (TRY(socks_ask(stream, login, 3 + user + password, patience)) != 0)
+		return fail(ECONNREFUSED, "it refused the credentials");
+	return 0;
+}
+
+int upstream_tunnel(struct arena *arena, const struct upstream_proxy *proxy,
+		    const struct endpoint *target, struct stream *stream, struct patience patience)
+{
+	struct socks_message message = { SOCKS_CONNECT, *target };
+	uint8_t bytes[SOCKS_MESSAGE_MAX];
+
+	if (!proxy->socks)
+		return tunnel_http(arena, proxy, target, stream, patience);
+	TRY(socks_log_in(arena, proxy, stream, patience));
+	TRY(stream_send(stream, bytes, socks_message_format(&message, bytes), patience));
+	TRY(stream_parse(stream, patience,
+			 socks_message_parse((uint8_t *)stream->data, stream->size, &message)));
+	return message.code == 0 ? 0 : fail(ECONNREFUSED, "it answered with code %u", message.code);
+}
