@@ -6,6 +6,8 @@
 #include "base/log.h"
 #include "base/text.h"
 
+#define UNKNOWN_KEY_WARNINGS_MAX 20 /* for one object */
+
 typedef LIST(char) any_list;
 
 int json_read(const struct json_reader *reader, const struct json_type *type,
@@ -199,10 +201,18 @@ static int report_unknown_key(const struct json_reader *reader, const struct jso
 	return 0;
 }
 
+static int fail_missing(const struct json *object, const struct json_field *field)
+{
+	if (field->type->read == json_read_enum)
+		return json_fail(object, "invalid %s: \"%s\" is missing", field->type->noun,
+				 field->key);
+	return json_fail(object, "\"%s\" is missing", field->key);
+}
+
 int json_read_struct(const struct json_reader *reader, const struct json_type *type,
 		     const struct json *value, void *field)
 {
-	unsigned warnings_left = 20;
+	unsigned warnings_left = UNKNOWN_KEY_WARNINGS_MAX;
 	uint64_t seen = 0;
 
 	TRY(json_expect(value, JSON_OBJECT));
@@ -219,7 +229,7 @@ int json_read_struct(const struct json_reader *reader, const struct json_type *t
 	}
 	for (const struct json_field *known = type->fields; known->key; known++, seen >>= 1)
 		if (known->flags & JSON_REQUIRED && !(seen & 1))
-			return json_fail(value, "\"%s\" is missing", known->key);
+			return fail_missing(value, known);
 	return 0;
 }
 

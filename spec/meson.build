@@ -2,6 +2,7 @@ core_sources += files(
   'config.c',
   'denial.c',
   'example.c',
+  'features.c',
   'fields.c',
   'json.c',
   'json_format.c',
@@ -14,3 +15,5 @@ core_sources += files(
   'validate.c',
   'value.c',
 )
+
+install_data('sandbox.schema.json')

@@ -13,7 +13,6 @@
 #define CAPABILITY_BITS 64
 #define CPU_WORDS 1024 /* far more processors than a kernel can be built for */
 
-#define POLICY_OTHER SCHED_NORMAL
 #define POLICY_ISO 4 /* reserved by the kernel, and never implemented */
 
 int capability_number(const char *name)
@@ -83,7 +82,7 @@ static const struct json_name rlimit_names[] = {
 };
 
 static const struct json_name scheduler_policies[] = {
-	{ "SCHED_OTHER", POLICY_OTHER }, NAMED(SCHED_FIFO), NAMED(SCHED_RR), NAMED(SCHED_BATCH),
+	{ "SCHED_OTHER", SCHED_NORMAL }, NAMED(SCHED_FIFO), NAMED(SCHED_RR), NAMED(SCHED_BATCH),
 	{ "SCHED_ISO", POLICY_ISO }, NAMED(SCHED_IDLE), NAMED(SCHED_DEADLINE),
 	{ 0 },
 };
@@ -186,7 +185,7 @@ const char *rlimit_name(int resource)
 	return json_name_of(rlimit_names, (uint32_t)resource);
 }
 
-int env_validate(const string_list *env)
+static int check_env(const string_list *env)
 {
 	list_each(entry, env) {
 		if (!strchr(*entry, '='))
@@ -227,7 +226,7 @@ static int check_scheduler(const struct scheduler_spec *scheduler)
 {
 	int policy = scheduler->policy;
 
-	if ((policy == POLICY_OTHER || policy == SCHED_BATCH) &&
+	if ((policy == SCHED_NORMAL || policy == SCHED_BATCH) &&
 	    (scheduler->nice < -20 || scheduler->nice > 19))
 		return fail(EINVAL, "invalid scheduler.nice: %d is not from -20 to 19",
 			    scheduler->nice);
@@ -268,7 +267,7 @@ int process_spec_validate(const struct process_spec *process)
 			    io->priority);
 	if (process->scheduler)
 		TRY(check_scheduler(process->scheduler));
-	TRY(env_validate(&process->env));
+	TRY(check_env(&process->env));
 	TRY(check_user(&process->user));
 	TRY(check_rlimits(process));
 	TRY(check_cpu_list("initial", process->exec_cpu_affinity.initial));

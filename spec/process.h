@@ -69,9 +69,6 @@ const char *rlimit_name(int resource);
 /* The number of a name such as "CAP_CHOWN", or -1. */
 int capability_number(const char *name);
 
-/* Checks that each entry is NAME=VALUE. */
-int env_validate(const string_list *env);
-
 /* In a list of NAME=VALUE: the last value of `name`, or NULL; and setting it. */
 const char *env_lookup(const string_list *env, const char *name);
 void env_set(struct arena *arena, string_list *env, const char *name, const char *value);

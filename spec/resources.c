@@ -26,27 +26,17 @@ static int read_device_type(const struct json_reader *reader, UNUSED const struc
 	return 0;
 }
 
-static int read_device_access(const struct json_reader *reader, const struct json_type *type,
-			      const struct json *value, void *field)
-{
-	TRY(json_read_string(reader, type, value, field));
-	if (value->text[strspn(value->text, "rwm")])
-		return json_fail(value, "\"%s\" has letters other than r, w and m", value->text);
-	return 0;
-}
-
 static int read_device_rule(const struct json_reader *reader, const struct json_type *type,
 			    const struct json *value, void *field)
 {
 	struct device_rule *rule = field;
 
 	TRY(json_read_struct(reader, type, value, field));
-	/* The spec makes it optional. Taken as "everything", it must never widen access. */
-	if (!rule->access || !*rule->access) {
-		if (rule->allow)
-			return json_fail(value, "a rule that allows a device needs \"access\"");
-		rule->access = "rwm";
-	}
+	if (rule->access && *rule->access && !rule->access[strspn(rule->access, "rwm")])
+		return 0;
+	if (rule->allow)
+		return json_fail(value, "to allow a device, \"access\" must be letters of \"rwm\"");
+	rule->access = "rwm"; /* a denial that is unclear denies everything */
 	return 0;
 }
 
@@ -61,11 +51,11 @@ static const struct json_type weight =
 
 #define AT(member) offsetof(struct device_rule, member)
 static const struct json_field device_rule_fields[] = {
-	{ "allow",  &json_bool,                         AT(allow), JSON_REQUIRED },
-	{ "type",   CHECKED_STRING(read_device_type),   AT(type) },
-	{ "major",  &device_number_or_any,              AT(major) },
-	{ "minor",  &device_number_or_any,              AT(minor) },
-	{ "access", CHECKED_STRING(read_device_access), AT(access) },
+	{ "allow",  &json_bool,                       AT(allow), JSON_REQUIRED },
+	{ "type",   CHECKED_STRING(read_device_type), AT(type) },
+	{ "major",  &device_number_or_any,            AT(major) },
+	{ "minor",  &device_number_or_any,            AT(minor) },
+	{ "access", &json_string,                     AT(access) },
 	{ 0 },
 };
 #undef AT

@@ -265,7 +265,8 @@ static int check_net_devices(const struct config *config)
 static int check_memory_policy(const struct config *config)
 {
 	const struct memory_policy *policy = config->platform.memory_policy;
-	unsigned long nodes[NODE_WORDS], any = 0;
+	unsigned long nodes[NODE_WORDS];
+	int count = 0;
 
 	if (!policy)
 		return 0;
@@ -273,12 +274,11 @@ static int check_memory_policy(const struct config *config)
 	if (result < 0)
 		return fail_within(result, "invalid memory policy node");
 	for (size_t i = 0; i < NODE_WORDS; i++)
-		any |= nodes[i];
+		count += __builtin_popcountl(nodes[i]);
 	bool takes_none = policy->mode == MPOL_DEFAULT || policy->mode == MPOL_LOCAL;
-	if (takes_none && any)
-		return fail(EINVAL, "memory policy mode requires 0 nodes but got \"%s\"",
-			    policy->nodes);
-	if (!takes_none && !any && policy->mode != MPOL_PREFERRED)
+	if (takes_none && count)
+		return fail(EINVAL, "memory policy mode requires 0 nodes but got %d", count);
+	if (!takes_none && !count && policy->mode != MPOL_PREFERRED)
 		return fail(EINVAL, "memory policy mode requires at least one node but got 0");
 	return 0;
 }

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
 const struct command *const all_commands[] = {
+	&spec_command,
 	NULL,
 };

@@ -1,4 +1,5 @@
 core_sources += files(
   'commands.c',
   'options.c',
+  'spec.c',
 )
