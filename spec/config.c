@@ -161,7 +161,7 @@ static const struct json_field memory_policy_fields[] = {
 static const struct json_field personality_fields[] = {
 	{ "domain", ONE_OF(personality_domains, "personality domain"),
 	  offsetof(struct personality_spec, domain), JSON_REQUIRED },
-	{ "flags", &json_presence, offsetof(struct personality_spec, has_flags) },
+	{ "flags", &json_content, offsetof(struct personality_spec, has_flags) },
 	{ 0 },
 };
 
@@ -180,7 +180,7 @@ static const struct json_field linux_fields[] = {
 	{ "maskedPaths",   LIST_OF(&absolute_path), AT(masked_paths) },
 	{ "readonlyPaths", LIST_OF(&absolute_path), AT(readonly_paths) },
 	{ "mountLabel",    &json_setting, AT(mount_label) },
-	{ "intelRdt",      &json_presence, AT(has_intel_rdt) },
+	{ "intelRdt",      &json_content, AT(has_intel_rdt) },
 	{ "memoryPolicy",  POINTER_TO(STRUCT(memory_policy, memory_policy_fields)), AT(memory_policy) },
 	{ "personality",   POINTER_TO(STRUCT(personality_spec, personality_fields)), AT(personality) },
 	{ "timeOffsets",   POINTER_TO(STRUCT(time_offsets, time_offsets_fields)), AT(time_offsets) },

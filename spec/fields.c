@@ -37,10 +37,10 @@ static bool is_blank(const struct json *value)
 	return value->kind != JSON_STRING && !value->first && !json_is_true(value);
 }
 
-static int read_presence(UNUSED const struct json_reader *reader,
-			 UNUSED const struct json_type *type, const struct json *value, void *field)
+static int read_presence(UNUSED const struct json_reader *reader, const struct json_type *type,
+			 const struct json *value, void *field)
 {
-	*(bool *)field = !is_blank(value);
+	*(bool *)field = type == &json_presence || !is_blank(value);
 	return 0;
 }
 
@@ -254,7 +254,7 @@ struct json *json_write_struct(struct arena *arena, const struct json_type *type
 /* A LIST with room for all of `container`, so that it never grows. */
 static any_list reserve_list(struct arena *arena, const struct json *container, size_t item_size)
 {
-	if (!container->count)
+	if (!container->first)
 		return (any_list){ 0 };
 	return (any_list){
 		.items = arena_array(arena, container->count + 1, item_size),
@@ -354,6 +354,7 @@ struct json *json_write_optional(struct arena *arena, const struct json_type *ty
 }
 
 const struct json_type json_presence = { read_presence };
+const struct json_type json_content = { read_presence };
 const struct json_type json_bool = { read_bool, write_bool, sizeof(bool) };
 const struct json_type json_i32 = JSON_INTEGER(int32_t, INT32_MIN, INT32_MAX);
 const struct json_type json_u32 = JSON_INTEGER(uint32_t, 0, UINT32_MAX);

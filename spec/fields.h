@@ -105,8 +105,8 @@ extern const struct json_type json_string;  /* const char * */
 extern const struct json_type json_setting; /* the same, but "" is absent */
 extern const struct json_type json_strings; /* string_list */
 extern const struct json_type json_pairs;   /* pair_list */
-/* A bool: whether the value holds anything at all. For fields that are only to be refused. */
-extern const struct json_type json_presence;
+/* Bools, for fields that are only to be refused: whether it is there; whether it is not empty. */
+extern const struct json_type json_presence, json_content;
 
 int json_read(const struct json_reader *reader, const struct json_type *type,
 	      const struct json *value, void *out);

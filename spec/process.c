@@ -11,7 +11,7 @@
 #include "spec/tables.h"
 
 #define CAPABILITY_BITS 64
-#define CPU_WORDS 1024 /* far more processors than a kernel can be built for */
+#define CPU_WORDS 128 /* the 8192 processors that a kernel can be built for */
 
 #define POLICY_ISO 4 /* reserved by the kernel, and never implemented */
 

@@ -1,5 +1,7 @@
 # Each is NAME.c, with seeds in corpus/NAME/ if it has any. tests/run builds and runs them.
 foreach name : [
+  'config',
+  'policy',
 ]
   executable(name, name + '.c', dependencies: core, link_args: '-fsanitize=fuzzer')
 endforeach

@@ -2,6 +2,14 @@ cmocka = dependency('cmocka', required: get_option('tests'), disabler: true)
 
 foreach name : [
   'base',
+  'config',
+  'json',
+  'policy',
+  'state',
 ]
-  test(name, executable(name, name + '.c', dependencies: [core, cmocka]), timeout: 120)
+  program = executable(name, name + '.c',
+    c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+    dependencies: [core, cmocka],
+  )
+  test(name, program, timeout: 120)
 endforeach
