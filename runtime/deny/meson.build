@@ -5,3 +5,4 @@ core_sources += files(
   'placeholder.c',
   'vault.c',
 )
+subdir('view')

@@ -7,6 +7,9 @@
 
 #include "deny/plan.h"
 
+/* Whether this user can have views on this host. */
+bool view_is_available(void);
+
 /*
  * Mounts every view, one mount each, below `root_fd`. It comes before the plan's other mounts.
  * Needs the host's /proc and /dev/fuse.

@@ -1,0 +1,32 @@
+/*
+ * What the first process hands to the keeper: a message with the FUSE device and its user
+ * namespace, then the views' real directories, in the plan's order, as many to a message as fit.
+ *
+ * With one view, the file system's root is that view. With more, the root is a hub that holds each
+ * under its number, and that is mounted only for as long as it takes to bind them.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "deny/plan.h"
+
+enum { HANDOVER_DEVICE = 100, HANDOVER_DIRECTORIES };
+
+/* The payload of HANDOVER_DEVICE: who mounted the file system, in the container's terms. */
+struct handover {
+	uid_t uid;
+	gid_t gid;
+};
+
+typedef LIST(const struct deny_mount *) view_list;
+
+static inline view_list handover_views(struct arena *arena, const struct deny_plan *plan)
+{
+	view_list views = { 0 };
+
+	list_each(mount, &plan->mounts)
+		if (mount->mechanism == DENY_VIEW)
+			list_push(arena, &views, mount);
+	return views;
+}

@@ -1,0 +1,66 @@
+#include "deny/view/lane.h"
+
+#include <signal.h>
+
+int thread_start(void *(*run)(void *), void *argument)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+	sigset_t all;
+
+	sigfillset(&all);
+	pthread_attr_init(&attributes);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	pthread_attr_setsigmask_np(&attributes, &all);
+	int code = pthread_create(&thread, &attributes, run, argument);
+	pthread_attr_destroy(&attributes);
+	return code;
+}
+
+static struct job *take(struct lane *lane)
+{
+	pthread_mutex_lock(&lane->mutex);
+	lane->idle++;
+	while (!lane->first)
+		pthread_cond_wait(&lane->wake, &lane->mutex);
+	lane->idle--;
+
+	struct job *job = lane->first;
+	lane->first = job->next;
+	if (--lane->queued == 0)
+		lane->last = &lane->first;
+	pthread_mutex_unlock(&lane->mutex);
+	return job;
+}
+
+NORETURN static void *work(void *lane)
+{
+	for (;;) {
+		struct job *job = take(lane);
+
+		job->run(job);
+		free(job);
+	}
+}
+
+void lane_init(struct lane *lane, unsigned threads_max)
+{
+	*lane = (struct lane){
+		.mutex = PTHREAD_MUTEX_INITIALIZER,
+		.wake = PTHREAD_COND_INITIALIZER,
+		.last = &lane->first,
+		.threads_max = threads_max,
+	};
+}
+
+void lane_add(struct lane *lane, struct job *job)
+{
+	pthread_mutex_lock(&lane->mutex);
+	*lane->last = job;
+	lane->last = &job->next;
+	if (++lane->queued > lane->idle && lane->threads < lane->threads_max &&
+	    thread_start(work, lane) == 0)
+		lane->threads++;
+	pthread_mutex_unlock(&lane->mutex);
+	pthread_cond_signal(&lane->wake);
+}

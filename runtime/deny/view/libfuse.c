@@ -1,0 +1,137 @@
+#include "deny/view/libfuse.h"
+
+#include <linux/fuse.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+#define LIBFUSE_SONAME (FUSE_VERSION < FUSE_MAKE_VERSION(3, 17) ? "libfuse3.so.3" : "libfuse3.so.4")
+#define LIBFUSE_ENTRY(name) LIBRARY_SYMBOL(struct libfuse, name),
+
+struct libfuse libfuse;
+
+/* clang-format off */
+static const struct library_symbol symbols[] = {
+	LIBFUSE_FUNCTIONS(LIBFUSE_ENTRY)
+	{ "fuse_session_new",       offsetof(struct libfuse, new_session) },
+	{ "fuse_session_custom_io", offsetof(struct libfuse, set_io) },
+	{ 0 },
+};
+/* clang-format on */
+
+int libfuse_load(void)
+{
+	return libfuse.set_io ? 0 : library_load(LIBFUSE_SONAME, symbols, &libfuse);
+}
+
+/* Set from the kernel's greeting until this thread has answered it. */
+static _Thread_local bool greeting;
+
+static void on_init(UNUSED void *context, struct fuse_conn_info *connection)
+{
+	/*
+	 * No write-back cache, so that a write is on the host when it returns. No invalidation by
+	 * mtime, which would throw a file's cache away after each of the container's own writes.
+	 */
+	connection->want = connection->capable &
+			   (FUSE_CAP_ASYNC_READ | FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_CACHE_SYMLINKS |
+			    FUSE_CAP_DONT_MASK | FUSE_CAP_FLOCK_LOCKS | FUSE_CAP_PARALLEL_DIROPS |
+			    FUSE_CAP_POSIX_ACL | FUSE_CAP_POSIX_LOCKS | FUSE_CAP_READDIRPLUS);
+	connection->max_background = 64; /* the most that the kernel grants without privilege */
+	connection->time_gran = 1;
+	greeting = true;
+}
+
+/*
+ * Adds to the greeting that writes clear set-id bits and capabilities on our side, as the real file
+ * system does for us. Otherwise the kernel asks for a file's capabilities before every write.
+ */
+static ssize_t write_answer(int device_fd, struct iovec *parts, int count, UNUSED void *context)
+{
+	if (greeting && count == 2)
+		((struct fuse_init_out *)parts[1].iov_base)->flags |= FUSE_HANDLE_KILLPRIV_V2;
+	greeting = false;
+	return writev(device_fd, parts, count);
+}
+
+static ssize_t read_request(int device_fd, void *buffer, size_t size, UNUSED void *context)
+{
+	return read(device_fd, buffer, size);
+}
+
+int session_new(struct fuse_lowlevel_ops *operations, void *context, struct fuse_session **session)
+{
+	char name[] = "paddock", *words[] = { name, NULL };
+	struct fuse_args arguments = FUSE_ARGS_INIT(1, words);
+
+	TRY(libfuse_load());
+	operations->init = on_init;
+	*session = libfuse.new_session(&arguments, operations, sizeof(*operations), context);
+	return *session ? 0 : fail(ENOMEM, "start a FUSE session");
+}
+
+int session_connect(struct fuse_session *session, int device_fd)
+{
+	static const struct fuse_custom_io io = { .writev = write_answer, .read = read_request };
+	int result = libfuse.set_io(session, &io, device_fd);
+
+	return result < 0 ? fail_code(result, "connect the FUSE session") : 0;
+}
+
+void session_handle(struct fuse_session *session, void *request, size_t size)
+{
+	struct fuse_in_header *header = request;
+
+	if (header->opcode == FUSE_TMPFILE)
+		header->opcode = FUSE_CREATE; /* the two are the same on the wire */
+	libfuse.fuse_session_process_buf(session, &(struct fuse_buf){ .size = size, .mem = request });
+}
+
+/* It fails only if the kernel has already forgotten the subject. */
+static void notify(int device_fd, enum fuse_notify_code code, struct iovec body, struct iovec tail)
+{
+	struct fuse_out_header header = {
+		.len = (uint32_t)(sizeof(header) + body.iov_len + tail.iov_len),
+		.error = (int32_t)code,
+	};
+	struct iovec parts[] = { { &header, sizeof(header) }, body, tail };
+
+	(void)!writev(device_fd, parts, ARRAY_SIZE(parts));
+}
+
+static void notify_inode(int device_fd, struct fuse_notify_inval_inode_out body)
+{
+	notify(device_fd, FUSE_NOTIFY_INVAL_INODE, (struct iovec){ &body, sizeof(body) },
+	       (struct iovec){ 0 });
+}
+
+void notify_attributes(int device_fd, fuse_ino_t id)
+{
+	notify_inode(device_fd, (struct fuse_notify_inval_inode_out){ .ino = id, .off = -1 });
+}
+
+void notify_content(int device_fd, fuse_ino_t id)
+{
+	notify_inode(device_fd, (struct fuse_notify_inval_inode_out){ .ino = id });
+}
+
+void notify_entry(int device_fd, fuse_ino_t directory, const char *name)
+{
+	struct fuse_notify_inval_entry_out body = {
+		.parent = directory,
+		.namelen = (uint32_t)strlen(name),
+		.flags = FUSE_EXPIRE_ONLY, /* keeps mounts and working directories, from Linux 6.2 */
+	};
+
+	notify(device_fd, FUSE_NOTIFY_INVAL_ENTRY, (struct iovec){ &body, sizeof(body) },
+	       (struct iovec){ (char *)name, body.namelen + 1 });
+}
+
+void notify_store(int device_fd, fuse_ino_t id, const void *data, size_t size)
+{
+	struct fuse_notify_store_out body = { .nodeid = id, .size = (uint32_t)size };
+
+	notify(device_fd, FUSE_NOTIFY_STORE, (struct iovec){ &body, sizeof(body) },
+	       (struct iovec){ (void *)data, size });
+}

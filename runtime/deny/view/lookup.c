@@ -1,0 +1,209 @@
+/* Requests that find names and list them. A denied name is found like any other. */
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "deny/view/cache.h"
+#include "deny/view/caller.h"
+#include "deny/view/guard.h"
+#include "deny/view/host.h"
+
+/* The kernel never looks a mount's root up again, so the name's lifetime does not matter. */
+static int look_up_in_hub(struct server *server, const char *name, struct fuse_entry_param *entry)
+{
+	struct statx status;
+	uint64_t index;
+
+	if (!text_to_u64(name, server->root_count - 1, &index))
+		return -ENOENT;
+	TRY(host_examine(server->roots[index].fd, "", &status));
+	entry->ino = id_of(server, server->roots[index].node);
+	entry->attr = caller_present(server, &status);
+	return 0;
+}
+
+static int look_up(struct server *server, struct node *directory, const char *name,
+		   struct fuse_entry_param *entry)
+{
+	struct statx status;
+
+	if (is_hub(server, directory))
+		return look_up_in_hub(server, name, entry);
+
+	auto_close int fd = TRY(host_enter(server, directory));
+	cache_watch(server, directory, fd);
+	int result = host_examine(fd, name, &status);
+	if (result == -ENOENT) {
+		name_set(&server->nodes, directory, name, NULL);
+		entry->entry_timeout = cache_name_lifetime(directory); /* of its absence */
+		return 0;
+	}
+	if (result == 0)
+		*entry = cache_entry(server, directory, name, &status);
+	return result;
+}
+
+static void on_lookup(fuse_req_t request, fuse_ino_t id, const char *name)
+{
+	struct server *server = caller_assume(request);
+	struct fuse_entry_param entry = { 0 };
+	int result = look_up(server, node_of(server, id), name, &entry);
+
+	if (result < 0)
+		return reply_status(request, result);
+	libfuse.fuse_reply_entry(request, &entry);
+}
+
+static void on_forget_multi(fuse_req_t request, size_t count, struct fuse_forget_data *forgotten)
+{
+	struct server *server = server_of(request);
+
+	for (size_t i = 0; i < count; i++)
+		node_put(&server->nodes, node_of(server, forgotten[i].ino), forgotten[i].nlookup);
+	libfuse.fuse_reply_none(request);
+}
+
+static void on_forget(fuse_req_t request, fuse_ino_t id, uint64_t count)
+{
+	on_forget_multi(request, 1, &(struct fuse_forget_data){ id, count });
+}
+
+/* This answer makes the kernel open directories without asking, and cache their listings. */
+static void on_opendir(fuse_req_t request, UNUSED fuse_ino_t id, UNUSED struct fuse_file_info *file)
+{
+	reply_status(request, -ENOSYS);
+}
+
+static struct cursor *find_cursor(struct server *server, const struct node *directory)
+{
+	for (struct cursor *cursor = server->cursors; cursor < server->cursors + CURSORS_MAX; cursor++)
+		if (cursor->fd >= 0 && identity_equal(&cursor->identity, &directory->identity))
+			return cursor;
+	return NULL;
+}
+
+/* On some file systems an offset keeps its meaning only for the descriptor that gave it. */
+static int seek_cursor(struct server *server, struct node *directory, off_t offset,
+		       struct cursor **cursor)
+{
+	struct statx status;
+	/* Opened even if it will not be read, to prove that the path just judged leads there. */
+	auto_close int fd = TRY(host_open(server, directory, O_RDONLY | O_DIRECTORY, &status));
+
+	if (!*cursor || offset == 0) {
+		if (!*cursor)
+			*cursor = &server->cursors[server->next_cursor++ % CURSORS_MAX];
+		fd_close(&(*cursor)->fd);
+		**cursor = (struct cursor){ fd_take(&fd), directory->identity };
+	}
+	(*cursor)->end = 0;
+	cache_watch(server, directory, (*cursor)->fd);
+	return offset != 0 && lseek((*cursor)->fd, offset, SEEK_SET) < 0 ? -errno : 0;
+}
+
+struct listing {
+	fuse_req_t request;
+	struct server *server;
+	struct node *directory;
+	size_t size, used;
+	off_t offset; /* after the last entry taken */
+};
+
+/* Returns whether the entry fitted. One that cannot be examined is listed by its name alone. */
+static bool add_entry(struct listing *listing, int fd, const struct dirent64 *found)
+{
+	struct fuse_entry_param entry = {
+		.attr = { .st_ino = found->d_ino, .st_mode = (mode_t)DTTOIF(found->d_type) },
+	};
+	const char *name = found->d_name;
+	size_t size = libfuse.fuse_add_direntry_plus(listing->request, NULL, 0, name, &entry, 0);
+	struct statx status;
+
+	if (size > listing->size - listing->used)
+		return false;
+	if (!text_equal(name, ".") && !text_equal(name, "..") && host_examine(fd, name, &status) == 0)
+		entry = cache_entry(listing->server, listing->directory, name, &status);
+	libfuse.fuse_add_direntry_plus(listing->request, listing->server->answer + listing->used,
+				       size, name, &entry, found->d_off);
+	listing->used += size;
+	listing->offset = found->d_off;
+	return true;
+}
+
+static int list(struct listing *listing)
+{
+	char entries[8192] __attribute__((aligned(__alignof__(struct dirent64))));
+	struct cursor *cursor = find_cursor(listing->server, listing->directory);
+
+	if (cursor && listing->offset != 0 && listing->offset == cursor->end) {
+		fd_close(&cursor->fd);
+		return 0;
+	}
+	TRY(guard_node(listing->server, listing->directory, INTENT_READ));
+	TRY(seek_cursor(listing->server, listing->directory, listing->offset, &cursor));
+
+	/* An entry of the answer is several times the size of the host's. */
+	size_t wanted = MIN(MAX(listing->size / 4, sizeof(struct dirent64)), sizeof(entries));
+	for (;;) {
+		ssize_t size = TRY(SYSTEM(getdents64(cursor->fd, entries, wanted)));
+		if (size == 0) {
+			cursor->end = listing->offset;
+			return 0;
+		}
+		for (const char *at = entries; at < entries + size;) {
+			const struct dirent64 *found = (const void *)at;
+
+			if (!add_entry(listing, cursor->fd, found))
+				return 0;
+			at += found->d_reclen;
+		}
+	}
+}
+
+static void on_readdirplus(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset,
+			   UNUSED struct fuse_file_info *file)
+{
+	struct server *server = caller_assume(request);
+	struct listing listing = { .request = request,
+				   .server = server,
+				   .directory = node_of(server, id),
+				   .size = MIN(size, REQUEST_SIZE_MAX),
+				   .offset = offset };
+	int result = list(&listing);
+
+	/* Entries that were taken hold references, so the kernel must get them. */
+	if (result < 0 && listing.used == 0)
+		return reply_status(request, result);
+	libfuse.fuse_reply_buf(request, server->answer, listing.used);
+}
+
+static int read_link(struct server *server, struct node *node)
+{
+	struct statx status;
+
+	TRY(guard_node(server, node, INTENT_READ));
+	auto_close int fd = TRY(host_open(server, node, O_PATH, &status));
+	server->answer[TRY(SYSTEM(readlinkat(fd, "", server->answer, PATH_MAX)))] = '\0';
+	node->cached = true;
+	return 0;
+}
+
+static void on_readlink(fuse_req_t request, fuse_ino_t id)
+{
+	struct server *server = caller_assume(request);
+	int result = read_link(server, node_of(server, id));
+
+	if (result < 0)
+		return reply_status(request, result);
+	libfuse.fuse_reply_readlink(request, server->answer);
+}
+
+void lookup_install(struct fuse_lowlevel_ops *operations)
+{
+	operations->lookup = on_lookup;
+	operations->forget = on_forget;
+	operations->forget_multi = on_forget_multi;
+	operations->opendir = on_opendir;
+	operations->readdirplus = on_readdirplus;
+	operations->readlink = on_readlink;
+}

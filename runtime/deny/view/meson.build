@@ -1,0 +1,21 @@
+# Only the headers: the library is loaded on first use.
+core_dependencies += dependency('fuse3', version: '>= 3.14').partial_dependency(compile_args: true)
+
+core_sources += files(
+  'attributes.c',
+  'cache.c',
+  'caller.c',
+  'content.c',
+  'guard.c',
+  'handle.c',
+  'host.c',
+  'lane.c',
+  'libfuse.c',
+  'locks.c',
+  'lookup.c',
+  'mount.c',
+  'naming.c',
+  'node.c',
+  'server.c',
+  'table.c',
+)

@@ -1,0 +1,160 @@
+/* The first process's part: it mounts the views, and hands their real directories to the keeper. */
+#include "base/mount.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/channel.h"
+#include "base/fd.h"
+#include "base/rooted.h"
+#include "base/text.h"
+#include "deny/view.h"
+#include "deny/view/handover.h"
+#include "deny/view/libfuse.h"
+
+/* Descriptors that are closed together. */
+struct descriptors {
+	struct arena arena;
+	LIST(int) fds;
+};
+
+static void descriptors_close(struct descriptors *held)
+{
+	list_each(fd, &held->fds)
+		fd_close(fd);
+	arena_release(&held->arena);
+}
+
+bool view_is_available(void)
+{
+	auto_close int fd = open("/dev/fuse", O_RDWR | O_CLOEXEC);
+
+	return fd >= 0 && libfuse_load() == 0;
+}
+
+/* Returns the detached mount. The device is the keeper's alone, so that its death ends the views. */
+static int create_file_system(struct arena *arena, int keeper_fd)
+{
+	struct handover handover = { geteuid(), getegid() };
+
+	auto_close int device_fd = open("/dev/fuse", O_RDWR | O_CLOEXEC | O_NONBLOCK);
+	if (device_fd < 0)
+		return fail_errno("open /dev/fuse");
+	auto_close int namespace_fd = open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC);
+	if (namespace_fd < 0)
+		return fail_errno("open the user namespace");
+
+	const char *options[][2] = {
+		{ "fd", arena_printf(arena, "%d", device_fd) },
+		{ "user_id", arena_printf(arena, "%u", handover.uid) },
+		{ "group_id", arena_printf(arena, "%u", handover.gid) },
+		{ "rootmode", "40000" },
+		{ "subtype", "paddock" },
+		{ "allow_other" },
+		{ "default_permissions" }, /* only the kernel knows a caller's groups and powers */
+	};
+	auto_close int context_fd = TRY(mount_begin("fuse", "view"));
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+		TRY(mount_option(context_fd, options[i][0], options[i][1]));
+	/* The kernel opens a device without asking, so a denied one could not be refused. */
+	auto_close int mount_fd = TRY(mount_finish(context_fd, MOUNT_ATTR_NODEV, "a view"));
+
+	struct channel_fds fds = { { device_fd, namespace_fd }, 2 };
+	TRY(channel_send(keeper_fd, HANDOVER_DEVICE, &handover, sizeof(handover), &fds));
+	return fd_take(&mount_fd);
+}
+
+static int open_path(int root_fd, const char *path)
+{
+	return rooted_open_literal(root_fd, path + 1, O_PATH);
+}
+
+static int send_directories(const view_list *views, int root_fd, int keeper_fd)
+{
+	for (size_t sent = 0; sent < views->count;) {
+		CLEANUP(channel_fds_close) struct channel_fds fds = { 0 };
+
+		for (; sent < views->count && fds.count < CHANNEL_FDS_MAX; sent++) {
+			int fd = TRY(open_path(root_fd, views->items[sent]->path));
+			fds.items[fds.count++] = fd;
+		}
+		TRY(channel_send(keeper_fd, HANDOVER_DIRECTORIES, NULL, 0, &fds));
+	}
+	return 0;
+}
+
+/* Before Linux 6.15 only an attached mount can be cloned, so the hub borrows the first place. */
+static int clone_from_hub(const view_list *views, int hub_fd, int root_fd, struct descriptors *clones)
+{
+	auto_close int place_fd = TRY(open_path(root_fd, views->items[0]->path));
+
+	TRY(mount_attach(hub_fd, place_fd, views->items[0]->path));
+	for (size_t i = 0; i < views->count; i++) {
+		int fd = open_tree(hub_fd, arena_printf(&clones->arena, "%zu", i),
+				   OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+		if (fd < 0)
+			return fail_errno("open the view of %s", views->items[i]->path);
+		list_push(&clones->arena, &clones->fds, fd);
+	}
+	if (umount2(arena_printf(&clones->arena, "/proc/self/fd/%d", hub_fd), MNT_DETACH) < 0)
+		return fail_errno("unmount the hub of the views");
+	return 0;
+}
+
+/* A view is as restricted as the mount that it hides. */
+static int restrict_view(const struct deny_mount *view, int view_fd, int directory_fd)
+{
+	struct statvfs real;
+
+	if (fstatvfs(directory_fd, &real) < 0)
+		return fail_errno("examine the mount of %s", view->path);
+	unsigned attributes = (view->read_only || (real.f_flag & ST_RDONLY) ? MOUNT_ATTR_RDONLY : 0) |
+			      (real.f_flag & ST_NOSUID ? MOUNT_ATTR_NOSUID : 0) |
+			      (real.f_flag & ST_NOEXEC ? MOUNT_ATTR_NOEXEC : 0);
+	return attributes ? mount_restrict(view_fd, attributes, view->path) : 0;
+}
+
+static int cover(const struct deny_mount *view, int view_fd, int root_fd)
+{
+	CLEANUP(descriptors_close) struct descriptors carried = { 0 };
+
+	/* `root_fd` would go on leading to what lies under it. */
+	if (text_equal(view->path, "/"))
+		return fail(EINVAL, "a view cannot cover the container's root");
+	list_each(path, &view->carried) {
+		auto_close int fd = TRY(open_path(root_fd, *path));
+		list_push(&carried.arena, &carried.fds, TRY(mount_clone(fd, true, *path)));
+	}
+
+	auto_close int directory_fd = TRY(open_path(root_fd, view->path));
+	TRY(restrict_view(view, view_fd, directory_fd));
+	TRY(mount_attach(view_fd, directory_fd, view->path));
+
+	const char **path = view->carried.items;
+	list_each(clone_fd, &carried.fds) {
+		auto_close int fd = TRY(open_path(root_fd, *path));
+		TRY(mount_attach(*clone_fd, fd, *path++));
+	}
+	return 0;
+}
+
+int view_mount(const struct deny_plan *plan, int root_fd, int keeper_fd)
+{
+	CLEANUP(descriptors_close) struct descriptors clones = { 0 };
+	view_list views = handover_views(&clones.arena, plan);
+	if (views.count == 0)
+		return 0;
+
+	auto_close int mount_fd = TRY(create_file_system(&clones.arena, keeper_fd));
+	TRY(send_directories(&views, root_fd, keeper_fd));
+	if (views.count == 1)
+		return cover(views.items[0], mount_fd, root_fd);
+
+	TRY(clone_from_hub(&views, mount_fd, root_fd, &clones));
+	const struct deny_mount **view = views.items;
+	list_each(clone_fd, &clones.fds)
+		TRY(cover(*view++, *clone_fd, root_fd));
+	return 0;
+}

@@ -1,0 +1,294 @@
+/* Requests that make, remove and move names. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "deny/view/cache.h"
+#include "deny/view/caller.h"
+#include "deny/view/guard.h"
+#include "deny/view/handle.h"
+#include "deny/view/host.h"
+
+/* A request for a new name. */
+struct creation {
+	fuse_req_t request;
+	fuse_ino_t directory;
+	const char *name;
+	mode_t mode;
+	dev_t device;
+	const char *target;	     /* of a symbolic link */
+	struct node *source;	     /* of a hard link */
+	struct fuse_file_info *file; /* if it is to be opened */
+};
+
+static struct node *node_named(const struct server *server, const struct node *directory,
+			       const char *text)
+{
+	const struct name *name = name_find(&server->nodes, directory, text);
+
+	return name ? name->node : NULL;
+}
+
+static int make_link(struct server *server, struct node *source, int fd, const char *name)
+{
+	struct statx status;
+
+	TRY(guard_node(server, source, INTENT_WRITE));
+	auto_close int source_fd = TRY(host_reach(server, source, &status));
+	cache_observe(server, source, &status);
+	TRY(SYSTEM(linkat(AT_FDCWD, DESCRIPTOR_PATH(source_fd), fd, name, AT_SYMLINK_FOLLOW)));
+	if (host_examine(source_fd, "", &status) == 0)
+		cache_adopt(server, source, &status);
+	return 0;
+}
+
+static int make_name(struct server *server, const struct creation *new, int fd)
+{
+	if (new->source)
+		return make_link(server, new->source, fd, new->name);
+	if (new->target)
+		return SYSTEM(symlinkat(new->target, fd, new->name));
+	if (S_ISDIR(new->mode))
+		return SYSTEM(mkdirat(fd, new->name, new->mode & ALLPERMS));
+	return SYSTEM(mknodat(fd, new->name, new->mode, new->device));
+}
+
+/*
+ * The kernel has not checked the caller's right to a file that the host made since it looked, so
+ * that file is not opened: -ESTALE makes it look again.
+ */
+static int make_open_file(const struct creation *new, int fd)
+{
+	int flags = O_CLOEXEC | (new->file->flags & O_ACCMODE);
+	int file_fd = SYSTEM(openat(fd, new->name, flags | O_CREAT | O_EXCL, new->mode & ALLPERMS));
+
+	return file_fd == -EEXIST && !(new->file->flags & O_EXCL) ? -ESTALE : file_fd;
+}
+
+static int create(struct server *server, const struct creation *new, struct fuse_entry_param *entry)
+{
+	struct node *directory = node_of(server, new->directory);
+	struct statx status;
+
+	TRY(guard_name(server, directory, new->name, new->mode));
+	auto_close int fd = TRY(host_enter(server, directory));
+	auto_close int file_fd = -1;
+
+	cache_watch(server, directory, fd);
+	if (new->file) {
+		file_fd = TRY(make_open_file(new, fd));
+		TRY(host_examine(file_fd, "", &status));
+	} else {
+		TRY(make_name(server, new, fd));
+		TRY(host_examine(fd, new->name, &status));
+	}
+	*entry = cache_entry(server, directory, new->name, &status);
+
+	struct node *node = node_of(server, entry->ino);
+	cache_adopt(server, node, &status);
+	if (new->file)
+		handle_new(server, node, fd_take(&file_fd), new->file);
+	return 0;
+}
+
+static int create_unnamed(struct server *server, const struct creation *new,
+			  struct fuse_entry_param *entry)
+{
+	struct node *directory = node_of(server, new->directory);
+	int flags = O_TMPFILE | O_CLOEXEC | (new->file->flags & (O_ACCMODE | O_EXCL));
+	struct statx status;
+
+	TRY(guard_node(server, directory, INTENT_WRITE));
+	auto_close int fd = TRY(host_enter(server, directory));
+	auto_close int file_fd = TRY(SYSTEM(openat(fd, ".", flags, new->mode & ALLPERMS)));
+	TRY(host_examine(file_fd, "", &status));
+
+	struct node *node = node_get(&server->nodes, directory, &status);
+	handle_new(server, node, fd_take(&file_fd), new->file);
+	entry->ino = id_of(server, node);
+	entry->attr = caller_present(server, &status);
+	entry->attr.st_nlink = 1; /* the kernel takes one away */
+	return 0;
+}
+
+static void answer_creation(struct creation new)
+{
+	struct server *server = caller_assume(new.request);
+	struct fuse_entry_param entry = { 0 };
+
+	/* The real file system applies it, unless the directory has a default ACL. */
+	umask(libfuse.fuse_req_ctx(new.request)->umask);
+	int result = new.file && text_equal(new.name, "/") ? create_unnamed(server, &new, &entry)
+							   : create(server, &new, &entry);
+	if (result < 0)
+		reply_status(new.request, result);
+	else if (new.file)
+		libfuse.fuse_reply_create(new.request, &entry, new.file);
+	else
+		libfuse.fuse_reply_entry(new.request, &entry);
+}
+
+static void on_create(fuse_req_t request, fuse_ino_t id, const char *name, mode_t mode,
+		      struct fuse_file_info *file)
+{
+	answer_creation((struct creation){ request, id, name, mode, .file = file });
+}
+
+static void on_mknod(fuse_req_t request, fuse_ino_t id, const char *name, mode_t mode, dev_t device)
+{
+	answer_creation((struct creation){ request, id, name, mode, device });
+}
+
+static void on_mkdir(fuse_req_t request, fuse_ino_t id, const char *name, mode_t mode)
+{
+	answer_creation((struct creation){ request, id, name, S_IFDIR | mode });
+}
+
+static void on_symlink(fuse_req_t request, const char *target, fuse_ino_t id, const char *name)
+{
+	answer_creation((struct creation){ request, id, name, S_IFLNK, .target = target });
+}
+
+static void on_link(fuse_req_t request, fuse_ino_t source_id, fuse_ino_t id, const char *name)
+{
+	struct node *source = node_of(server_of(request), source_id);
+
+	answer_creation(
+		(struct creation){ request, id, name, source->identity.type, .source = source });
+}
+
+/* Before a name goes: what is open must not depend on it, since it may be the last. */
+static void hold_open_files(struct server *server, const struct place *place)
+{
+	const struct node *node = node_named(server, place->directory, place->name);
+
+	for (struct handle *handle = node ? node->handles : NULL; handle; handle = handle->next)
+		handle_pin(server, handle);
+}
+
+/* After a name has gone. `status` is from before. */
+static void forget_name(struct server *server, const struct place *place, const struct statx *status)
+{
+	struct node *node = node_find(&server->nodes, status);
+
+	if (node && (S_ISDIR(status->stx_mode) || status->stx_nlink == 1)) {
+		node->removed = true;
+		node_unlist(&server->nodes, node);
+	}
+	name_set(&server->nodes, place->directory, place->name, NULL);
+}
+
+static int remove_name(struct server *server, fuse_ino_t id, const char *name, int flags)
+{
+	struct node *directory = node_of(server, id);
+	struct statx status;
+
+	TRY(guard_name(server, directory, name, flags & AT_REMOVEDIR ? S_IFDIR : S_IFREG));
+	auto_close int fd = TRY(host_enter(server, directory));
+	struct place place = { directory, name, fd };
+
+	TRY(host_examine(fd, name, &status));
+	hold_open_files(server, &place);
+	TRY(SYSTEM(unlinkat(fd, name, flags)));
+	forget_name(server, &place, &status);
+	return 0;
+}
+
+static void on_unlink(fuse_req_t request, fuse_ino_t id, const char *name)
+{
+	reply_status(request, remove_name(caller_assume(request), id, name, 0));
+}
+
+static void on_rmdir(fuse_req_t request, fuse_ino_t id, const char *name)
+{
+	reply_status(request, remove_name(caller_assume(request), id, name, AT_REMOVEDIR));
+}
+
+/* The node of a file that is about to move, with a reference, or NULL. */
+static struct node *hold_node(struct server *server, const struct statx *status)
+{
+	struct node *node = node_find(&server->nodes, status);
+
+	if (node) {
+		cache_observe(server, node, status);
+		node->references++;
+	}
+	return node;
+}
+
+/* Gives a held node the name that its file now has, if it did move, and lets it go. */
+static void settle(struct server *server, struct node *node, const struct place *place)
+{
+	struct statx status;
+
+	if (!node)
+		return;
+	if (host_examine(place->fd, place->name, &status) == 0 && node_is(node, &status)) {
+		cache_adopt(server, node, &status);
+		node_put(&server->nodes, cache_learn(server, place->directory, place->name, &status),
+			 1);
+	}
+	node_put(&server->nodes, node, 1);
+}
+
+static int move(struct server *server, const struct place *from, const struct place *to,
+		unsigned flags)
+{
+	struct statx source, target;
+	bool exchanges = flags & RENAME_EXCHANGE;
+
+	TRY(host_examine(from->fd, from->name, &source));
+	bool replaces = host_examine(to->fd, to->name, &target) == 0;
+	TRY(guard_move(server, from, to, source.stx_mode));
+	if (replaces && exchanges)
+		TRY(guard_move(server, to, from, target.stx_mode));
+	else if (replaces)
+		hold_open_files(server, to);
+
+	struct node *moved = hold_node(server, &source);
+	struct node *other = replaces && exchanges ? hold_node(server, &target) : NULL;
+	int result = SYSTEM(renameat2(from->fd, from->name, to->fd, to->name, flags));
+	if (result == 0) {
+		name_set(&server->nodes, from->directory, from->name, NULL);
+		if (exchanges)
+			name_set(&server->nodes, to->directory, to->name, NULL);
+		else if (replaces)
+			forget_name(server, to, &target);
+	}
+	settle(server, moved, to);
+	settle(server, other, from);
+	return result;
+}
+
+static int rename_name(struct server *server, struct place from, struct place to, unsigned flags)
+{
+	auto_close int from_fd = TRY(host_enter(server, from.directory));
+	auto_close int to_fd = TRY(host_enter(server, to.directory));
+
+	from.fd = from_fd;
+	to.fd = to_fd;
+	cache_watch(server, to.directory, to_fd);
+	return move(server, &from, &to, flags);
+}
+
+static void on_rename(fuse_req_t request, fuse_ino_t from_id, const char *from_name,
+		      fuse_ino_t to_id, const char *to_name, unsigned flags)
+{
+	struct server *server = caller_assume(request);
+	struct place from = { node_of(server, from_id), from_name };
+	struct place to = { node_of(server, to_id), to_name };
+
+	reply_status(request, rename_name(server, from, to, flags));
+}
+
+void naming_install(struct fuse_lowlevel_ops *operations)
+{
+	operations->create = on_create;
+	operations->mknod = on_mknod;
+	operations->mkdir = on_mkdir;
+	operations->symlink = on_symlink;
+	operations->link = on_link;
+	operations->unlink = on_unlink;
+	operations->rmdir = on_rmdir;
+	operations->rename = on_rename;
+}

@@ -1,0 +1,235 @@
+#include "deny/view/node.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define BILLION 1000000000U
+
+static uint64_t nanoseconds(struct statx_timestamp time)
+{
+	return (uint64_t)time.tv_sec * BILLION + time.tv_nsec;
+}
+
+static struct identity identify(const struct statx *status)
+{
+	return (struct identity){
+		.inode = status->stx_ino,
+		.mount = status->stx_mnt_id,
+		.born = status->stx_mask & STATX_BTIME ? nanoseconds(status->stx_btime) : 0,
+		.device = device_number(status),
+		.type = status->stx_mode & S_IFMT,
+	};
+}
+
+bool identity_equal(const struct identity *one, const struct identity *other)
+{
+	return one->inode == other->inode && one->mount == other->mount &&
+	       one->born == other->born && one->device == other->device && one->type == other->type;
+}
+
+bool node_is(const struct node *node, const struct statx *status)
+{
+	struct identity found = identify(status);
+
+	return identity_equal(&node->identity, &found);
+}
+
+bool node_sight(struct node *node, const struct statx *status)
+{
+	struct sighting before = node->seen;
+
+	node->seen = (struct sighting){
+		.size = status->stx_size,
+		.modified = nanoseconds(status->stx_mtime),
+		.changed = nanoseconds(status->stx_ctime),
+		.uid = status->stx_uid,
+		.gid = status->stx_gid,
+		.mode = status->stx_mode,
+	};
+	node->linked = status->stx_nlink > 1 && !S_ISDIR(status->stx_mode);
+	return before.size != node->seen.size || before.modified != node->seen.modified ||
+	       before.changed != node->seen.changed || before.mode != node->seen.mode;
+}
+
+static struct statx_timestamp timestamp(uint64_t time)
+{
+	return (struct statx_timestamp){ (int64_t)(time / BILLION), (uint32_t)(time % BILLION) };
+}
+
+struct statx node_recall(const struct node *node)
+{
+	return (struct statx){
+		.stx_ino = node->identity.inode,
+		.stx_dev_major = node->identity.device >> MINOR_BITS,
+		.stx_dev_minor = node->identity.device & ((1U << MINOR_BITS) - 1),
+		.stx_mode = (uint16_t)node->seen.mode,
+		.stx_uid = node->seen.uid,
+		.stx_gid = node->seen.gid,
+		.stx_size = node->seen.size,
+		.stx_atime = timestamp(node->seen.modified),
+		.stx_mtime = timestamp(node->seen.modified),
+		.stx_ctime = timestamp(node->seen.changed),
+	};
+}
+
+struct node *node_new(const struct statx *status)
+{
+	struct node *node = record_new(sizeof(*node));
+
+	node->identity = identify(status);
+	node->references = 1;
+	node_sight(node, status);
+	return node;
+}
+
+struct node *node_find(const struct nodes *nodes, const struct statx *status)
+{
+	uint64_t hash = table_hash(status->stx_ino, "");
+
+	for (struct table_link *at = NULL; (at = table_find(&nodes->by_identity, hash, at));)
+		if (node_is(record_of(at, struct node, link), status))
+			return record_of(at, struct node, link);
+	return NULL;
+}
+
+void node_unlist(struct nodes *nodes, struct node *node)
+{
+	if (node->listed)
+		table_remove(&nodes->by_identity, &node->link);
+	node->listed = false;
+}
+
+static struct node *parent_of(const struct node *node)
+{
+	return node->names ? node->names->directory : NULL;
+}
+
+bool node_is_within(const struct node *node, const struct node *directory)
+{
+	while (node && node != directory)
+		node = parent_of(node);
+	return node != NULL;
+}
+
+struct node *node_get(struct nodes *nodes, const struct node *directory, const struct statx *status)
+{
+	struct node *node = node_find(nodes, status);
+
+	/* The host has turned the tree inside out, and the names that we know must not loop. */
+	if (node && S_ISDIR(status->stx_mode) && node_is_within(directory, node))
+		node_unlist(nodes, node);
+	if (node && node->listed) {
+		node->references++;
+		return node;
+	}
+	node = node_new(status);
+	node->listed = true;
+	table_add(&nodes->by_identity, &node->link, table_hash(status->stx_ino, ""));
+	return node;
+}
+
+/* Returns the directory, whose reference is now the caller's. */
+static struct node *remove_name(struct nodes *nodes, struct name *name)
+{
+	struct node *directory = name->directory;
+	struct name **at = &name->node->names;
+
+	while (*at != name)
+		at = &(*at)->next;
+	*at = name->next;
+	table_remove(&nodes->by_name, &name->link);
+	free(name);
+	return directory;
+}
+
+void node_put(struct nodes *nodes, struct node *node, uint64_t references)
+{
+	/* A loop, for a tree may be deeper than the stack. Only a file has more than one name. */
+	while (node && !node->root && (node->references -= references) == 0) {
+		while (node->names && node->names->next)
+			node_put(nodes, remove_name(nodes, node->names), 1);
+		struct node *directory = node->names ? remove_name(nodes, node->names) : NULL;
+
+		nodes->on_free(nodes, node);
+		node_unlist(nodes, node);
+		free(node);
+		node = directory;
+		references = 1;
+	}
+}
+
+struct name *name_find(const struct nodes *nodes, const struct node *directory, const char *text)
+{
+	uint64_t hash = table_hash((uintptr_t)directory, text);
+
+	for (struct table_link *at = NULL; (at = table_find(&nodes->by_name, hash, at));) {
+		struct name *name = record_of(at, struct name, link);
+		if (name->directory == directory && text_equal(name->text, text))
+			return name;
+	}
+	return NULL;
+}
+
+void name_set(struct nodes *nodes, struct node *directory, const char *text, struct node *node)
+{
+	struct name *old = name_find(nodes, directory, text);
+
+	if (old && old->node == node)
+		return;
+	if (node) {
+		size_t size = strlen(text) + 1;
+		struct name *name = record_new(sizeof(*name) + size);
+
+		memcpy(name->text, text, size);
+		name->directory = directory;
+		name->node = node;
+		name->next = node->names;
+		node->names = name;
+		directory->references++;
+		table_add(&nodes->by_name, &name->link, table_hash((uintptr_t)directory, text));
+	}
+	if (old)
+		node_put(nodes, remove_name(nodes, old), 1);
+}
+
+static char *prepend(char *start, const char *text)
+{
+	size_t length = strlen(text);
+
+	start -= length + 1;
+	start[0] = '/';
+	memcpy(start + 1, text, length); /* NOLINT(bugprone-not-null-terminated-result) */
+	return start;
+}
+
+int path_build(const struct node *directory, const char *leaf, struct path *path)
+{
+	size_t below = leaf ? strlen(leaf) + 1 : 0;
+	const struct node *top = directory;
+
+	for (; top->names; top = top->names->directory)
+		below += strlen(top->names->text) + 1;
+	if (!top->root)
+		return -ESTALE;
+
+	size_t above = below > 0 && text_equal(top->root->path, "/") ? 0 : strlen(top->root->path);
+	path->root = top->root;
+	path->text = record_new(above + below + 1);
+	path->relative = path->text + above + (below > 0);
+	memcpy(path->text, top->root->path, above);
+
+	char *start = path->text + above + below;
+	if (leaf)
+		start = prepend(start, leaf);
+	for (; directory->names; directory = directory->names->directory)
+		start = prepend(start, directory->names->text);
+	return 0;
+}
+
+void path_release(struct path *path)
+{
+	free(path->text);
+	path->text = NULL;
+}

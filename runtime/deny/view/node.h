@@ -1,0 +1,111 @@
+/*
+ * The files that the kernel remembers, and the names by which it came to them. This is memory
+ * only: a node holds no descriptor, and is found again on the host by its path.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "deny/view/table.h"
+
+/* Where a view starts. */
+struct root {
+	const char *path; /* in the container */
+	int fd;		  /* the real directory */
+	struct node *node;
+};
+
+struct name {
+	struct table_link link;
+	struct node *directory, *node;
+	struct name *next; /* of the same node */
+	char text[];
+};
+
+/* Tells one file from another, even if the second was given the first's inode number. */
+struct identity {
+	uint64_t inode, mount, born;
+	uint32_t device;
+	mode_t type;
+};
+
+/* A file's attributes when we last looked. Times are in nanoseconds. */
+struct sighting {
+	uint64_t size, modified, changed;
+	uid_t uid;
+	gid_t gid;
+	mode_t mode;
+};
+
+struct node {
+	struct table_link link;
+	struct identity identity;
+	struct sighting seen;
+	struct name *names;	 /* newest first; none for a root or a removed file */
+	const struct root *root; /* NULL unless it is one */
+	struct handle *handles;
+	struct lock_owner *lock_owners;
+	struct watch *watch;
+	uint64_t references; /* the kernel's lookups, and the names in it */
+	uint32_t touched;    /* the last round of events in which the container changed it */
+	bool listed : 1;     /* in the table, to be found by its identity */
+	bool removed : 1;    /* by the container */
+	bool linked : 1;     /* it has several names, maybe where no watch sees them */
+	bool cached : 1;     /* the kernel may hold its content */
+	bool outdated : 1;   /* what the kernel holds may be old */
+	bool unwatchable : 1;
+};
+
+struct nodes {
+	struct table by_identity, by_name;
+	void (*on_free)(struct nodes *nodes, struct node *node);
+};
+
+#define MINOR_BITS 20
+
+static inline uint32_t device_number(const struct statx *status)
+{
+	return status->stx_dev_major << MINOR_BITS | status->stx_dev_minor;
+}
+
+bool identity_equal(const struct identity *one, const struct identity *other);
+bool node_is(const struct node *node, const struct statx *status);
+
+/* Records the attributes, and returns whether the file has changed since the last time. */
+bool node_sight(struct node *node, const struct statx *status);
+
+/* A removed file's attributes, as far as they were recorded. */
+struct statx node_recall(const struct node *node);
+
+/* A node that no name leads to, with one reference. */
+struct node *node_new(const struct statx *status);
+
+/* The node of the file that `status` describes, or NULL. */
+struct node *node_find(const struct nodes *nodes, const struct statx *status);
+
+/* The same for a file seen in `directory`, made if need be, with one more reference. */
+struct node *node_get(struct nodes *nodes, const struct node *directory,
+		      const struct statx *status);
+void node_put(struct nodes *nodes, struct node *node, uint64_t references);
+
+/* Keeps a later file with the same inode number from being taken for this one. */
+void node_unlist(struct nodes *nodes, struct node *node);
+
+/* Whether `node` is `directory` or lies below it. */
+bool node_is_within(const struct node *node, const struct node *directory);
+
+struct name *name_find(const struct nodes *nodes, const struct node *directory, const char *text);
+
+/* Makes `text` in `directory` lead to `node`, or to nothing if that is NULL. */
+void name_set(struct nodes *nodes, struct node *directory, const char *text, struct node *node);
+
+struct path {
+	char *text;	      /* in the container */
+	const char *relative; /* the part of `text` below the root; "" for the root itself */
+	const struct root *root;
+};
+
+/* The path of `leaf` in `directory`, or its own if `leaf` is NULL. -ESTALE if it has none. */
+int path_build(const struct node *directory, const char *leaf, struct path *path);
+void path_release(struct path *path);
+#define auto_path CLEANUP(path_release)
