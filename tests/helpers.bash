@@ -153,7 +153,8 @@ fail() {
 	return 1
 }
 
-fail_run() { fail "$1" "command: ${BATS_RUN_COMMAND-}" "status: $status" "output: $output" ${stderr:+"stderr: $stderr"}; }
+# bats adds the output.
+fail_run() { fail "$1" "command: ${BATS_RUN_COMMAND-}" "status: $status"; }
 
 assert_success() { assert_status 0; }
 assert_failure() { [ "$status" != 0 ] || fail_run "expected a failure"; }
