@@ -1,6 +1,7 @@
 #include "spec/policy.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <strings.h>
 
 #include "base/text.h"
@@ -32,7 +33,7 @@ static const struct unit size_units[] = {
 static const struct unit cpu_units[] = { { "", 1000 }, { 0 } };
 /* clang-format on */
 
-/* In integers, so that neither rounding nor the locale plays a part. */
+/* In integers, so that a large size stays exact. */
 static bool parse_quantity(const char *text, const struct unit *unit, uint64_t *quantity)
 {
 	uint64_t whole = 0, fraction = 0, fraction_scale = 1;
@@ -42,11 +43,12 @@ static bool parse_quantity(const char *text, const struct unit *unit, uint64_t *
 		if (__builtin_mul_overflow(whole, 10, &whole) ||
 		    __builtin_add_overflow(whole, *at - '0', &whole))
 			return false;
-	if (*at == '.')
-		for (at++; *at >= '0' && *at <= '9' && fraction_scale < FRACTION_SCALE_MAX; at++) {
+	for (at += *at == '.'; *at >= '0' && *at <= '9'; at++) {
+		if (fraction_scale < FRACTION_SCALE_MAX) {
 			fraction = 10 * fraction + (uint64_t)(*at - '0');
 			fraction_scale *= 10;
 		}
+	}
 	at += *at == ' ';
 	while (unit->name && strcasecmp(unit->name, at) != 0)
 		unit++;
@@ -81,9 +83,16 @@ int policy_parse_cpus(const char *text, uint64_t *millicpus)
 static int read_quantity(const struct json *value, int (*parse)(const char *, uint64_t *),
 			 uint64_t *quantity)
 {
+	const char *text = value->text;
+	char plain[32];
+
 	if (value->kind != JSON_STRING)
 		TRY(json_expect(value, JSON_NUMBER));
-	return parse(value->text, quantity) < 0 ? json_fail(value, "%s", error_message()) : 0;
+	/* JSON may spell a number 2e9. */
+	if (value->kind == JSON_NUMBER && strpbrk(text, "eE") &&
+	    snprintf(plain, sizeof(plain), "%f", strtod(text, NULL)) < (int)sizeof(plain))
+		text = plain;
+	return parse(text, quantity) < 0 ? json_fail(value, "%s", error_message()) : 0;
 }
 
 static int read_duration(UNUSED const struct json_reader *reader,

@@ -91,6 +91,7 @@ TEST(limits_are_read_with_their_units)
 		{ policy_parse_size, "99999999999999999999" },
 		{ policy_parse_size, "1,5G" },
 		{ policy_parse_cpus, ".5", 500 },
+		{ policy_parse_cpus, "0.3333333333333333", 333 },
 		{ policy_parse_cpus, "" },
 	};
 
@@ -101,6 +102,9 @@ TEST(limits_are_read_with_their_units)
 		if (value != cases[i].value)
 			fail_msg("\"%s\" gave %ju", cases[i].text, (uintmax_t)value);
 	}
+	assert_succeeds(parse(document("{'limits': {'memory': 2e9, 'timeout': '2m'}}")));
+	assert_int_equal(policy.limits.memory_bytes, 2000000000);
+	assert_int_equal(policy.limits.timeout_ms, 120000);
 }
 
 static void assert_same_choices(const struct json *choices, const struct json_name *name)
