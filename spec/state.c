@@ -15,6 +15,7 @@ static const struct json_field cgroup_fields[] = {
 	{ "directories", &json_pairs,  offsetof(struct cgroup_record, directories) },
 	{ "unit",        &json_string, offsetof(struct cgroup_record, unit) },
 	{ "userManager", &json_bool,   offsetof(struct cgroup_record, user_manager) },
+	{ "mark",        &json_string, offsetof(struct cgroup_record, mark) },
 	{ 0 },
 };
 

@@ -17,6 +17,7 @@ struct cgroup_record {
 	pair_list directories; /* a v1 hierarchy's controllers, or "" for v2, to its directory */
 	const char *unit;      /* with the systemd driver */
 	bool user_manager;     /* the unit belongs to the user's systemd */
+	const char *mark;      /* on each directory, for as long as it is this container's */
 };
 
 struct container_record {

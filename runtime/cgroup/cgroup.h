@@ -16,15 +16,16 @@ struct cgroup_request {
 	const struct config *config;
 	const char *id;
 	bool systemd;
-	bool rootless; /* lack of permission is no failure, unless a limit or a path was asked for
-			*/
-	bool only_for_limits; /* make none if the config sets no limit */
+	/* Lack of permission is no failure, unless a limit or a path was asked for. */
+	bool rootless;
+	/* Makes only what limits need, with whichever driver suits the host. `id` may be NULL. */
+	bool only_for_limits;
 };
 
 /* Decides where the cgroups go. Changes nothing. */
 int cgroup_plan(struct arena *arena, const struct cgroup_request *request, struct cgroup **cgroup);
 
-/* Valid from cgroup_plan() on; cgroup_finish() may change it. */
+/* Valid from cgroup_plan() on, and final after cgroup_finish(): systemd names its cgroup late. */
 const struct cgroup_record *cgroup_record(const struct cgroup *cgroup);
 
 /* Before the clone. `*clone_fd` is the caller's, for CLONE_INTO_CGROUP, or -1. */
@@ -46,6 +47,10 @@ struct cgroup *cgroup_load(struct arena *arena, const struct cgroup_record *reco
 int cgroup_open_doors(struct cgroup *cgroup, const string_list *subgroups, pid_t init,
 		      int *clone_fd, struct channel_fds *doors);
 
+/* Reads `resources` as the OCI version of `config` means them. */
+void cgroup_interpret_resources(const struct config *config, struct resources *resources);
+
+/* Changes only the limits that are set, and never the device rules. */
 int cgroup_update(struct cgroup *cgroup, const struct resources *resources);
 int cgroup_freeze(struct cgroup *cgroup, bool frozen);
 bool cgroup_is_frozen(struct cgroup *cgroup);

@@ -1,2 +1,15 @@
 core_sources += files(
+  'control.c',
+  'create.c',
+  'devices.c',
+  'doors.c',
+  'layout.c',
+  'limits.c',
+  'manager.c',
+  'members.c',
+  'properties.c',
+  'settings.c',
+  'unit.c',
+  'variant.c',
 )
+core_dependencies += dependency('libsystemd').partial_dependency(compile_args: true)

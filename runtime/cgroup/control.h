@@ -1,0 +1,32 @@
+/* One cgroup directory: its control files, its members and its children. */
+#pragma once
+
+#include "cgroup/cgroup.h"
+
+/* The text comes without its last newline. */
+int control_read(struct arena *arena, const char *directory, const char *file, const char **text);
+int control_write(struct arena *arena, const char *directory, const char *file, const char *text);
+
+/* False if the file is absent or holds no number. "max" and -1 are UINT64_MAX. */
+bool control_read_number(struct arena *arena, const char *directory, const char *file,
+			 uint64_t *number);
+bool control_parse_number(const char *text, uint64_t *number);
+
+/* The number that follows `key` at the start of a line of `text`, or 0. */
+uint64_t control_field(const char *text, const char *key);
+
+/* The directory and all below it, parents first. An absent directory gives none. */
+int control_list_tree(struct arena *arena, const char *directory, string_list *tree);
+
+/* The processes in that tree. One that the caller's pid namespace cannot see is listed as 0. */
+int control_list_members(struct arena *arena, const char *directory, pid_list *pids);
+
+/*
+ * A path may pass to another container once its first user has stopped, and a record may name a
+ * directory that was never claimed. The mark says whose processes a cgroup holds now.
+ */
+int control_set_mark(const char *directory, const char *mark);
+bool control_has_mark(const char *directory, const char *mark);
+
+/* Sleeps a little longer on each call. False once ten seconds have been slept away. */
+bool control_wait(uint64_t *waited_us);

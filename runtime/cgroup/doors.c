@@ -1,0 +1,122 @@
+/*
+ * How a process gets into its cgroups. Moving another process, or a whole one, takes a lock that
+ * waits out an RCU grace period. Being cloned into v2, and a thread moving itself on v1, do not.
+ */
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "cgroup/control.h"
+#include "cgroup/group.h"
+#include "cgroup/unit.h"
+
+int group_open_door(struct arena *arena, const struct pair *directory, struct channel_fds *doors)
+{
+	const char *path = arena_printf(arena, "%s/%s", directory->value,
+					*directory->key ? "tasks" : "cgroup.procs");
+
+	if (doors->count == CHANNEL_FDS_MAX)
+		return fail(E2BIG, "there are more than %d cgroup hierarchies", CHANNEL_FDS_MAX);
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	if (fd < 0)
+		return fail_errno("open %s", path);
+	doors->items[doors->count++] = fd;
+	return 0;
+}
+
+int cgroup_enter(struct channel_fds *doors)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < doors->count; i++)
+		if (TEMP_FAILURE_RETRY(write(doors->items[i], "0", 1)) < 0)
+			r = fail_errno("error adding pid %d to cgroups", getpid());
+	channel_fds_close(doors);
+	return r;
+}
+
+/* Moves those of `directories` that "[CONTROLLER[,CONTROLLER]:]PATH" names down to PATH. */
+static int descend(const struct cgroup *cgroup, const char *value, pair_list *directories)
+{
+	struct arena *arena = cgroup->arena;
+	const char *colon = strchr(value, ':');
+	const char *path = path_join(arena, ".", colon ? colon + 1 : value);
+	string_list names = { 0 };
+
+	if (path_below(path, ".."))
+		return fail(EINVAL, "bad sub cgroup path: %s is not a sub cgroup path", value);
+	if (colon)
+		names = text_split(arena, arena_copy(arena, value, (size_t)(colon - value)), ",");
+	list_each(name, &names)
+		if (group_is_unified(cgroup) || !group_directory(cgroup, *name))
+			return fail(EINVAL, "unknown controller %s in --cgroup", *name);
+	for (size_t i = 0; i < directories->count; i++) {
+		const struct pair *top = &cgroup->record.directories.items[i];
+		bool named = !names.count;
+		list_each(name, &names)
+			named |= controllers_include(top->key, *name);
+		if (named)
+			directories->items[i].value = path_join(arena, top->value, path);
+	}
+	return 0;
+}
+
+/*
+ * A v2 cgroup that passes controllers on to children takes no process, as when systemd runs in the
+ * container. Then, or if the cgroup has gone, a new process goes wherever `init` is.
+ */
+static int open_unified(struct arena *arena, const char *directory, pid_t init)
+{
+	const char *passed_on;
+
+	if (control_read(arena, directory, "cgroup.subtree_control", &passed_on) < 0 ||
+	    *passed_on) {
+		pair_list membership = { 0 };
+		struct layout layout;
+		TRY(layout_read(arena, &layout));
+		TRY(layout_read_membership(arena, init, &membership));
+		const char *path = pair_lookup(&membership, "");
+		list_each(hierarchy, &layout.hierarchies)
+			if (path && !*hierarchy->controllers)
+				directory = hierarchy_directory(arena, hierarchy, path);
+	}
+	int fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return fd < 0 ? fail_errno("open %s", directory) : fd;
+}
+
+static int open_all(struct arena *arena, const pair_list *directories, pid_t follow, int *clone_fd,
+		    struct channel_fds *doors)
+{
+	list_each(directory, directories) {
+		if (follow && !*directory->key)
+			*clone_fd = TRY(open_unified(arena, directory->value, follow));
+		else
+			TRY(group_open_door(arena, directory, doors));
+	}
+	return 0;
+}
+
+int cgroup_open_doors(struct cgroup *cgroup, const string_list *subgroups, pid_t init,
+		      int *clone_fd, struct channel_fds *doors)
+{
+	bool chosen = subgroups && subgroups->count;
+	pair_list directories = { 0 };
+
+	*clone_fd = -1;
+	list_each(directory, &cgroup->record.directories)
+		list_push(cgroup->arena, &directories, *directory);
+	if (chosen && !directories.count)
+		return fail(ENOTSUP, "--cgroup: the container has no cgroup");
+	for (size_t i = 0; chosen && i < subgroups->count; i++)
+		TRY(descend(cgroup, subgroups->items[i], &directories));
+	if (cgroup->record.user_manager && directories.count)
+		TRY(unit_approach(cgroup));
+
+	int r = open_all(cgroup->arena, &directories, chosen ? 0 : init, clone_fd, doors);
+	if (r == 0)
+		return 0;
+	fd_close(clone_fd);
+	channel_fds_close(doors);
+	return fail_within(r, "error adding pid of the new process to cgroups");
+}

@@ -1,0 +1,251 @@
+/* The processes in a container's cgroups: listing, freezing, signalling and ending them. */
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cgroup/control.h"
+#include "cgroup/group.h"
+#include "cgroup/unit.h"
+
+struct cgroup *cgroup_load(struct arena *arena, const struct cgroup_record *record)
+{
+	struct cgroup *cgroup = arena_new(arena, struct cgroup);
+
+	cgroup->arena = arena;
+	cgroup->record = *record;
+	return cgroup;
+}
+
+const struct cgroup_record *cgroup_record(const struct cgroup *cgroup)
+{
+	return &cgroup->record;
+}
+
+bool group_is_unified(const struct cgroup *cgroup)
+{
+	return cgroup->record.directories.count == 1 && !*cgroup->record.directories.items->key;
+}
+
+static const struct pair *find_entry(const struct cgroup *cgroup, const char *controller)
+{
+	list_each(entry, &cgroup->record.directories)
+		if (*controller ? controllers_include(entry->key, controller) : !*entry->key)
+			return entry;
+	return NULL;
+}
+
+const char *group_directory(const struct cgroup *cgroup, const char *controller)
+{
+	const struct pair *entry = find_entry(cgroup, group_is_unified(cgroup) ? "" : controller);
+
+	return entry ? entry->value : NULL;
+}
+
+/* Engines look at the v1 freezer where there is one. */
+static const struct pair *find_freezer(const struct cgroup *cgroup)
+{
+	const struct pair *entry = find_entry(cgroup, "freezer");
+
+	return entry ? entry : find_entry(cgroup, "");
+}
+
+static bool is_frozen(struct arena *arena, const struct pair *freezer)
+{
+	bool is_v1 = *freezer->key;
+	const char *text;
+
+	if (control_read(arena, freezer->value, is_v1 ? "freezer.state" : "cgroup.events", &text) <
+	    0)
+		return false;
+	return is_v1 ? text_equal(text, "FROZEN") : control_field(text, "frozen") == 1;
+}
+
+static int ask_freezer(struct arena *arena, const struct pair *freezer, bool frozen)
+{
+	if (*freezer->key)
+		return control_write(arena, freezer->value, "freezer.state",
+				     frozen ? "FROZEN" : "THAWED");
+	return control_write(arena, freezer->value, "cgroup.freeze", frozen ? "1" : "0");
+}
+
+bool cgroup_is_frozen(struct cgroup *cgroup)
+{
+	const struct pair *freezer = find_freezer(cgroup);
+
+	return freezer && is_frozen(cgroup->arena, freezer);
+}
+
+int cgroup_freeze(struct cgroup *cgroup, bool frozen)
+{
+	const struct pair *freezer = find_freezer(cgroup);
+	uint64_t waited_us = 0;
+
+	if (!freezer)
+		return fail(ENOTSUP, "cannot toggle freezer: cgroups not configured for container");
+	if (!frozen)
+		return ask_freezer(cgroup->arena, freezer, false);
+	for (unsigned attempt = 1;; attempt++) {
+		TRY(ask_freezer(cgroup->arena, freezer, true));
+		if (is_frozen(cgroup->arena, freezer))
+			return 0;
+		/* On v1 a task may wait for one that is already frozen, until both are thawed. */
+		if (*freezer->key && attempt % 20 == 0)
+			TRY(ask_freezer(cgroup->arena, freezer, false));
+		if (!control_wait(&waited_us))
+			break;
+	}
+	TRY(ask_freezer(cgroup->arena, freezer, false));
+	return fail_code(ETIMEDOUT, "unable to freeze %s", freezer->value);
+}
+
+int group_check_unused(struct arena *arena, const struct pair *directory)
+{
+	pid_list pids = { 0 };
+
+	TRY(control_list_members(arena, directory->value, &pids));
+	if (pids.count)
+		return fail(EBUSY, "container's cgroup is not empty: %zu process(es) found in %s",
+			    pids.count, directory->value);
+	if (is_frozen(arena, directory))
+		return fail(EBUSY, "container's cgroup unexpectedly frozen: %s", directory->value);
+	return 0;
+}
+
+static int compare_pids(const void *a, const void *b)
+{
+	return *(const pid_t *)a - *(const pid_t *)b;
+}
+
+/* The hierarchy to ask about processes. */
+static const struct pair *find_witness(const struct cgroup *cgroup)
+{
+	const struct pair *entry = find_freezer(cgroup);
+
+	return entry || !cgroup->record.directories.count ? entry
+							  : cgroup->record.directories.items;
+}
+
+int cgroup_list(struct cgroup *cgroup, pid_list *pids)
+{
+	const struct pair *witness = find_witness(cgroup);
+	pid_list found = { 0 };
+
+	if (!witness)
+		return fail(ENOTSUP, "the container has no cgroup");
+	if (control_has_mark(witness->value, cgroup->record.mark))
+		TRY(control_list_members(cgroup->arena, witness->value, &found));
+	if (found.count)
+		qsort(found.items, found.count, sizeof(pid_t), compare_pids);
+	/* On v1, the threads of a process may be in several cgroups. */
+	list_each(pid, &found)
+		if (*pid > 0 && (pid == found.items || *pid != pid[-1]))
+			list_push(cgroup->arena, pids, *pid);
+	return 0;
+}
+
+static int signal_each(const pid_list *pids, int signal_number)
+{
+	list_each(pid, pids)
+		if (*pid > 0 && kill(*pid, signal_number) < 0 && errno != ESRCH)
+			return fail_errno("signal process %d", *pid);
+	return 0;
+}
+
+/* SIGKILL does not reach a task that v1 has frozen, here or in a cgroup of the container's. */
+static int thaw_tree(const struct cgroup *cgroup)
+{
+	const struct pair *freezer = find_entry(cgroup, "freezer");
+	string_list tree = { 0 };
+
+	if (freezer && control_has_mark(freezer->value, cgroup->record.mark))
+		TRY(control_list_tree(cgroup->arena, freezer->value, &tree));
+	list_each(directory, &tree) {
+		int r = ask_freezer(cgroup->arena, &(struct pair){ freezer->key, *directory },
+				    false);
+		if (r != -ENOENT && r != -ENODEV)
+			TRY(r);
+	}
+	return 0;
+}
+
+static bool kill_at_once(const struct cgroup *cgroup)
+{
+	const char *directory = group_directory(cgroup, "");
+
+	return directory && control_has_mark(directory, cgroup->record.mark) &&
+	       control_write(cgroup->arena, directory, "cgroup.kill", "1") == 0;
+}
+
+int cgroup_signal(struct cgroup *cgroup, int signal_number)
+{
+	const struct pair *witness = find_witness(cgroup);
+	pid_list pids = { 0 };
+
+	if (witness && !control_has_mark(witness->value, cgroup->record.mark))
+		return 0;
+	if (signal_number == SIGKILL && kill_at_once(cgroup))
+		return thaw_tree(cgroup);
+
+	/* The signal is still worth sending to a container that will not freeze. */
+	bool froze = !cgroup_is_frozen(cgroup) && cgroup_freeze(cgroup, true) == 0;
+	int r = cgroup_list(cgroup, &pids);
+	if (r == 0)
+		r = signal_each(&pids, signal_number);
+	if (froze)
+		TRY(cgroup_freeze(cgroup, false));
+	return r == 0 && signal_number == SIGKILL ? thaw_tree(cgroup) : r;
+}
+
+/* Returns whether the directory has gone. */
+static int try_remove(const char *directory)
+{
+	if (rmdir(directory) == 0 || errno == ENOENT || errno == ENODEV)
+		return true;
+	return errno == EBUSY ? false : fail_errno("remove cgroup %s", directory);
+}
+
+/* One round of killing what is in a tree and removing it. Returns whether it has gone. */
+static int try_clear(const char *directory)
+{
+	auto_arena struct arena arena = { 0 };
+	string_list tree = { 0 };
+	pid_list pids = { 0 };
+	int gone = true;
+
+	TRY(control_list_members(&arena, directory, &pids));
+	TRY(signal_each(&pids, SIGKILL));
+	TRY(control_list_tree(&arena, directory, &tree));
+	for (size_t i = tree.count; i-- > 0;)
+		gone = TRY(try_remove(tree.items[i]));
+	return gone;
+}
+
+static int remove_directory(struct cgroup *cgroup, const char *directory, bool *killed)
+{
+	uint64_t waited_us = 0;
+
+	int r = try_remove(directory);
+	if (r > 0 || !control_has_mark(directory, cgroup->record.mark))
+		return 0;
+	if (!*killed)
+		TRY(cgroup_signal(cgroup, SIGKILL));
+	*killed = true;
+	while (!TRY(try_clear(directory)))
+		if (!control_wait(&waited_us))
+			return fail_code(EBUSY, "remove cgroup %s", directory);
+	return 0;
+}
+
+int cgroup_destroy(struct cgroup *cgroup)
+{
+	bool killed = false;
+	int result = 0;
+
+	list_each(entry, &cgroup->record.directories) {
+		int r = remove_directory(cgroup, entry->value, &killed);
+		/* A cgroup that was handed to a user is empty now, and its parent is not theirs. */
+		if (r < 0 && r != -EACCES && r != -EPERM)
+			result = r;
+	}
+	return result < 0 || !cgroup->record.unit ? result : unit_stop(cgroup);
+}
