@@ -4,6 +4,7 @@ executable('probe',
   'main.c',
   'process.c',
   'socket.c',
+  'twin.c',
   c_args: '-fno-sanitize=all',
   link_args: ['-static-pie', '-fno-sanitize=all'],
 )

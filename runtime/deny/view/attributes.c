@@ -9,7 +9,8 @@
 #include "deny/view/handle.h"
 #include "deny/view/host.h"
 
-static void reply_attributes(fuse_req_t request, const struct node *node, const struct statx *status)
+static void reply_attributes(fuse_req_t request, const struct node *node,
+			     const struct statx *status)
 {
 	struct stat shown = caller_present(server_of(request), status);
 
@@ -119,7 +120,8 @@ static bool is_permission(const char *name)
 }
 
 /* With `name` NULL, reads the list of names. */
-static ssize_t read_extended(struct server *server, struct node *node, const char *name, size_t size)
+static ssize_t read_extended(struct server *server, struct node *node, const char *name,
+			     size_t size)
 {
 	struct statx status;
 

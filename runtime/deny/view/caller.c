@@ -12,8 +12,8 @@
 #define OVERFLOW_ID 65534U
 
 /* Without CAP_FSETID, the real file system clears set-id bits on every write that we make. */
-#define CAPABILITIES                                                                           \
-	(1U << CAP_CHOWN | 1U << CAP_DAC_OVERRIDE | 1U << CAP_FOWNER | 1U << CAP_MKNOD |       \
+#define CAPABILITIES                                                                     \
+	(1U << CAP_CHOWN | 1U << CAP_DAC_OVERRIDE | 1U << CAP_FOWNER | 1U << CAP_MKNOD | \
 	 1U << CAP_SETFCAP | 1U << CAP_SETGID | 1U << CAP_SETUID)
 
 /* Raw calls, here and below, because each must change this thread alone. */

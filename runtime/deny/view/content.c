@@ -247,8 +247,9 @@ static void answer_copy(const struct transfer *transfer)
 {
 	off_t from = transfer->offset, to = transfer->target_offset;
 
-	reply_count(transfer->request, SYSTEM(copy_file_range(transfer->fd, &from, transfer->target_fd,
-							      &to, transfer->size, 0)));
+	reply_count(transfer->request,
+		    SYSTEM(copy_file_range(transfer->fd, &from, transfer->target_fd, &to,
+					   transfer->size, 0)));
 }
 
 static void on_copy_file_range(fuse_req_t request, UNUSED fuse_ino_t source_id, off_t offset,
@@ -277,8 +278,9 @@ static void on_lseek(fuse_req_t request, UNUSED fuse_ino_t id, off_t offset, int
 
 /* An ioctl could do anything to the real file, so none is passed on. */
 static void on_ioctl(fuse_req_t request, UNUSED fuse_ino_t id, UNUSED unsigned command,
-		     UNUSED void *argument, UNUSED struct fuse_file_info *file, UNUSED unsigned flags,
-		     UNUSED const void *input, UNUSED size_t input_size, UNUSED size_t output_size)
+		     UNUSED void *argument, UNUSED struct fuse_file_info *file,
+		     UNUSED unsigned flags, UNUSED const void *input, UNUSED size_t input_size,
+		     UNUSED size_t output_size)
 {
 	reply_status(request, -ENOTTY);
 }

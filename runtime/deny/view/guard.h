@@ -6,7 +6,10 @@
 
 #include "deny/view/server.h"
 
-enum intent { INTENT_READ, INTENT_WRITE };
+enum intent {
+	INTENT_READ,
+	INTENT_WRITE
+};
 
 /* The strictest verdict on any name by which we know the node, or by which it was opened. */
 struct deny_verdict guard_verdict(const struct server *server, const struct node *node);

@@ -40,7 +40,8 @@ struct handle *handle_new(struct server *server, struct node *node, int fd,
 	if (handle->next)
 		handle->next->previous = &handle->next;
 	node->handles = handle;
-	node->references++; /* the kernel may forget the node before it says that the file is closed */
+	node->references++; /* the kernel may forget the node before it says that the file is closed
+			     */
 	node->cached = true;
 	join_queue(server, handle);
 

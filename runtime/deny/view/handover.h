@@ -11,7 +11,10 @@
 
 #include "deny/plan.h"
 
-enum { HANDOVER_DEVICE = 100, HANDOVER_DIRECTORIES };
+enum {
+	HANDOVER_DEVICE = 100,
+	HANDOVER_DIRECTORIES
+};
 
 /* The payload of HANDOVER_DEVICE: who mounted the file system, in the container's terms. */
 struct handover {

@@ -12,7 +12,8 @@ int host_examine(int fd, const char *name, struct statx *status)
 {
 	int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | (*name ? 0 : AT_EMPTY_PATH);
 
-	return SYSTEM(statx(fd, name, flags, STATX_BASIC_STATS | STATX_BTIME | STATX_MNT_ID, status));
+	return SYSTEM(
+		statx(fd, name, flags, STATX_BASIC_STATS | STATX_BTIME | STATX_MNT_ID, status));
 }
 
 int host_resolve(int fd, const char *path, int flags)

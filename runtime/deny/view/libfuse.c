@@ -34,10 +34,11 @@ static void on_init(UNUSED void *context, struct fuse_conn_info *connection)
 	 * No write-back cache, so that a write is on the host when it returns. No invalidation by
 	 * mtime, which would throw a file's cache away after each of the container's own writes.
 	 */
-	connection->want = connection->capable &
-			   (FUSE_CAP_ASYNC_READ | FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_CACHE_SYMLINKS |
-			    FUSE_CAP_DONT_MASK | FUSE_CAP_FLOCK_LOCKS | FUSE_CAP_PARALLEL_DIROPS |
-			    FUSE_CAP_POSIX_ACL | FUSE_CAP_POSIX_LOCKS | FUSE_CAP_READDIRPLUS);
+	connection->want =
+		connection->capable &
+		(FUSE_CAP_ASYNC_READ | FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_CACHE_SYMLINKS |
+		 FUSE_CAP_DONT_MASK | FUSE_CAP_FLOCK_LOCKS | FUSE_CAP_PARALLEL_DIROPS |
+		 FUSE_CAP_POSIX_ACL | FUSE_CAP_POSIX_LOCKS | FUSE_CAP_READDIRPLUS);
 	connection->max_background = 64; /* the most that the kernel grants without privilege */
 	connection->time_gran = 1;
 	greeting = true;
@@ -85,7 +86,8 @@ void session_handle(struct fuse_session *session, void *request, size_t size)
 
 	if (header->opcode == FUSE_TMPFILE)
 		header->opcode = FUSE_CREATE; /* the two are the same on the wire */
-	libfuse.fuse_session_process_buf(session, &(struct fuse_buf){ .size = size, .mem = request });
+	libfuse.fuse_session_process_buf(session,
+					 &(struct fuse_buf){ .size = size, .mem = request });
 }
 
 /* It fails only if the kernel has already forgotten the subject. */
@@ -121,7 +123,8 @@ void notify_entry(int device_fd, fuse_ino_t directory, const char *name)
 	struct fuse_notify_inval_entry_out body = {
 		.parent = directory,
 		.namelen = (uint32_t)strlen(name),
-		.flags = FUSE_EXPIRE_ONLY, /* keeps mounts and working directories, from Linux 6.2 */
+		.flags =
+			FUSE_EXPIRE_ONLY, /* keeps mounts and working directories, from Linux 6.2 */
 	};
 
 	notify(device_fd, FUSE_NOTIFY_INVAL_ENTRY, (struct iovec){ &body, sizeof(body) },

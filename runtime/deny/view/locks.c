@@ -156,7 +156,8 @@ static void on_getlk(fuse_req_t request, UNUSED fuse_ino_t id, struct fuse_file_
 	int result = fd < 0 ? fd : SYSTEM(fcntl(fd, F_OFD_GETLK, &found));
 	if (result < 0)
 		return reply_status(request, result);
-	found.l_pid = found.l_type == F_UNLCK ? 0 : find_holder(handle->node, owner, wanted, &found);
+	found.l_pid =
+		found.l_type == F_UNLCK ? 0 : find_holder(handle->node, owner, wanted, &found);
 	libfuse.fuse_reply_lock(request, &found);
 }
 
@@ -184,8 +185,8 @@ void locks_release(struct server *server, const struct handle *handle)
 static void on_flush(fuse_req_t request, UNUSED fuse_ino_t id, struct fuse_file_info *file)
 {
 	drop_owners(handle_of(file)->node, NULL, file->lock_owner);
-	reply_status(request, 0);
 	locks_retry(server_of(request));
+	reply_status(request, 0);
 }
 
 void locks_install(struct fuse_lowlevel_ops *operations)

@@ -76,7 +76,8 @@ static void on_opendir(fuse_req_t request, UNUSED fuse_ino_t id, UNUSED struct f
 
 static struct cursor *find_cursor(struct server *server, const struct node *directory)
 {
-	for (struct cursor *cursor = server->cursors; cursor < server->cursors + CURSORS_MAX; cursor++)
+	for (struct cursor *cursor = server->cursors; cursor < server->cursors + CURSORS_MAX;
+	     cursor++)
 		if (cursor->fd >= 0 && identity_equal(&cursor->identity, &directory->identity))
 			return cursor;
 	return NULL;
@@ -121,7 +122,8 @@ static bool add_entry(struct listing *listing, int fd, const struct dirent64 *fo
 
 	if (size > listing->size - listing->used)
 		return false;
-	if (!text_equal(name, ".") && !text_equal(name, "..") && host_examine(fd, name, &status) == 0)
+	if (!text_equal(name, ".") && !text_equal(name, "..") &&
+	    host_examine(fd, name, &status) == 0)
 		entry = cache_entry(listing->server, listing->directory, name, &status);
 	libfuse.fuse_add_direntry_plus(listing->request, listing->server->answer + listing->used,
 				       size, name, &entry, found->d_off);

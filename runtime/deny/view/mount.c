@@ -34,7 +34,8 @@ bool view_is_available(void)
 	return fd >= 0 && libfuse_load() == 0;
 }
 
-/* Returns the detached mount. The device is the keeper's alone, so that its death ends the views. */
+/* Returns the detached mount. The device is the keeper's alone, so that its death ends the views.
+ */
 static int create_file_system(struct arena *arena, int keeper_fd)
 {
 	struct handover handover = { geteuid(), getegid() };
@@ -86,7 +87,8 @@ static int send_directories(const view_list *views, int root_fd, int keeper_fd)
 }
 
 /* Before Linux 6.15 only an attached mount can be cloned, so the hub borrows the first place. */
-static int clone_from_hub(const view_list *views, int hub_fd, int root_fd, struct descriptors *clones)
+static int clone_from_hub(const view_list *views, int hub_fd, int root_fd,
+			  struct descriptors *clones)
 {
 	auto_close int place_fd = TRY(open_path(root_fd, views->items[0]->path));
 
@@ -110,9 +112,10 @@ static int restrict_view(const struct deny_mount *view, int view_fd, int directo
 
 	if (fstatvfs(directory_fd, &real) < 0)
 		return fail_errno("examine the mount of %s", view->path);
-	unsigned attributes = (view->read_only || (real.f_flag & ST_RDONLY) ? MOUNT_ATTR_RDONLY : 0) |
-			      (real.f_flag & ST_NOSUID ? MOUNT_ATTR_NOSUID : 0) |
-			      (real.f_flag & ST_NOEXEC ? MOUNT_ATTR_NOEXEC : 0);
+	unsigned attributes =
+		(view->read_only || (real.f_flag & ST_RDONLY) ? MOUNT_ATTR_RDONLY : 0) |
+		(real.f_flag & ST_NOSUID ? MOUNT_ATTR_NOSUID : 0) |
+		(real.f_flag & ST_NOEXEC ? MOUNT_ATTR_NOEXEC : 0);
 	return attributes ? mount_restrict(view_fd, attributes, view->path) : 0;
 }
 

@@ -49,7 +49,7 @@ static int make_name(struct server *server, const struct creation *new, int fd)
 	if (new->target)
 		return SYSTEM(symlinkat(new->target, fd, new->name));
 	if (S_ISDIR(new->mode))
-		return SYSTEM(mkdirat(fd, new->name, new->mode & ALLPERMS));
+		return SYSTEM(mkdirat(fd, new->name, new->mode &ALLPERMS));
 	return SYSTEM(mknodat(fd, new->name, new->mode, new->device));
 }
 
@@ -59,10 +59,10 @@ static int make_name(struct server *server, const struct creation *new, int fd)
  */
 static int make_open_file(const struct creation *new, int fd)
 {
-	int flags = O_CLOEXEC | (new->file->flags & O_ACCMODE);
-	int file_fd = SYSTEM(openat(fd, new->name, flags | O_CREAT | O_EXCL, new->mode & ALLPERMS));
+	int flags = O_CLOEXEC | (new->file->flags &O_ACCMODE);
+	int file_fd = SYSTEM(openat(fd, new->name, flags | O_CREAT | O_EXCL, new->mode &ALLPERMS));
 
-	return file_fd == -EEXIST && !(new->file->flags & O_EXCL) ? -ESTALE : file_fd;
+	return file_fd == -EEXIST && !(new->file->flags &O_EXCL) ? -ESTALE : file_fd;
 }
 
 static int create(struct server *server, const struct creation *new, struct fuse_entry_param *entry)
@@ -95,12 +95,12 @@ static int create_unnamed(struct server *server, const struct creation *new,
 			  struct fuse_entry_param *entry)
 {
 	struct node *directory = node_of(server, new->directory);
-	int flags = O_TMPFILE | O_CLOEXEC | (new->file->flags & (O_ACCMODE | O_EXCL));
+	int flags = O_TMPFILE | O_CLOEXEC | (new->file->flags &(O_ACCMODE | O_EXCL));
 	struct statx status;
 
 	TRY(guard_node(server, directory, INTENT_WRITE));
 	auto_close int fd = TRY(host_enter(server, directory));
-	auto_close int file_fd = TRY(SYSTEM(openat(fd, ".", flags, new->mode & ALLPERMS)));
+	auto_close int file_fd = TRY(SYSTEM(openat(fd, ".", flags, new->mode &ALLPERMS)));
 	TRY(host_examine(file_fd, "", &status));
 
 	struct node *node = node_get(&server->nodes, directory, &status);
@@ -118,8 +118,8 @@ static void answer_creation(struct creation new)
 
 	/* The real file system applies it, unless the directory has a default ACL. */
 	umask(libfuse.fuse_req_ctx(new.request)->umask);
-	int result = new.file && text_equal(new.name, "/") ? create_unnamed(server, &new, &entry)
-							   : create(server, &new, &entry);
+	int result = new.file &&text_equal(new.name, "/") ? create_unnamed(server, &new, &entry)
+							  : create(server, &new, &entry);
 	if (result < 0)
 		reply_status(new.request, result);
 	else if (new.file)
@@ -167,7 +167,8 @@ static void hold_open_files(struct server *server, const struct place *place)
 }
 
 /* After a name has gone. `status` is from before. */
-static void forget_name(struct server *server, const struct place *place, const struct statx *status)
+static void forget_name(struct server *server, const struct place *place,
+			const struct statx *status)
 {
 	struct node *node = node_find(&server->nodes, status);
 
@@ -225,8 +226,8 @@ static void settle(struct server *server, struct node *node, const struct place 
 		return;
 	if (host_examine(place->fd, place->name, &status) == 0 && node_is(node, &status)) {
 		cache_adopt(server, node, &status);
-		node_put(&server->nodes, cache_learn(server, place->directory, place->name, &status),
-			 1);
+		node_put(&server->nodes,
+			 cache_learn(server, place->directory, place->name, &status), 1);
 	}
 	node_put(&server->nodes, node, 1);
 }

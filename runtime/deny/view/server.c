@@ -137,7 +137,8 @@ static int receive_roots(struct server *server, const view_list *views, int cont
 	return views->count == 1 ? 0 : new_root_node(&server->roots[0], &server->top);
 }
 
-/* Open files get half of what the roots leave. The rest is for locks, and for the keeper's others. */
+/* Open files get half of what the roots leave. The rest is for locks, and for the keeper's others.
+ */
 static size_t budget_handles(size_t root_count)
 {
 	struct rlimit limit = { 0 };

@@ -80,10 +80,10 @@ static inline struct server *server_of(fuse_req_t request)
 }
 
 /* The result of a system call, or its errno made negative. */
-#define SYSTEM(call)                                        \
-	({                                                  \
-		__auto_type made_ = (call);                 \
-		made_ < 0 ? error_result(errno) : made_;    \
+#define SYSTEM(call)                                     \
+	({                                               \
+		__auto_type made_ = (call);              \
+		made_ < 0 ? error_result(errno) : made_; \
 	})
 
 /* Each of these files answers a group of requests, and adds its handlers to the table. */

@@ -81,7 +81,8 @@ struct table_link *table_next(const struct table *table, const struct table_link
 {
 	if (previous && previous->next)
 		return previous->next;
-	for (size_t i = previous ? (previous->hash & (table->size - 1)) + 1 : 0; i < table->size; i++)
+	for (size_t i = previous ? (previous->hash & (table->size - 1)) + 1 : 0; i < table->size;
+	     i++)
 		if (table->buckets[i])
 			return table->buckets[i];
 	return NULL;
