@@ -51,6 +51,13 @@ struct supplied_file {
 	struct bytes content;
 };
 
+/* What git's index holds for a denied file. If its mask shows the same, git leaves it alone. */
+struct stand_in {
+	const char *path;
+	uint32_t size, mtime;
+	bool executable;
+};
+
 struct agent_policy {
 	/* NULL for a plain container. Otherwise ignore files count and the agent profile is on. */
 	const char *workspace;
@@ -61,6 +68,7 @@ struct agent_policy {
 	struct network_policy network;
 	string_list sockets; /* of the host, which Landlock lets the container connect to */
 	LIST(struct supplied_file) files;
+	LIST(struct stand_in) stand_ins; /* sorted by path */
 	bool landlock_off;
 	bool init; /* paddock stays as pid 1, so that the command gets signals as on the host */
 };

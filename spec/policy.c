@@ -220,6 +220,7 @@ static const struct json_field policy_fields[] = {
 	{ "denyPatterns",             &rules,                                 AT(deny_patterns) },
 	{ "denyPaths",                &rules,                                 AT(deny_paths) },
 	{ "protectPatterns",          &rules,                                 AT(protect_patterns) },
+	{ "protectPaths",             &rules,                                 AT(protect_paths) },
 	{ "additionalReadwritePaths", &rules,                                 AT(readwrite_paths) },
 	{ "additionalReadonlyPaths",  &rules,                                 AT(readonly_paths) },
 	{ "additionalReadPaths",      &rules,                                 AT(read_paths) },

@@ -47,7 +47,7 @@ struct policy {
 	uint32_t version;   /* 0 if it is not stated */
 	enum policy_type type;
 	enum read_boundary read_boundary;
-	rule_list deny_patterns, deny_paths, protect_patterns;
+	rule_list deny_patterns, deny_paths, protect_patterns, protect_paths;
 	rule_list readwrite_paths, readonly_paths, read_paths; /* "additional...Paths" */
 	optional_bool disable_tmp_write, shared_build_cache;
 	struct policy_network network;

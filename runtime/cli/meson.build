@@ -1,5 +1,8 @@
 core_sources += files(
   'commands.c',
   'options.c',
+  'policy_options.c',
+  'sandbox.c',
   'spec.c',
+  'trust.c',
 )

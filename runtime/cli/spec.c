@@ -1,15 +1,18 @@
 /* paddock spec: write a config.json to start from. */
+#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/path.h"
 #include "cli/commands.h"
-#include "spec/config.h"
+#include "cli/policy_options.h"
+#include "sandbox/sandbox.h"
 
 struct spec_options {
 	const char *bundle;
-	bool rootless;
+	bool rootless, sandbox;
+	struct sandbox_request request;
 };
 
 /* clang-format off */
@@ -18,6 +21,8 @@ static const struct cli_option spec_options[] = {
 	  "the bundle's directory (default: the current one)" },
 	{ "rootless", 0, NULL, option_flag, offsetof(struct spec_options, rootless),
 	  "for a container that an ordinary user runs" },
+	{ "sandbox", 0, NULL, option_flag, offsetof(struct spec_options, sandbox),
+	  "for what \"paddock sandbox\" would run, with the options below" },
 	{ 0 },
 };
 /* clang-format on */
@@ -38,6 +43,35 @@ static int write_new_file(const char *path, struct bytes text)
 	return result;
 }
 
+static int configure_sandbox(const struct invocation *call, struct sandbox_request request,
+			     struct config *config)
+{
+	struct sandbox sandbox;
+
+	if (!call->operands.count)
+		return fail(EINVAL, "--sandbox needs a command; usage: paddock spec --sandbox "
+				    "[OPTIONS] -- COMMAND...");
+	request.command = call->operands;
+	request.lifetime = SANDBOX_BUNDLE;
+	TRY(policy_options_configure(call, request, &sandbox));
+	if (sandbox.policy.type == POLICY_INSECURE_NONE || sandbox.policy.limits.timeout_ms)
+		return fail(EINVAL, "a bundle cannot hold %s; to fix: leave it out of the policy",
+			    sandbox.policy.limits.timeout_ms ? "a timeout"
+							     : "the type insecure_none");
+	TRY(sandbox_hide_sockets(call->arena, &sandbox));
+	*config = sandbox.config;
+	sandbox_write_annotations(call->arena, config);
+	return 0;
+}
+
+static bool is_zeroed(const struct sandbox_request *request)
+{
+	static const struct sandbox_request zeroed;
+
+	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the parser zeroes padding too */
+	return memcmp(request, &zeroed, sizeof(zeroed)) == 0;
+}
+
 static int run_spec(const struct invocation *call)
 {
 	const struct spec_options *options = call->options;
@@ -46,16 +80,23 @@ static int run_spec(const struct invocation *call)
 
 	if (options->bundle && *options->bundle)
 		path = path_from(call->arena, options->bundle, path);
-	config_example(call->arena, options->rootless, &config);
+	if (options->sandbox)
+		TRY(configure_sandbox(call, options->request, &config));
+	else if (call->operands.count || !is_zeroed(&options->request))
+		return fail(EINVAL, "a command and a policy's options need --sandbox");
+	else
+		config_example(call->arena, options->rootless, &config);
 	return write_new_file(path, config_format(call->arena, &config));
 }
 
 const struct command spec_command = {
 	.name = "spec",
-	.usage = "[OPTIONS]",
+	.usage = "[OPTIONS] [--sandbox -- COMMAND...]",
 	.summary = "write a config.json to start from",
 	.example = "paddock spec --rootless --bundle mybundle",
-	.groups = { { spec_options } },
+	.groups = { { spec_options }, { policy_options, offsetof(struct spec_options, request) } },
 	.options_size = sizeof(struct spec_options),
+	.max_operands = OPERANDS_ANY,
+	.options_end_at_operand = true,
 	.run = run_spec,
 };

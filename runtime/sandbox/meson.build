@@ -1,2 +1,35 @@
+# Each profile becomes { "NAME", "TEXT" } in a C table.
+profile_entries = []
+foreach name : ['claude', 'codex', 'cursor']
+  text = import('fs').read(meson.project_source_root() / 'contrib/profiles' / name + '.json')
+  quoted = text.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
+  profile_entries += '{ "' + name + '", "' + quoted + '" },'
+endforeach
+configure_file(input: 'profiles.inc.in', output: 'profiles.inc',
+  configuration: { 'entries': '\n'.join(profile_entries) },
+)
+
 core_sources += files(
+  'annotations.c',
+  'caches.c',
+  'defaults.c',
+  'environment.c',
+  'git.c',
+  'git_config.c',
+  'git_index.c',
+  'grants.c',
+  'host.c',
+  'identity.c',
+  'layers.c',
+  'location.c',
+  'merge.c',
+  'npmrc.c',
+  'profiles.c',
+  'repository.c',
+  'rules.c',
+  'sandbox.c',
+  'sockets.c',
+  'storage.c',
+  'tree.c',
+  'trust.c',
 )

@@ -3,10 +3,18 @@
 
 #include "deny/plan.h"
 
+/* Where a container finds the settings that paddock gives its tools. */
+#define SUPPLIED_DIRECTORY "/dev/.paddock"
+
 /* Fills `config->agent` from the run.paddock.* annotations. Reads no file. */
 int sandbox_read_annotations(struct arena *arena, struct config *config);
 
-/* Plans the denies, and completes `config` with what follows from them. It is const from here on.
+/* The reverse, for a config from sandbox_configure() that has not been planned yet. */
+void sandbox_write_annotations(struct arena *arena, struct config *config);
+
+/*
+ * Plans the denies, and completes `config` with what follows from them. It is const from here on.
+ * The plan's notices are the caller's to print.
  */
 int sandbox_plan(struct arena *arena, struct config *config, struct deny_plan *plan);
 

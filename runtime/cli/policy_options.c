@@ -1,0 +1,122 @@
+#include "cli/policy_options.h"
+
+#include "base/log.h"
+#include "base/text.h"
+
+static int read_rule(struct arena *arena, const char *value, void *field)
+{
+	if (!*value)
+		return fail(EINVAL, "the value is empty");
+	list_push(arena, (rule_list *)field, { .text = value, .source = SOURCE_COMMAND_LINE });
+	return 0;
+}
+
+static int read_variable(struct arena *arena, const char *value, void *field)
+{
+	return *value == '=' ? fail(EINVAL, "the variable has no name")
+			     : read_rule(arena, value, field);
+}
+
+static int read_number(const char *value, uint64_t min, uint64_t max, uint64_t *number)
+{
+	if (text_to_u64(value, max, number) && *number >= min)
+		return 0;
+	return fail(EINVAL, "\"%s\" is not a whole number from %ju to %ju", value, (uintmax_t)min,
+		    (uintmax_t)max);
+}
+
+static int read_port(struct arena *arena, const char *value, void *field)
+{
+	uint64_t port;
+
+	TRY(read_number(value, 1, UINT16_MAX, &port));
+	return read_rule(arena, value, field);
+}
+
+static int read_read_only(struct arena *arena, const char *value, void *field)
+{
+	bool read_only;
+
+	TRY(option_flag(arena, value, &read_only));
+	*(enum policy_type *)field = read_only ? POLICY_WORKSPACE_READONLY : POLICY_TYPE_UNSET;
+	return 0;
+}
+
+static int read_budget(UNUSED struct arena *arena, const char *value, void *field)
+{
+	uint64_t budget;
+
+	TRY(read_number(value, 0, INT32_MAX, &budget));
+	*(optional_u32 *)field = (optional_u32){ (uint32_t)budget, true };
+	return 0;
+}
+
+static int read_duration(UNUSED struct arena *arena, const char *value, void *field)
+{
+	return policy_parse_duration(value, field);
+}
+
+static int read_size(UNUSED struct arena *arena, const char *value, void *field)
+{
+	return policy_parse_size(value, field);
+}
+
+static int read_pids(UNUSED struct arena *arena, const char *value, void *field)
+{
+	return read_number(value, 1, INT32_MAX, field);
+}
+
+static int read_cpus(UNUSED struct arena *arena, const char *value, void *field)
+{
+	return policy_parse_cpus(value, field);
+}
+
+#define REQUEST(member) offsetof(struct sandbox_request, member)
+#define POLICY(member) REQUEST(options.member)
+
+/* clang-format off */
+const struct cli_option policy_options[] = {
+	{ "workspace", 'w', "DIR", option_string, REQUEST(workspace),
+	  "the writable directory (default: the current one)" },
+	{ "policy", 0, "FILE", option_strings, REQUEST(policy_files), "one more trusted layer" },
+	{ "profile", 0, "NAME", option_strings, REQUEST(profiles),
+	  "what a whole agent needs: claude, codex or cursor" },
+	{ "read-only", 0, NULL, read_read_only, POLICY(type), "make the workspace read-only" },
+	{ "deny", 0, "PATTERN", read_rule, POLICY(deny_patterns),
+	  "refuse these files of the workspace (gitignore syntax)" },
+	{ "deny-path", 0, "PATH", read_rule, POLICY(deny_paths),
+	  "refuse this path, absolute or starting with ~/" },
+	{ "protect", 0, "PATTERN", read_rule, POLICY(protect_patterns),
+	  "keep these files readable, but not writable" },
+	{ "protect-path", 0, "PATH", read_rule, POLICY(protect_paths), "the same, for a path" },
+	{ "write", 0, "PATH", read_rule, POLICY(readwrite_paths),
+	  "allow writing it, and lift a default that names it" },
+	{ "read", 0, "PATH", read_rule, POLICY(readonly_paths),
+	  "allow reading it, and lift a default that names it" },
+	{ "allow-host", 0, "HOST[:PORT]", read_rule, POLICY(network.allow),
+	  "a name, *.name, address, CIDR range or @preset" },
+	{ "publish", 0, "PORT", read_port, POLICY(publish_ports),
+	  "let the host's loopback reach this port inside" },
+	{ "socket", 0, "PATH", read_rule, POLICY(sockets), "allow this Unix socket of the host" },
+	{ "device", 0, "PATH", read_rule, POLICY(devices), "allow this device, such as a GPU" },
+	{ "env", 0, "NAME[=VALUE]", read_variable, POLICY(env), "pass or set a variable" },
+	{ "mount-budget", 0, "N", read_budget, POLICY(mount_budget),
+	  "the most mounts that denies may take (default: 512)" },
+	{ "timeout", 0, "DURATION", read_duration, POLICY(limits.timeout_ms),
+	  "end the command after 90, 1.5s, 10m, ..." },
+	{ "memory", 0, "SIZE", read_size, POLICY(limits.memory_bytes), "limit memory: 512M, 2G, ..." },
+	{ "pids", 0, "N", read_pids, POLICY(limits.pids), "limit processes and threads" },
+	{ "cpus", 0, "N", read_cpus, POLICY(limits.millicpus), "limit processor time: 2, 0.5, ..." },
+	{ 0 },
+};
+/* clang-format on */
+
+int policy_options_configure(const struct invocation *call, struct sandbox_request request,
+			     struct sandbox *sandbox)
+{
+	request.state_root = call->global->root;
+	TRY(sandbox_configure(call->arena, &request, sandbox));
+	list_each(notice, &sandbox->notices)
+		log_notice("%s", *notice);
+	return 0;
+}

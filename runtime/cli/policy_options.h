@@ -1,0 +1,12 @@
+/* The options that shape a sandbox, shared by every command that runs or examines one. */
+#pragma once
+
+#include "cli/options.h"
+#include "sandbox/host.h"
+
+/* Its offsets are those of a `struct sandbox_request`. */
+extern const struct cli_option policy_options[];
+
+/* sandbox_configure() for a parsed command line, with its notices printed. */
+int policy_options_configure(const struct invocation *call, struct sandbox_request request,
+			     struct sandbox *sandbox);

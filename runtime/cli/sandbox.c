@@ -1,0 +1,171 @@
+/* paddock sandbox: run a command on the host's own tools, confined to a workspace. */
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/policy_options.h"
+#include "lifecycle/container.h"
+#include "sandbox/location.h"
+#include "sandbox/rules.h"
+#include "sandbox/sandbox.h"
+
+#define STATUS_TIMED_OUT 124
+#define STATUS_SETUP_FAILED 125
+#define STATUS_CANNOT_RUN 126
+#define STATUS_NOT_FOUND 127
+
+struct sandbox_options {
+	struct sandbox_request request;
+	const char *report;
+};
+
+/* clang-format off */
+static const struct cli_option own_options[] = {
+	{ "report", 0, "FILE", option_string, offsetof(struct sandbox_options, report),
+	  "write each denial here, as a line of JSON" },
+	{ 0 },
+};
+/* clang-format on */
+
+struct reporter {
+	const char *path;
+	int fd; /* -1 without --report */
+};
+
+static void reporter_close(struct reporter *reporter)
+{
+	fd_close(&reporter->fd);
+}
+
+static void report_denial(const struct denial *denial, void *context)
+{
+	struct reporter *reporter = context;
+	auto_arena struct arena arena = { 0 };
+
+	log_notice("%s", denial_sentence(&arena, denial));
+	const struct bytes line = denial_format(&arena, denial);
+	if (reporter->fd >= 0 && fd_write_all(reporter->fd, line.data, line.size) < 0) {
+		log_warning("write %s: %s", reporter->path, strerror(errno));
+		reporter_close(reporter);
+	}
+}
+
+/* The command can neither write the report, nor have left a link that leads it over another file.
+ */
+static int reporter_open(struct arena *arena, struct sandbox *sandbox, struct reporter *reporter)
+{
+	struct rule_set set = { ACCESS_PROTECTED };
+	const char *path;
+
+	TRY(path_absolute(arena, reporter->path, &path));
+	const struct location found = location_find(arena, path);
+	list_each(link, &found.links) {
+		const struct region *region = tree_find(&sandbox->regions, *link);
+		if (path_below(*link, sandbox->config.agent.workspace) ||
+		    (region->kind == REGION_HOST && region->writable))
+			return fail(ELOOP,
+				    "--report: %s is a link that a sandbox could have made; to "
+				    "fix: remove it, or name another file",
+				    *link);
+	}
+	reporter->fd =
+		open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NOCTTY | O_CLOEXEC, 0666);
+	if (reporter->fd < 0)
+		return fail_errno("--report: open %s", reporter->path);
+	if (!tree_is_kernels(found.path))
+		list_push(arena, &set.paths, { found.path, "--report" });
+	rules_add_set(arena, &sandbox->config.agent, set);
+	return 0;
+}
+
+static int run_unconfined(const struct sandbox *sandbox)
+{
+	const struct process_spec *process = sandbox->config.process;
+	const struct policy_limits none = { 0 };
+	char *const *words = (char *const *)process->args.items;
+
+	if (memcmp(&sandbox->policy.limits, &none, sizeof(none)) != 0)
+		return fail(EINVAL,
+			    "policy: limits need a sandbox; to fix: remove them, or the type "
+			    "insecure_none");
+	log_warning("the policy's type is insecure_none: the command runs with no sandbox");
+	if (chdir(process->cwd) < 0)
+		return fail_errno("enter %s", process->cwd);
+	list_each(rule, &sandbox->policy.env)
+		if (strchr(rule->text, '='))
+			putenv((char *)rule->text);
+	execvp(words[0], words);
+	int status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+	log_error("run %s: %s", words[0], strerror(errno));
+	return status;
+}
+
+static int run_confined(const struct invocation *call, struct sandbox *sandbox,
+			struct reporter *reporter)
+{
+	struct deny_plan plan;
+	const struct launch launch = {
+		.plan = &plan,
+		.state_root = call->global->root,
+		.systemd_cgroup = call->global->systemd_cgroup,
+	};
+	const struct observer observer = {
+		.on_denial = report_denial,
+		.context = reporter,
+		.timeout_ms = sandbox->policy.limits.timeout_ms,
+	};
+	struct outcome outcome = { 0 };
+
+	TRY(sandbox_hide_sockets(call->arena, sandbox));
+	TRY(sandbox_plan(call->arena, &sandbox->config, &plan));
+	list_each(notice, &plan.notices)
+		log_notice("%s", *notice);
+	int r = container_run(call->arena, &launch, &observer, &outcome);
+	if (r < 0 && outcome.status != STATUS_CANNOT_RUN && outcome.status != STATUS_NOT_FOUND)
+		return r;
+	if (r < 0)
+		log_error("%s", error_message());
+	if (!outcome.timed_out)
+		return outcome.status;
+	log_notice("the command was ended after %.10g s; to allow: a longer --timeout",
+		   (double)observer.timeout_ms / 1000);
+	return STATUS_TIMED_OUT;
+}
+
+static int run_sandbox(const struct invocation *call)
+{
+	struct sandbox_options *options = call->options;
+	CLEANUP(reporter_close) struct reporter reporter = { options->report, -1 };
+	struct sandbox sandbox;
+
+	if (getenv("PADDOCK_SANDBOX") && prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER)
+		return fail(EPERM, "this is already a paddock sandbox, which cannot start another; "
+				   "to fix: run the command as it is, or start it from outside");
+	options->request.command = call->operands;
+	TRY(policy_options_configure(call, options->request, &sandbox));
+	if (options->report)
+		TRY(reporter_open(call->arena, &sandbox, &reporter));
+	return sandbox.policy.type == POLICY_INSECURE_NONE
+		       ? run_unconfined(&sandbox)
+		       : run_confined(call, &sandbox, &reporter);
+}
+
+const struct command sandbox_command = {
+	.name = "sandbox",
+	.usage = "[OPTIONS] -- COMMAND...",
+	.summary = "run a command on the host's own tools, confined to a workspace",
+	.example = "paddock sandbox --allow-host @npm -- npm install",
+	.groups = { { policy_options, offsetof(struct sandbox_options, request) },
+		    { own_options } },
+	.options_size = sizeof(struct sandbox_options),
+	.min_operands = 1,
+	.max_operands = OPERANDS_ANY,
+	.options_end_at_operand = true,
+	.failure_status = STATUS_SETUP_FAILED,
+	.run = run_sandbox,
+};

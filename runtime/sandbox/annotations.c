@@ -1,0 +1,274 @@
+/* The run.paddock.* annotations, which carry an agent policy in a bundle. */
+#include "base/path.h"
+#include "base/text.h"
+#include "sandbox/location.h"
+#include "sandbox/rules.h"
+#include "sandbox/sandbox.h"
+
+#define PREFIX "run.paddock."
+#define RESOLVED_FORMAT_VERSION 1U
+
+static const char *const known_annotations[] = {
+	PREFIX "workspace", PREFIX "deny",     PREFIX "protect",
+	PREFIX "policy",    PREFIX "landlock", PREFIX "resolved",
+};
+
+/* A policy whose layers are already merged. Unlike a policy file, it keeps the sets apart. */
+struct resolved {
+	uint32_t version;
+	struct agent_policy agent;
+};
+
+/* clang-format off */
+static const struct json_field rule_fields[] = {
+	{ "text", &json_string, offsetof(struct rule, text), JSON_REQUIRED },
+	{ "source", &json_string, offsetof(struct rule, source), JSON_REQUIRED },
+	{ "line", &json_u32, offsetof(struct rule, line) },
+	{ 0 },
+};
+static const struct json_type rule_type = JSON_STRUCT(struct rule, rule_fields);
+static const struct json_type rules_type = JSON_LIST(&rule_type);
+
+static const struct json_name access_names[] = {
+	{ "protected", ACCESS_PROTECTED }, { "denied", ACCESS_DENIED }, { 0 },
+};
+static const struct json_type access_type = JSON_ENUM(access_names, "access");
+static const struct json_field set_fields[] = {
+	{ "access", &access_type, offsetof(struct rule_set, access), JSON_REQUIRED },
+	{ "builtIn", &json_bool, offsetof(struct rule_set, built_in) },
+	{ "patterns", &rules_type, offsetof(struct rule_set, patterns) },
+	{ "paths", &rules_type, offsetof(struct rule_set, paths) },
+	{ 0 },
+};
+static const struct json_type set_type = JSON_STRUCT(struct rule_set, set_fields);
+
+static const struct json_field lift_fields[] = {
+	{ "path", &json_string, offsetof(struct lift, path), JSON_REQUIRED },
+	{ "writable", &json_bool, offsetof(struct lift, writable) },
+	{ 0 },
+};
+static const struct json_type lift_type = JSON_STRUCT(struct lift, lift_fields);
+
+static const struct json_field file_fields[] = {
+	{ "path", &json_string, offsetof(struct supplied_file, path), JSON_REQUIRED },
+	{ "content", &json_string, offsetof(struct supplied_file, content.data), JSON_REQUIRED },
+	{ 0 },
+};
+static const struct json_type file_type = JSON_STRUCT(struct supplied_file, file_fields);
+static const struct json_type port_type = JSON_INTEGER(uint16_t, 1, UINT16_MAX);
+
+#define AGENT(member) offsetof(struct resolved, agent.member)
+static const struct json_field resolved_fields[] = {
+	{ "version", JSON_TYPE(JSON_INTEGER(uint32_t, 1, RESOLVED_FORMAT_VERSION)),
+	  offsetof(struct resolved, version), JSON_REQUIRED },
+	{ "ruleSets", JSON_TYPE(JSON_LIST(&set_type)), AGENT(rule_sets) },
+	{ "lifts", JSON_TYPE(JSON_LIST(&lift_type)), AGENT(lifts) },
+	{ "reservedDirectories", &json_strings, AGENT(reserved_directories) },
+	{ "mountBudget", &json_optional_u32, AGENT(mount_budget) },
+	{ "network", &json_bool, AGENT(network.enabled) },
+	{ "allowByDefault", &json_bool, AGENT(network.default_allow) },
+	{ "allowHosts", &rules_type, AGENT(network.allow) },
+	{ "denyHosts", &rules_type, AGENT(network.deny) },
+	{ "publishPorts", JSON_TYPE(JSON_LIST(&port_type)), AGENT(network.published_ports) },
+	{ "sockets", &json_strings, AGENT(sockets) },
+	{ "files", JSON_TYPE(JSON_LIST(&file_type)), AGENT(files) },
+	{ "init", &json_bool, AGENT(init) },
+	{ 0 },
+};
+static const struct json_type resolved_type = JSON_STRUCT(struct resolved, resolved_fields);
+/* clang-format on */
+
+void sandbox_write_annotations(struct arena *arena, struct config *config)
+{
+	const struct resolved resolved = { RESOLVED_FORMAT_VERSION, config->agent };
+	struct bytes text =
+		json_format(arena, json_write(arena, &resolved_type, &resolved), JSON_ONE_LINE);
+
+	text.data[text.size - 1] = '\0';
+	config->annotations = (pair_list){ 0 };
+	list_push(arena, &config->annotations, { PREFIX "workspace", config->agent.workspace });
+	list_push(arena, &config->annotations, { PREFIX "resolved", text.data });
+}
+
+static struct bytes bytes_of(struct arena *arena, const char *text)
+{
+	return (struct bytes){ arena_strdup(arena, text), strlen(text) };
+}
+
+static int clean_path(struct arena *arena, const char *annotation, const char **path)
+{
+	if (**path != '/')
+		return fail(EINVAL, "%s: \"%s\" is not an absolute path inside the container",
+			    annotation, *path);
+	*path = path_clean(arena, *path);
+	return 0;
+}
+
+static int read_resolved(struct arena *arena, const char *text, struct agent_policy *agent)
+{
+	const struct json_reader reader = { arena, JSON_STRICT, JSON_UNKNOWN_REFUSED };
+	const char *name = PREFIX "resolved";
+	struct resolved resolved = { .agent = *agent };
+
+	if (!agent->workspace)
+		return fail(EINVAL, "%s needs " PREFIX "workspace", name);
+	TRY(json_decode(&reader, name, bytes_of(arena, text), &resolved_type, &resolved));
+	*agent = resolved.agent;
+	list_each(set, &agent->rule_sets)
+		list_each(rule, &set->paths)
+			TRY(clean_path(arena, name, &rule->text));
+	list_each(lift, &agent->lifts)
+		TRY(clean_path(arena, name, &lift->path));
+	list_each(path, &agent->reserved_directories)
+		TRY(clean_path(arena, name, path));
+	list_each(file, &agent->files) {
+		file->content.size = strlen(file->content.data);
+		TRY(clean_path(arena, name, &file->path));
+	}
+	list_each(path, &agent->sockets)
+		TRY(clean_path(arena, name, path));
+	return 0;
+}
+
+/* A mistyped name would silently leave a secret readable. */
+static int check_names(struct arena *arena, const pair_list *annotations)
+{
+	list_each(annotation, annotations) {
+		struct suggestion suggestion = { .word = annotation->key };
+
+		if (!text_after(annotation->key, PREFIX))
+			continue;
+		for (size_t i = 0; i < ARRAY_SIZE(known_annotations); i++)
+			suggestion_offer(&suggestion, known_annotations[i]);
+		if (!text_equal(suggestion.best, annotation->key))
+			return fail(EINVAL, "unknown annotation \"%s\"%s", annotation->key,
+				    suggestion_text(arena, &suggestion));
+	}
+	return 0;
+}
+
+static rule_list read_patterns(struct arena *arena, const pair_list *annotations, const char *name)
+{
+	const char *value = pair_lookup(annotations, name);
+	const string_list pieces = text_split(arena, value ? value : "", ",\r\n");
+	rule_list patterns = { 0 };
+
+	list_each(piece, &pieces) {
+		const char *pattern = *piece + strspn(*piece, " \t");
+		if (*pattern)
+			list_push(arena, &patterns, { .text = pattern, .source = name });
+	}
+	return patterns;
+}
+
+/* The engine owns the container's mounts, devices, variables and limits. */
+static int refuse_host_fields(struct arena *arena, const struct policy *policy)
+{
+	const struct policy host_fields = {
+		.type = policy->type == POLICY_INSECURE_NONE ? policy->type : 0,
+		.read_boundary = policy->read_boundary == READ_BOUNDARY_WORKSPACE
+					 ? READ_BOUNDARY_WORKSPACE
+					 : 0,
+		.disable_tmp_write = { true, policy->disable_tmp_write.value },
+		.shared_build_cache = { true, policy->shared_build_cache.value },
+		.sockets = policy->sockets,
+		.devices = policy->devices,
+		.env = policy->env,
+		.limits = policy->limits,
+	};
+	const struct json *first = json_first(json_write(arena, &policy_json, &host_fields));
+
+	if (!first)
+		return 0;
+	return fail(EINVAL,
+		    PREFIX "policy: \"%s\" cannot be set by an annotation; to fix: use the "
+			   "engine's own option for it",
+		    first->key);
+}
+
+/* A grant mounts nothing here: it only lifts a default from a path that the container has. */
+static int add_lifts(struct arena *arena, const rule_list *rules, bool writable, const char *home,
+		     struct agent_policy *agent)
+{
+	list_each(rule, rules) {
+		const char *path = location_expand(arena, rule->text, home);
+		if (!path || !agent->workspace)
+			return fail(EINVAL, "%s: \"%s\" needs %s", rule_origin(arena, rule),
+				    rule->text, path ? PREFIX "workspace" : "HOME to be set");
+		path = path_clean(arena, path_from(arena, agent->workspace, path));
+		list_push(arena, &agent->lifts, { path, writable });
+	}
+	return 0;
+}
+
+static int read_policy(struct arena *arena, const char *text, const char *home,
+		       struct agent_policy *agent)
+{
+	const char *name = PREFIX "policy";
+	struct policy policy = { 0 };
+
+	TRY(policy_parse(arena, name, bytes_of(arena, text), JSON_UNKNOWN_REFUSED, &policy));
+	TRY(refuse_host_fields(arena, &policy));
+	if (policy.type == POLICY_WORKSPACE_READONLY) {
+		if (!agent->workspace)
+			return fail(EINVAL, "%s: this type needs " PREFIX "workspace", name);
+		list_push(arena, &policy.protect_paths,
+			  { .text = agent->workspace, .source = name });
+	}
+	TRY(rules_add_policy(arena, &policy, home, agent));
+	TRY(add_lifts(arena, &policy.readonly_paths, false, home, agent));
+	TRY(add_lifts(arena, &policy.read_paths, false, home, agent));
+	TRY(add_lifts(arena, &policy.readwrite_paths, true, home, agent));
+	rules_set_network(arena, &policy, agent);
+	agent->network.enabled = policy.network.fallback || policy.network.allow.count ||
+				 policy.network.deny.count || policy.publish_ports.count;
+	return 0;
+}
+
+static int read_switches(struct arena *arena, const pair_list *annotations,
+			 struct agent_policy *agent)
+{
+	const char *landlock = pair_lookup(annotations, PREFIX "landlock");
+
+	agent->landlock_off = landlock && text_equal(landlock, "off");
+	if (landlock && !agent->landlock_off && !text_equal(landlock, "on"))
+		return fail(EINVAL, PREFIX "landlock: \"%s\" is neither on nor off", landlock);
+	agent->workspace = pair_lookup(annotations, PREFIX "workspace");
+	return agent->workspace ? clean_path(arena, PREFIX "workspace", &agent->workspace) : 0;
+}
+
+/* A pod's annotations also reach the container that only holds its namespaces. */
+static bool is_pod_holder(const pair_list *annotations)
+{
+	const char *type = pair_lookup(annotations, "io.kubernetes.cri.container-type");
+
+	if (!type)
+		type = pair_lookup(annotations, "io.kubernetes.cri-o.ContainerType");
+	return type && text_equal(type, "sandbox");
+}
+
+int sandbox_read_annotations(struct arena *arena, struct config *config)
+{
+	const pair_list *annotations = &config->annotations;
+	const string_list env = config->process ? config->process->env : (string_list){ 0 };
+	const char *home = env_lookup(&env, "HOME");
+	const char *resolved = pair_lookup(annotations, PREFIX "resolved");
+	const char *policy = pair_lookup(annotations, PREFIX "policy");
+	const struct policy patterns = {
+		.deny_patterns = read_patterns(arena, annotations, PREFIX "deny"),
+		.protect_patterns = read_patterns(arena, annotations, PREFIX "protect"),
+	};
+	struct agent_policy *agent = &config->agent;
+
+	if (is_pod_holder(annotations))
+		return 0;
+	home = home && *home == '/' ? path_clean(arena, home) : NULL;
+	TRY(check_names(arena, annotations));
+	TRY(read_switches(arena, annotations, agent));
+	if (resolved)
+		TRY(read_resolved(arena, resolved, agent));
+	else if (agent->workspace)
+		rules_add_defaults(arena, home, &env, agent);
+	TRY(rules_add_policy(arena, &patterns, home, agent));
+	return policy ? read_policy(arena, policy, home, agent) : 0;
+}

@@ -1,0 +1,172 @@
+/* What every sandbox denies and protects unless the user names it. docs/policy.md lists them. */
+#include "base/path.h"
+#include "base/text.h"
+#include "sandbox/rules.h"
+#include "spec/process.h"
+
+/* clang-format off */
+static const char *const denied_patterns[] = {
+	".env", ".env.*",
+	"!.env/", "!.env.*/", /* a virtualenv */
+	"!.env*.example", "!.env*.sample", "!.env*.template",
+	NULL,
+};
+
+static const char *const protected_patterns[] = {
+	".git", "!.git/", /* the pointer file of a worktree or a submodule */
+	"**/.git/hooks", "**/.git/config", "**/.git/config.worktree", "**/.git/commondir",
+	"**/.git/modules/**/hooks", "**/.git/modules/**/config",
+	"**/.git/**/config.worktree", "**/.git/**/commondir", "**/.git/**/worktrees/*/gitdir",
+	"!**/.git/**/refs/heads/**", "!**/.git/**/refs/remotes/**", "!**/.git/**/refs/tags/**",
+	/* Only at the top: packages and clones bring their own, which nothing opens. */
+	"/.vscode", "/.idea", "/.cursor", "/.claude", "/.codex", "/.gemini", "/.zed",
+	"/.mcp.json", "/*.code-workspace", "/.envrc",
+	NULL,
+};
+
+/* These decide what the next sandbox allows, so naming them lifts nothing. */
+static const char *const policy_patterns[] = {
+	"/.paddock", "/.cursor/sandbox.json", ".paddockignore", ".cursorignore",
+	NULL,
+};
+
+/* Settings that run a command as soon as the folder is opened. Each costs a placeholder. */
+static const char *const reserved_directories[] = { ".vscode", ".claude", ".cursor", NULL };
+
+static const char *const home_secrets[] = {
+	".ssh", ".gnupg", ".password-store", ".pki", ".netrc", ".git-credentials", ".pgpass",
+	".my.cnf", ".aws", ".azure", ".kube", ".oci", ".s3cfg", ".boto", ".vault-token",
+	".docker/config.json", ".terraform.d/credentials.tfrc.json", ".pulumi/credentials.json",
+	".npmrc", ".pypirc", ".gem/credentials", ".cargo/credentials", ".cargo/credentials.toml",
+	".m2/settings-security.xml", ".composer/auth.json", ".cache/huggingface/token",
+	".claude/.credentials.json", ".claude.json", ".codex/auth.json", ".gemini/oauth_creds.json",
+	".mozilla", ".thunderbird", "snap/firefox", "snap/chromium", ".var/app", ".Xauthority",
+	".bash_history", ".zsh_history", ".python_history", ".node_repl_history", ".psql_history",
+	".mysql_history", ".sqlite_history", ".rediscli_history",
+	NULL,
+};
+
+static const char *const config_secrets[] = {
+	"gcloud", "gh", "hub", "glab-cli", "github-copilot", "git/credentials", "op", "doctl",
+	"rclone", "sops", "containers/auth.json", "composer/auth.json", "cursor/auth.json",
+	"google-chrome", "chromium", "BraveSoftware", "microsoft-edge", "vivaldi", "mozilla",
+	"Code/User/globalStorage", "Cursor/User/globalStorage",
+	NULL,
+};
+
+static const char *const data_secrets[] = {
+	"keyrings", "kwalletd", "fish/fish_history", "atuin",
+	NULL,
+};
+
+static const char *const system_secrets[] = {
+	"etc/shadow", "etc/shadow-", "etc/gshadow", "etc/gshadow-", "etc/ssl/private",
+	"etc/ssh/ssh_host_rsa_key", "etc/ssh/ssh_host_ecdsa_key", "etc/ssh/ssh_host_ed25519_key",
+	"etc/krb5.keytab", "run/secrets", "run/credentials",
+	NULL,
+};
+
+static const char *const directory_settings[] = {
+	".vscode", ".idea", ".cursor", ".claude", ".codex", ".mcp.json", ".envrc", ".paddock",
+	NULL,
+};
+
+static const char *const git_settings[] = {
+	"hooks", "config", "config.worktree", "commondir", "gitdir",
+	NULL,
+};
+
+static const char *const home_settings[] = {
+	".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases",
+	".zshenv", ".zprofile", ".zshrc", ".zlogin", ".xprofile", ".pam_environment", ".gitconfig",
+	".config/git", ".config/fish", ".config/systemd", ".config/autostart",
+	".config/environment.d", ".local/bin", "bin",
+	NULL,
+};
+/* clang-format on */
+
+void rules_add_default(struct arena *arena, rule_list *rules, const char *path)
+{
+	list_push(arena, rules, { .text = path, .source = SOURCE_DEFAULTS });
+}
+
+static void add_below(struct arena *arena, const char *directory, const char *const *names,
+		      rule_list *paths)
+{
+	for (; *names; names++)
+		rules_add_default(arena, paths, path_join(arena, directory, *names));
+}
+
+static rule_list patterns_of(struct arena *arena, const char *const *patterns)
+{
+	rule_list rules = { 0 };
+
+	for (; *patterns; patterns++)
+		rules_add_default(arena, &rules, *patterns);
+	return rules;
+}
+
+/* Some programs follow the variable and some do not, so both places count. */
+static void add_below_xdg(struct arena *arena, const char *usual, const char *moved,
+			  const char *const *names, rule_list *paths)
+{
+	add_below(arena, usual, names, paths);
+	if (moved && *moved == '/' && !text_equal(path_clean(arena, moved), usual))
+		add_below(arena, moved, names, paths);
+}
+
+static rule_list credential_stores(struct arena *arena, const char *home, const string_list *env)
+{
+	rule_list paths = { 0 };
+
+	if (!home)
+		return paths;
+	add_below(arena, home, home_secrets, &paths);
+	add_below_xdg(arena, path_join(arena, home, ".config"), env_lookup(env, "XDG_CONFIG_HOME"),
+		      config_secrets, &paths);
+	add_below_xdg(arena, path_join(arena, home, ".local/share"),
+		      env_lookup(env, "XDG_DATA_HOME"), data_secrets, &paths);
+	return paths;
+}
+
+void rules_add_defaults(struct arena *arena, const char *home, const string_list *env,
+			struct agent_policy *agent)
+{
+	const struct rule_set sets[] = {
+		{ ACCESS_DENIED, true, patterns_of(arena, denied_patterns),
+		  credential_stores(arena, home, env) },
+		{ ACCESS_PROTECTED, true, patterns_of(arena, protected_patterns) },
+		{ ACCESS_PROTECTED, false, patterns_of(arena, policy_patterns) },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(sets); i++)
+		rules_add_set(arena, agent, sets[i]);
+	for (const char *const *name = reserved_directories; *name; name++)
+		list_push(arena, &agent->reserved_directories,
+			  path_join(arena, agent->workspace, *name));
+}
+
+void rules_protect_git(struct arena *arena, const char *git_dir, rule_list *paths)
+{
+	add_below(arena, git_dir, git_settings, paths);
+}
+
+void rules_protect_directory(struct arena *arena, const char *directory, rule_list *paths)
+{
+	add_below(arena, directory, directory_settings, paths);
+	rules_protect_git(arena,
+			  text_equal(path_name(directory), ".git")
+				  ? directory
+				  : path_join(arena, directory, ".git"),
+			  paths);
+}
+
+void rules_protect_home(struct arena *arena, const char *home, rule_list *paths)
+{
+	add_below(arena, home, home_settings, paths);
+}
+
+void rules_deny_system(struct arena *arena, rule_list *paths)
+{
+	add_below(arena, "/", system_secrets, paths);
+}

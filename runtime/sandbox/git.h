@@ -1,0 +1,13 @@
+/*
+ * Git inside a sandbox behaves as on the host while files are denied. It is told to ignore denied
+ * files that it does not track, and to judge tracked ones by the size and time of their masks.
+ */
+#pragma once
+
+#include "deny/plan.h"
+
+/* Supplies the settings, for each repository in the workspace, and fills in the stand-ins. */
+void git_adapt(struct arena *arena, struct config *config, const struct deny_plan *plan);
+
+/* Makes git read them, after the settings that `env` already holds. */
+void git_set_environment(struct arena *arena, string_list *env);

@@ -1,0 +1,173 @@
+#include "sandbox/git_index.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <sys/mman.h>
+#include <time.h>
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "sandbox/location.h"
+
+#define HEADER_SIZE 12
+#define STAT_SIZE 40
+#define FLAG_EXTENDED 0x40 /* in the first byte of the flags */
+#define COARSE_CLOCK_LAG_NS 20000000
+
+static uint32_t word_at(const unsigned char *bytes, size_t index)
+{
+	uint32_t word;
+
+	memcpy(&word, bytes + index * sizeof(word), sizeof(word));
+	return be32toh(word);
+}
+
+bool index_begin(struct index_reader *reader, const void *data, size_t size, size_t hash_size)
+{
+	if (size < HEADER_SIZE || memcmp(data, "DIRC", 4) != 0)
+		return false;
+	reader->at = (const unsigned char *)data + HEADER_SIZE;
+	reader->end = (const unsigned char *)data + size;
+	reader->hash_size = hash_size;
+	reader->version = word_at(data, 1);
+	reader->left = word_at(data, 2);
+	reader->length = 0;
+	return reader->version >= 2 && reader->version <= 4;
+}
+
+/* Version 4 says how much of the previous path to drop, in git's own variable-length number. */
+static bool drop_suffix(struct index_reader *reader)
+{
+	size_t drop = 0;
+
+	while (reader->at < reader->end && drop <= reader->length) {
+		unsigned char byte = *reader->at++;
+		drop += byte & 0x7fU;
+		if (!(byte & 0x80)) {
+			if (drop > reader->length)
+				break;
+			reader->length -= drop;
+			return true;
+		}
+		drop = (drop + 1) << 7;
+	}
+	return false;
+}
+
+bool index_next(struct index_reader *reader, struct index_entry *entry)
+{
+	const unsigned char *start = reader->at;
+	size_t fixed = STAT_SIZE + reader->hash_size + 2, available = (size_t)(reader->end - start);
+
+	if (reader->left == 0 || available < fixed + 2)
+		return false;
+	reader->at += fixed + (start[fixed - 2] & FLAG_EXTENDED ? 2 : 0);
+	if (reader->version < 4)
+		reader->length = 0;
+	else if (!drop_suffix(reader))
+		return false;
+	const unsigned char *nul = memchr(reader->at, '\0', (size_t)(reader->end - reader->at));
+	if (!nul || reader->length + (size_t)(nul - reader->at) >= sizeof(reader->path))
+		return false;
+	memcpy(reader->path + reader->length, reader->at, (size_t)(nul - reader->at) + 1);
+	reader->length += (size_t)(nul - reader->at);
+
+	size_t size = (size_t)(nul - start) + 1;
+	if (reader->version < 4)
+		size = (size + 7) & ~(size_t)7;
+	if (size > available)
+		return false;
+	reader->at = start + size;
+	reader->left--;
+	*entry = (struct index_entry){ reader->path,	  word_at(start, 0), word_at(start, 1),
+				       word_at(start, 2), word_at(start, 3), word_at(start, 6),
+				       word_at(start, 9) };
+	return true;
+}
+
+/* Below 0 if the entry comes before all that `denied` covers, and above 0 if after. */
+static int compare_with_denied(const char *path, const char *denied)
+{
+	size_t length = strlen(denied);
+
+	return denied[length - 1] == '/' ? strncmp(path, denied, length) : strcmp(path, denied);
+}
+
+/* Returns the newest time among the stand-ins. */
+static uint32_t add_stand_ins(struct arena *arena, const struct tracked_search *search,
+			      struct index_reader reader, struct agent_policy *agent)
+{
+	const char *const *denied = search->denied.items;
+	struct index_entry entry;
+	uint32_t newest = 0;
+
+	while (*denied && index_next(&reader, &entry)) {
+		int order = 1;
+		while (*denied && (order = compare_with_denied(entry.path, *denied)) > 0)
+			denied++;
+		/* The index is the workspace's, so its paths may be anything. */
+		if (order != 0 || !S_ISREG(entry.mode) ||
+		    !text_equal(path_clean(arena, entry.path), entry.path))
+			continue;
+		list_push(arena, &agent->stand_ins,
+			  { path_from(arena, search->top, arena_strdup(arena, entry.path)),
+			    entry.size, entry.mtime, entry.mode & S_IXUSR });
+		newest = entry.mtime > newest ? entry.mtime : newest;
+	}
+	return newest;
+}
+
+/* Whether only the index's time makes git look at an edit that kept a file's size and second. */
+static bool hides_an_edit(const struct tracked_search *search, struct index_reader reader,
+			  time_t index_time)
+{
+	auto_close int top_fd = open(search->host_top, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct index_entry entry;
+	struct stat file;
+
+	while (index_next(&reader, &entry)) {
+		if (entry.mtime < index_time || S_ISDIR(entry.mode) ||
+		    fstatat(top_fd, entry.path, &file, AT_SYMLINK_NOFOLLOW) < 0 ||
+		    S_ISDIR(file.st_mode) || (uint32_t)file.st_size != entry.size ||
+		    file.st_mtim.tv_sec != entry.mtime)
+			continue;
+		if (file.st_mtim.tv_nsec != entry.mtime_ns || file.st_ctim.tv_sec != entry.ctime ||
+		    file.st_ctim.tv_nsec != entry.ctime_ns)
+			return true;
+	}
+	return top_fd < 0 || reader.left > 0;
+}
+
+static void settle(const struct tracked_search *search, const struct index_reader *reader, int fd,
+		   time_t index_time, time_t newest)
+{
+	const struct timespec until = { newest + 1, COARSE_CLOCK_LAG_NS };
+
+	if (newest < index_time || newest > time(NULL))
+		return;
+	while (clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &until, NULL) == EINTR)
+		;
+	/* If it cannot be done, git only shows the denied file as changed. */
+	if (!hides_an_edit(search, *reader, index_time))
+		(void)futimens(fd, (struct timespec[]){ { 0, UTIME_OMIT }, { newest + 1, 0 } });
+}
+
+void index_find_tracked(struct arena *arena, const struct tracked_search *search,
+			struct agent_policy *agent)
+{
+	struct index_reader reader;
+	struct stat status;
+
+	auto_close int fd = search->denied.count ? location_open(search->index, &status) : -1;
+	if (fd < 0)
+		return;
+	size_t size = (size_t)status.st_size;
+	void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (data == MAP_FAILED)
+		return;
+	if (index_begin(&reader, data, size, search->hash_size))
+		settle(search, &reader, fd, status.st_mtim.tv_sec,
+		       add_stand_ins(arena, search, reader, agent));
+	munmap(data, size);
+}

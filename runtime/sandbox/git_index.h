@@ -1,0 +1,41 @@
+/* Git's index, read for the denied files that it tracks. */
+#pragma once
+
+#include "spec/agent.h"
+
+struct index_entry {
+	const char *path; /* valid until the next entry */
+	uint32_t ctime, ctime_ns, mtime, mtime_ns, mode, size;
+};
+
+/* Reads entries in their order, which is that of strcmp(). Versions 2 to 4. */
+struct index_reader {
+	const unsigned char *at, *end;
+	size_t hash_size;
+	uint32_t version, left;
+	size_t length;
+	char path[4096];
+};
+
+/* False if `data` is no index that we know. */
+bool index_begin(struct index_reader *reader, const void *data, size_t size, size_t hash_size);
+
+/* False at the end, or at an entry that is cut short or too long. */
+bool index_next(struct index_reader *reader, struct index_entry *entry);
+
+struct tracked_search {
+	const char *index, *host_top; /* on the host, without links */
+	const char *top;	      /* in the container */
+	size_t hash_size;
+	string_list denied; /* relative to the top, and sorted; a directory ends with "/" */
+};
+
+/*
+ * Adds a stand-in for each tracked file that is denied.
+ *
+ * Git reads a file that is no older than the index, as after a fresh clone, since its times prove
+ * nothing. For a denied file that would fail. So this waits out the second, checks the other such
+ * files, and gives the index a new time, as `git status` on the host would.
+ */
+void index_find_tracked(struct arena *arena, const struct tracked_search *search,
+			struct agent_policy *agent);

@@ -1,0 +1,333 @@
+#include "sandbox/host.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/places.h"
+#include "base/text.h"
+#include "sandbox/caches.h"
+#include "sandbox/environment.h"
+#include "sandbox/grants.h"
+#include "sandbox/identity.h"
+#include "sandbox/layers.h"
+#include "sandbox/location.h"
+#include "sandbox/npmrc.h"
+#include "sandbox/repository.h"
+#include "sandbox/rules.h"
+#include "sandbox/sockets.h"
+
+struct builder {
+	struct arena *arena;
+	const struct sandbox_request *request;
+	struct sandbox *sandbox;
+	struct agent_policy *agent;
+	struct process_spec *process;
+	struct layers layers;
+	struct storage storage;
+	region_list wanted;
+	rule_list protected_paths; /* built in, and lifted by naming them */
+};
+
+int sandbox_find_workspace(struct arena *arena, const char *asked, const char **workspace)
+{
+	if (asked && !*asked)
+		return fail(EINVAL, "the path is empty; to fix: name a directory with --workspace");
+	auto_free char *path = realpath(asked ? asked : ".", NULL);
+	struct stat status;
+
+	if (!path || stat(path, &status) < 0 || (!S_ISDIR(status.st_mode) && (errno = ENOTDIR)))
+		return fail_advise(fail_errno("open %s", asked ? asked : "the current directory"),
+				   "name a directory with --workspace");
+	if (text_equal(path, "/") || tree_is_kernels(path))
+		return fail(EINVAL,
+			    "%s cannot be a workspace; to fix: change into a project's directory, "
+			    "or name one with --workspace",
+			    path);
+	*workspace = arena_strdup(arena, path);
+	return 0;
+}
+
+static int find_workspace(struct builder *builder)
+{
+	struct arena *arena = builder->arena;
+	const char *home = place_home(arena), *cwd;
+
+	TRY(sandbox_find_workspace(arena, builder->request->workspace, &builder->agent->workspace));
+	bool is_inside = builder->request->workspace && path_absolute(arena, ".", &cwd) == 0 &&
+			 path_below(cwd, builder->agent->workspace);
+	builder->process->cwd = is_inside ? cwd : builder->agent->workspace;
+	builder->sandbox->home = home ? location_find(arena, home).path : NULL;
+	return 0;
+}
+
+static int read_policy(struct builder *builder)
+{
+	struct arena *arena = builder->arena;
+	struct sandbox *sandbox = builder->sandbox;
+
+	TRY(layers_load(arena, builder->request, builder->agent->workspace, &builder->layers));
+	TRY(layers_merge(arena, &builder->layers, &sandbox->policy));
+	sandbox->notices = builder->layers.notices;
+	builder->process->env = environment_filter(arena, environ, &sandbox->removed_variables);
+	rules_add_defaults(arena, sandbox->home, &builder->process->env, builder->agent);
+	list_each(layer, &builder->layers.list)
+		TRY(rules_add_policy(arena, &layer->policy, sandbox->home, builder->agent));
+	rules_set_network(arena, &sandbox->policy, builder->agent);
+	builder->agent->network.enabled = true;
+	return 0;
+}
+
+static int set_identity(struct builder *builder)
+{
+	TRY(identity_configure(builder->arena, &builder->sandbox->config));
+	identity_set_limits(builder->arena, &builder->sandbox->policy.limits,
+			    &builder->sandbox->config);
+	return 0;
+}
+
+static void want_private(struct builder *builder, const char *path, const char *mode)
+{
+	struct region region = { path, REGION_EMPTY, true, .reason = "the sandbox has its own" };
+
+	list_push(builder->arena, &region.options, mode);
+	list_push(builder->arena, &builder->wanted, region);
+}
+
+/* The runtime directory holds the session's sockets and tokens, and tools expect to write it. */
+static void want_runtime_directory(struct builder *builder)
+{
+	const char *named = getenv("XDG_RUNTIME_DIR"), *home = builder->sandbox->home;
+
+	if (!named || *named != '/')
+		return;
+	const struct location found = location_find(builder->arena, named);
+	if (found.type == S_IFDIR && !path_below(builder->storage.tmp, found.path) &&
+	    !tree_is_kernels(found.path) && !(home && path_below(home, found.path)))
+		want_private(builder, found.path, "mode=700");
+}
+
+static int want_basics(struct builder *builder)
+{
+	struct arena *arena = builder->arena;
+	const struct policy *policy = &builder->sandbox->policy;
+	const char *workspace = builder->agent->workspace, *home = builder->sandbox->home;
+	bool writable = policy->type != POLICY_WORKSPACE_READONLY;
+	bool tmp_writable = !policy->disable_tmp_write.value;
+
+	TRY(storage_open(arena, workspace, &builder->storage));
+	list_push(arena, &builder->wanted,
+		  { workspace, REGION_HOST, writable, true,
+		    .reason = writable ? "the workspace" : "the workspace is read-only" });
+	list_push(arena, &builder->wanted,
+		  { builder->storage.tmp, REGION_LASTING, tmp_writable,
+		    .source = builder->storage.own,
+		    .reason = tmp_writable ? "the workspace has its own"
+					   : "disableTmpWrite is set" });
+	want_private(builder, "/dev/shm", "mode=1777");
+	want_runtime_directory(builder);
+	if (sockets_need_hiding())
+		tree_want_empty_run(arena, &builder->wanted);
+	if (policy->read_boundary == READ_BOUNDARY_WORKSPACE)
+		return tree_want_boundary(arena, home, &builder->wanted);
+	const char *below_tmp = home ? path_below(home, builder->storage.tmp) : NULL;
+	if (below_tmp && *below_tmp && access(home, X_OK) == 0)
+		list_push(arena, &builder->wanted,
+			  { home, REGION_HOST, .reason = "outside the workspace" });
+	return 0;
+}
+
+static int want_repository(struct builder *builder)
+{
+	struct arena *arena = builder->arena;
+	const struct repository_needs needs =
+		repository_examine(arena, builder->agent->workspace, &builder->process->env);
+
+	builder->protected_paths = needs.protected_paths;
+	if (needs.notice)
+		list_push(arena, &builder->sandbox->notices, needs.notice);
+	/* Sandboxes write their own /tmp, so a repository in one vouches for nothing. */
+	if (needs.outside && !path_below(needs.outside, builder->storage.base))
+		list_push(arena, &builder->wanted,
+			  { needs.outside, REGION_HOST,
+			    builder->sandbox->policy.type != POLICY_WORKSPACE_READONLY,
+			    .reason = "the workspace's git directory" });
+	return 0;
+}
+
+static int want_grants(struct builder *builder)
+{
+	size_t first = builder->wanted.count;
+
+	TRY(grants_add(builder->arena, builder->sandbox, &builder->wanted));
+	for (size_t i = first; i < builder->wanted.count; i++) {
+		const struct region *region = &builder->wanted.items[i];
+		if (region->writable && !path_below(region->path, builder->agent->workspace))
+			rules_protect_directory(builder->arena, region->path,
+						&builder->protected_paths);
+	}
+	return 0;
+}
+
+static int make_tree(struct builder *builder)
+{
+	struct sandbox *sandbox = builder->sandbox;
+	const struct cache_request caches = {
+		builder->request, &sandbox->policy,	     &builder->storage,
+		sandbox->home,	  builder->agent->workspace, builder->process->cwd,
+	};
+
+	TRY(caches_add(builder->arena, &caches, &builder->wanted, &builder->process->env));
+	sandbox->regions = tree_arrange(builder->arena, &builder->wanted);
+	tree_add_mounts(builder->arena, &sandbox->regions, &sandbox->config);
+	return storage_make_mount_points(builder->arena, &sandbox->regions);
+}
+
+static bool is_writable_on_host(const struct builder *builder, const char *path)
+{
+	const struct region *region = tree_find(&builder->sandbox->regions, path);
+
+	return region->kind == REGION_HOST && region->writable;
+}
+
+static void protect_programs(struct builder *builder, rule_list *paths)
+{
+	static const char *const companions[] = { "paddock-hook", "paddock-review" };
+	char program[PATH_MAX];
+	ssize_t length = readlink("/proc/self/exe", program, sizeof(program));
+
+	if (length <= 0)
+		return;
+	const char *path = arena_copy(builder->arena, program, (size_t)length);
+	rules_add_default(builder->arena, paths, path);
+	for (size_t i = 0; i < ARRAY_SIZE(companions) && is_writable_on_host(builder, path); i++) {
+		const char *companion =
+			path_join(builder->arena, path_parent(builder->arena, path), companions[i]);
+		if (access(companion, F_OK) == 0)
+			rules_add_default(builder->arena, paths, companion);
+	}
+}
+
+/* One that a sandbox could create is made first, so that there is something to mount on. */
+static int add_own_directory(struct builder *builder, const char *path, rule_list *paths)
+{
+	if (!path)
+		return 0;
+	TRY(path_absolute(builder->arena, path, &path));
+	const struct location found = location_find(builder->arena, path);
+	if (!found.type && is_writable_on_host(builder, found.path))
+		close(TRY(dir_open_private(found.path)));
+	rules_add_default(builder->arena, paths, path_clean(builder->arena, path));
+	return 0;
+}
+
+/* No option lifts these: with any of them, a command could widen the next sandbox. */
+static int protect_paddock(struct builder *builder)
+{
+	struct arena *arena = builder->arena;
+	const char *runtime = place_runtime(arena), *root = builder->request->state_root;
+	struct rule_set protected = { ACCESS_PROTECTED }, denied = { ACCESS_DENIED };
+
+	protect_programs(builder, &protected.paths);
+	list_each(path, &builder->layers.files)
+		rules_add_default(arena, &protected.paths, *path);
+	TRY(add_own_directory(builder, place_config(arena), &protected.paths));
+	TRY(add_own_directory(builder, place_state(arena), &protected.paths));
+	TRY(add_own_directory(builder, place_cache(arena), &protected.paths));
+	TRY(add_own_directory(builder, runtime, &denied.paths));
+	if (root && !text_equal(root, runtime))
+		TRY(add_own_directory(builder, root, &denied.paths));
+	if (tree_find(&builder->sandbox->regions, builder->storage.base)->kind == REGION_HOST &&
+	    !path_below(builder->agent->workspace, builder->storage.base))
+		rules_add_default(arena, &denied.paths, builder->storage.base);
+	rules_add_set(arena, builder->agent, protected);
+	rules_add_set(arena, builder->agent, denied);
+	return 0;
+}
+
+static int protect_host(struct builder *builder)
+{
+	struct arena *arena = builder->arena;
+	const char *home = builder->sandbox->home;
+	struct rule_set secrets = { ACCESS_DENIED, true };
+
+	/* Always, since a dotfile may be a link into the workspace. */
+	if (home)
+		rules_protect_home(arena, home, &builder->protected_paths);
+	rules_add_set(
+		arena, builder->agent,
+		(struct rule_set){ ACCESS_PROTECTED, true, .paths = builder->protected_paths });
+	if (builder->process->user.uid == 0)
+		rules_deny_system(arena, &secrets.paths);
+	rules_add_set(arena, builder->agent, secrets);
+	return 0;
+}
+
+static int set_environment(struct builder *builder)
+{
+	struct arena *arena = builder->arena;
+	string_list *env = &builder->process->env;
+	const char *tmp = env_lookup(env, "TMPDIR"), *agent = getenv("SSH_AUTH_SOCK");
+	const char *pwd = env_lookup(env, "PWD");
+
+	if (tmp && (*tmp != '/' || !is_writable_on_host(builder, location_find(arena, tmp).path)))
+		env_set(arena, env, "TMPDIR", "/tmp");
+	if (!pwd || !text_equal(pwd, builder->process->cwd))
+		env_set(arena, env, "PWD", builder->process->cwd);
+	if (agent && *agent == '/' && builder->agent->sockets.count) {
+		const char *path = location_find(arena, agent).path;
+		if (string_list_has(&builder->agent->sockets, path))
+			env_set(arena, env, "SSH_AUTH_SOCK", path);
+	}
+	environment_apply(arena, &builder->sandbox->policy.env, env);
+	if (builder->sandbox->home)
+		npmrc_keep_settings(arena, builder->sandbox->home, &builder->sandbox->config);
+	return 0;
+}
+
+static const struct {
+	const char *name;
+	int (*run)(struct builder *builder);
+} steps[] = {
+	{ "workspace", find_workspace },
+	{ "policy", read_policy },
+	{ "identity", set_identity },
+	{ "temporary directory", want_basics },
+	{ "git", want_repository },
+	{ "policy", want_grants },
+	{ "mount plan", make_tree }, /* the rest asks it what is writable */
+	{ "paddock's own files", protect_paddock },
+	{ "defaults", protect_host },
+	{ "environment", set_environment },
+};
+
+int sandbox_configure(struct arena *arena, const struct sandbox_request *request,
+		      struct sandbox *sandbox)
+{
+	struct process_spec *process = arena_new(arena, struct process_spec);
+	struct builder builder = { arena, request, sandbox, &sandbox->config.agent, process };
+
+	*sandbox = (struct sandbox){ 0 };
+	sandbox->config = (struct config){
+		.oci_version = OCI_VERSION,
+		.root = { "/", true },
+		.process = process,
+		.bundle = "/",
+		.agent.init = true,
+	};
+	process->args = request->command;
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		int r = steps[i].run(&builder);
+		if (r < 0)
+			return fail_within(r, "%s", steps[i].name);
+	}
+	return 0;
+}
+
+int sandbox_hide_sockets(struct arena *arena, struct sandbox *sandbox)
+{
+	if (!sockets_need_hiding())
+		return 0;
+	int r = sockets_hide(arena, &sandbox->config.agent);
+	return r < 0 ? fail_within(r, "host sockets") : 0;
+}

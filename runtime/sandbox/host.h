@@ -1,0 +1,30 @@
+/* A sandbox on the host's own tools: from a request to the config that a bundle would give. */
+#pragma once
+
+#include "sandbox/request.h"
+#include "sandbox/tree.h"
+
+struct sandbox {
+	struct config config; /* for sandbox_plan(), or for deny_plan() to look without running */
+	struct policy policy; /* the merged layers, as written; the patterns are in config.agent */
+	region_list regions;  /* for tree_find(): what is writable, read-only or hidden, and why */
+	const char *home;     /* without links; may be NULL */
+	string_list removed_variables; /* the names of the caller's secrets */
+	string_list notices;	       /* for the user, one line each */
+};
+
+/*
+ * Reads every layer of policy. Changes nothing but paddock's own directories. If the merged type
+ * is POLICY_INSECURE_NONE, the config is still that of a sandbox, which nobody is to enforce.
+ */
+int sandbox_configure(struct arena *arena, const struct sandbox_request *request,
+		      struct sandbox *sandbox);
+
+/*
+ * Adds what depends on the moment, and so is no part of the policy: below Landlock ABI 9, a deny
+ * for each socket that the host now has. Call it last before planning a new sandbox.
+ */
+int sandbox_hide_sockets(struct arena *arena, struct sandbox *sandbox);
+
+/* The workspace that `asked` names, or the current directory: absolute and without links. */
+int sandbox_find_workspace(struct arena *arena, const char *asked, const char **workspace);

@@ -1,0 +1,11 @@
+/* Who a sandboxed command is: the caller, in namespaces of its own, within its limits. */
+#pragma once
+
+#include "spec/config.h"
+#include "spec/policy.h"
+
+/* Fills in the namespaces, id mappings, user and capabilities. */
+int identity_configure(struct arena *arena, struct config *config);
+
+void identity_set_limits(struct arena *arena, const struct policy_limits *limits,
+			 struct config *config);

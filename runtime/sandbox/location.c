@@ -1,0 +1,82 @@
+#include "sandbox/location.h"
+
+#include <limits.h>
+#include <linux/openat2.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/rooted.h"
+#include "base/text.h"
+
+#define LINKS_MAX 40
+
+static const char *link_target(struct arena *arena, const char *path)
+{
+	char target[PATH_MAX];
+	ssize_t length = readlink(path, target, sizeof(target));
+
+	return length > 0 ? arena_copy(arena, target, (size_t)length) : NULL;
+}
+
+struct location location_find_in(struct arena *arena, const char *path, location_mapper *to_host,
+				 const void *tree)
+{
+	struct location found = { .path = "/", .type = S_IFDIR };
+
+	while (*(path += strspn(path, "/"))) {
+		size_t length = strcspn(path, "/");
+		const char *next = path_join(arena, found.path, arena_copy(arena, path, length));
+		const char *on_host = to_host ? to_host(arena, tree, next) : next;
+		struct stat status = { .st_mode = S_IFDIR }; /* a mount point may lie further on */
+
+		path += length;
+		if (on_host && lstat(on_host, &status) < 0)
+			return (struct location){ path_join(arena, next, path), 0, found.links };
+		if (!S_ISLNK(status.st_mode)) {
+			found.path = next;
+			found.type = status.st_mode & S_IFMT;
+			continue;
+		}
+		const char *target = link_target(arena, on_host);
+		if (!target || found.links.count == LINKS_MAX)
+			return (struct location){ path_join(arena, next, path), 0, found.links };
+		list_push(arena, &found.links, next);
+		if (*target == '/')
+			found.path = "/";
+		path = arena_printf(arena, "%s%s", target, path);
+	}
+	return found;
+}
+
+struct location location_find(struct arena *arena, const char *path)
+{
+	return location_find_in(arena, path, NULL, NULL);
+}
+
+int location_open(const char *path, struct stat *status)
+{
+	auto_close int fd = rooted_openat2(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY,
+					   RESOLVE_NO_SYMLINKS);
+	if (fd < 0 || fstat(fd, status) < 0)
+		return fail_errno("open %s", path);
+	if (!S_ISREG(status->st_mode))
+		return fail(EINVAL, "%s is not a regular file", path);
+	return fd_take(&fd);
+}
+
+int location_read(struct arena *arena, const char *path, size_t limit, struct bytes *content)
+{
+	struct stat status;
+
+	auto_close int fd = TRY(location_open(path, &status));
+	return file_read_fd(arena, fd, path, limit, content);
+}
+
+const char *location_expand(struct arena *arena, const char *path, const char *home)
+{
+	if (path[0] != '~' || (path[1] && path[1] != '/'))
+		return path;
+	return home ? arena_printf(arena, "%s%s", home, path + 1) : NULL;
+}

@@ -1,0 +1,200 @@
+#include "sandbox/repository.h"
+
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "sandbox/git_config.h"
+#include "sandbox/location.h"
+#include "sandbox/rules.h"
+
+#define GIT_FILE_SIZE_MAX ((size_t)4 << 20)
+
+/* What a linked worktree shares with the main one, and changes in ordinary work. */
+static const char *const shared_names[] = {
+	"objects", "refs",     "logs",	  "packed-refs", "reftable", "worktrees",
+	"lfs",	   "rr-cache", "shallow", "gc.log",	 "gc.pid",
+};
+
+static bool read_on_host(struct arena *arena, UNUSED const void *context, const char *path,
+			 struct bytes *text)
+{
+	int r = location_read(arena, path, GIT_FILE_SIZE_MAX, text);
+
+	if (r == -ELOOP)
+		r = location_read(arena, location_find(arena, path).path, GIT_FILE_SIZE_MAX, text);
+	return r >= 0;
+}
+
+static bool leads_to(struct arena *arena, const char *path, const char *expected)
+{
+	return path && text_equal(location_find(arena, path).path, expected);
+}
+
+static bool is_own_git_directory(struct arena *arena, const char *path)
+{
+	struct stat status;
+
+	return lstat(path_join(arena, path, "objects"), &status) == 0 && S_ISDIR(status.st_mode) &&
+	       lstat(path_join(arena, path, "HEAD"), &status) == 0 &&
+	       (status.st_uid == geteuid() || geteuid() == 0);
+}
+
+/* The pointer is the workspace's, and so hostile. What it names must name the workspace in turn. */
+static bool points_back(struct arena *arena, const struct git_files *files,
+			const struct git_repository *repository)
+{
+	const char *git_dir = repository->git_dir, *common = repository->common_dir;
+	struct git_config own = { 0 };
+	struct bytes text;
+
+	if (!is_own_git_directory(arena, common))
+		return false;
+	if (!text_equal(git_dir, common))
+		return text_equal(path_parent(arena, git_dir),
+				  path_join(arena, common, "worktrees")) &&
+		       leads_to(arena,
+				git_read_pointer(arena, files, path_join(arena, git_dir, "gitdir"),
+						 ""),
+				path_join(arena, repository->top, ".git"));
+	if (read_on_host(arena, NULL, path_join(arena, git_dir, "config"), &text))
+		git_config_parse(arena, text, &own.entries);
+	return leads_to(
+		arena,
+		git_config_path(arena, files, git_config_get(&own, "core.worktree"), git_dir),
+		repository->top);
+}
+
+static bool is_shared(const char *name)
+{
+	size_t length = strlen(name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(shared_names); i++)
+		if (text_equal(name, shared_names[i]))
+			return true;
+	return length > 5 && text_equal(name + length - 5, ".lock");
+}
+
+/* Protects each entry of `directory` but `own`, or with none, each that worktrees do not share. */
+static void protect_others(struct arena *arena, const char *directory, const char *own,
+			   rule_list *paths)
+{
+	auto_closedir DIR *dir = opendir(directory);
+
+	for (struct dirent *entry; dir && (entry = dir_next(dir));)
+		if (own ? !text_equal(entry->d_name, own) : !is_shared(entry->d_name))
+			rules_add_default(arena, paths, path_join(arena, directory, entry->d_name));
+}
+
+/* Git locks packed-refs by making a file beside it, so the directory itself must be writable. */
+static void protect_outside(struct arena *arena, const struct git_repository *repository,
+			    rule_list *paths)
+{
+	const char *git_dir = repository->git_dir, *common = repository->common_dir;
+
+	if (text_equal(git_dir, common)) {
+		rules_add_default(arena, paths, path_join(arena, common, "worktrees"));
+		return;
+	}
+	protect_others(arena, common, NULL, paths);
+	protect_others(arena, path_parent(arena, git_dir), path_name(git_dir), paths);
+}
+
+/* Submodules of a repository outside the workspace, where the default patterns do not reach. */
+static void protect_modules(struct arena *arena, const char *directory, int depth, rule_list *paths)
+{
+	auto_closedir DIR *dir = depth < 16 ? opendir(directory) : NULL;
+
+	for (struct dirent *entry; dir && (entry = dir_next(dir));) {
+		const char *path = path_join(arena, directory, entry->d_name);
+		if (entry->d_type != DT_DIR && entry->d_type != DT_UNKNOWN)
+			continue;
+		if (access(path_join(arena, path, "config"), F_OK) == 0) {
+			rules_protect_git(arena, path, paths);
+			path = path_join(arena, path, "modules");
+		}
+		protect_modules(arena, path, depth + 1, paths);
+	}
+}
+
+static void protect_linked_hooks(struct arena *arena, const char *hooks, rule_list *paths)
+{
+	auto_closedir DIR *dir = opendir(hooks);
+
+	for (struct dirent *entry; dir && (entry = dir_next(dir));)
+		if (entry->d_type == DT_LNK)
+			rules_add_default(
+				arena, paths,
+				location_find(arena, path_from(arena, hooks, entry->d_name)).path);
+}
+
+/* The settings may move the hooks, or take in more settings, from files of the working tree. */
+static void protect_configured(struct arena *arena, const struct git_files *files,
+			       const struct git_repository *repository, rule_list *paths)
+{
+	const struct git_config config = git_config_read(arena, files, repository);
+	const char *hooks = git_config_path(arena, files, git_config_get(&config, "core.hookspath"),
+					    repository->top);
+
+	list_each(path, &config.includes)
+		rules_add_default(arena, paths, path_clean(arena, *path));
+	if (hooks) {
+		const char *clean = path_clean(arena, hooks);
+		/* Husky's hooks, in .husky/_, run the files of the same names one level up. */
+		if (text_equal(path_name(clean), "_"))
+			clean = path_parent(arena, clean);
+		if (!path_below(repository->top, clean) && !path_below(clean, "/dev"))
+			rules_add_default(arena, paths, clean);
+	}
+	protect_linked_hooks(
+		arena, hooks ? hooks : path_join(arena, repository->common_dir, "hooks"), paths);
+}
+
+static const char *find_top(struct arena *arena, const char *directory)
+{
+	struct stat status;
+
+	while (lstat(path_join(arena, directory, ".git"), &status) < 0) {
+		if (text_equal(directory, "/"))
+			return NULL;
+		directory = path_parent(arena, directory);
+	}
+	return directory;
+}
+
+struct repository_needs repository_examine(struct arena *arena, const char *workspace,
+					   const string_list *env)
+{
+	const struct git_files files = { read_on_host, NULL, env };
+	const char *top = find_top(arena, workspace);
+	struct repository_needs needs = { 0 };
+
+	if (!top)
+		return needs;
+	struct git_repository repository = git_repository_at(arena, &files, top);
+	bool is_usual = text_equal(repository.git_dir, path_join(arena, workspace, ".git"));
+	repository.git_dir = location_find(arena, repository.git_dir).path;
+	repository.common_dir =
+		is_usual ? repository.git_dir : location_find(arena, repository.common_dir).path;
+	protect_configured(arena, &files, &repository, &needs.protected_paths);
+	if (text_equal(repository.git_dir, path_join(arena, workspace, ".git")))
+		return needs;
+
+	rules_protect_git(arena, repository.git_dir, &needs.protected_paths);
+	rules_protect_git(arena, repository.common_dir, &needs.protected_paths);
+	protect_modules(arena, path_join(arena, repository.git_dir, "modules"), 0,
+			&needs.protected_paths);
+	if (!text_equal(top, workspace) || path_below(repository.git_dir, workspace))
+		return needs;
+	if (points_back(arena, &files, &repository)) {
+		needs.outside = repository.common_dir;
+		protect_outside(arena, &repository, &needs.protected_paths);
+	} else {
+		needs.notice = arena_printf(arena,
+					    "%s/.git leads to %s, which does not point back, so it "
+					    "stays read-only",
+					    workspace, repository.git_dir);
+	}
+	return needs;
+}

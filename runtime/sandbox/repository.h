@@ -1,0 +1,18 @@
+/* What the workspace's git repository needs of the host, and what in it the host will run. */
+#pragma once
+
+#include "spec/agent.h"
+
+struct repository_needs {
+	/*
+	 * The git directory of a linked worktree or a submodule, which lies outside the workspace
+	 * and must be writable for commits. It is given only if it points back at the workspace.
+	 */
+	const char *outside;
+	rule_list protected_paths;
+	const char *notice; /* why a pointer was not followed */
+};
+
+/* `env` is the caller's own, since it is the host's git whose hooks and settings count. */
+struct repository_needs repository_examine(struct arena *arena, const char *workspace,
+					   const string_list *env);

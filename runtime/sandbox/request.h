@@ -1,0 +1,24 @@
+/* What a person or a harness asks of a sandbox, before any file has been read. */
+#pragma once
+
+#include "spec/policy.h"
+
+#define SOURCE_COMMAND_LINE "command line"
+
+enum sandbox_lifetime {
+	SANDBOX_ONE_OFF, /* ends with its command, and with this process */
+	SANDBOX_KEPT,	 /* later commands join it */
+	SANDBOX_BUNDLE,	 /* written down, to be run at any time */
+};
+
+/* A zeroed request is the default sandbox of the current directory. */
+struct sandbox_request {
+	const char *workspace;
+	string_list profiles, policy_files;
+	struct policy options; /* the command line's layer */
+
+	string_list command; /* may be empty, for a sandbox that is only to be inspected */
+	enum sandbox_lifetime lifetime;
+	const char *name;	/* of a kept sandbox */
+	const char *state_root; /* --root; NULL is the default */
+};

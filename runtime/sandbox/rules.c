@@ -1,0 +1,107 @@
+#include "sandbox/rules.h"
+
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "sandbox/location.h"
+
+const char *rule_origin(struct arena *arena, const struct rule *rule)
+{
+	return rule->line ? arena_printf(arena, "%s:%u", rule->source, rule->line) : rule->source;
+}
+
+void rules_add_set(struct arena *arena, struct agent_policy *agent, struct rule_set set)
+{
+	if (set.patterns.count || set.paths.count)
+		list_push(arena, &agent->rule_sets, set);
+}
+
+static int refuse(struct arena *arena, const struct rule *rule, const char *reason)
+{
+	return fail(EINVAL, "%s: \"%s\" %s", rule_origin(arena, rule), rule->text, reason);
+}
+
+/* Git would match nothing with "./name" or a full path. A deny must not be lost that way. */
+static int add_pattern(struct arena *arena, struct rule rule, const char *workspace,
+		       rule_list *patterns)
+{
+	const char *sign = *rule.text == '!' ? "!" : "", *pattern = rule.text + strlen(sign);
+
+	if (!workspace)
+		return refuse(arena, &rule,
+			      "is relative to the workspace, and there is none; to fix: set the "
+			      "annotation run.paddock.workspace");
+	if (text_after(pattern, "~/") || text_after(pattern, "../"))
+		return refuse(arena, &rule,
+			      "is a pattern, and those stay inside the workspace; to fix: give "
+			      "its full path to --deny-path or denyPaths");
+	const char *anchored = text_after(pattern, ".");
+	if (!anchored || *anchored != '/') {
+		list_push(arena, patterns, rule);
+		anchored = text_after(pattern, workspace);
+	}
+	if (anchored && *anchored == '/') {
+		rule.text = arena_printf(arena, "%s%s", sign, anchored);
+		list_push(arena, patterns, rule);
+	}
+	return 0;
+}
+
+static int add_path(struct arena *arena, struct rule rule, const char *home, rule_list *paths)
+{
+	const char *path = location_expand(arena, rule.text, home);
+
+	if (!path)
+		return refuse(arena, &rule, "needs a home directory; to fix: set HOME");
+	if (*path != '/')
+		return refuse(arena, &rule,
+			      "is not absolute and does not start with ~/; to fix: write it in "
+			      "full, or make it a pattern");
+	if (strchr(rule.text, '*') && access(path, F_OK) < 0)
+		return refuse(arena, &rule,
+			      "is a path, in which * is no wildcard; to fix: name the directory");
+	rule.text = path_clean(arena, path);
+	list_push(arena, paths, rule);
+	return 0;
+}
+
+int rules_add_policy(struct arena *arena, const struct policy *policy, const char *home,
+		     struct agent_policy *agent)
+{
+	const struct rule_set written[] = {
+		{ ACCESS_DENIED, false, policy->deny_patterns, policy->deny_paths },
+		{ ACCESS_PROTECTED, false, policy->protect_patterns, policy->protect_paths },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(written); i++) {
+		struct rule_set set = { .access = written[i].access };
+
+		list_each(rule, &written[i].patterns)
+			TRY(add_pattern(arena, *rule, agent->workspace, &set.patterns));
+		list_each(rule, &written[i].paths)
+			TRY(add_path(arena, *rule, home, &set.paths));
+		rules_add_set(arena, agent, set);
+	}
+	return 0;
+}
+
+void rules_set_network(struct arena *arena, const struct policy *policy, struct agent_policy *agent)
+{
+	struct network_policy *network = &agent->network;
+	bool is_published[UINT16_MAX + 1];
+
+	agent->mount_budget = policy->mount_budget;
+	network->default_allow = policy->network.fallback == NETWORK_DEFAULT_ALLOW;
+	network->allow = policy->network.allow;
+	network->deny = policy->network.deny;
+	if (policy->publish_ports.count)
+		memset(is_published, 0, sizeof(is_published));
+	list_each(rule, &policy->publish_ports) {
+		uint64_t port;
+		if (text_to_u64(rule->text, UINT16_MAX, &port) && !is_published[port]) {
+			is_published[port] = true;
+			list_push(arena, &network->published_ports, (uint16_t)port);
+		}
+	}
+}

@@ -1,0 +1,41 @@
+/* File and network rules for `struct agent_policy`: the built-in ones, and those of a policy. */
+#pragma once
+
+#include "spec/policy.h"
+
+#define SOURCE_DEFAULTS "built-in defaults"
+#define SOURCE_HOST_SOCKETS "a socket of the host"
+
+/* Adds `path` to a list of built-in rules. */
+void rules_add_default(struct arena *arena, rule_list *rules, const char *path);
+
+/* Adds a set, unless it is empty. */
+void rules_add_set(struct arena *arena, struct agent_policy *agent, struct rule_set set);
+
+/*
+ * The default denies and protected paths of `agent->workspace`, and the credential stores of
+ * `home`, which may be NULL. The XDG variables in `env` move those that follow them.
+ */
+void rules_add_defaults(struct arena *arena, const char *home, const string_list *env,
+			struct agent_policy *agent);
+
+/* What the host runs or trusts in a directory that is writable, but is not the workspace. */
+void rules_protect_directory(struct arena *arena, const char *directory, rule_list *paths);
+
+/* The same for a git directory, and for a home directory. */
+void rules_protect_git(struct arena *arena, const char *git_dir, rule_list *paths);
+void rules_protect_home(struct arena *arena, const char *home, rule_list *paths);
+
+/* The machine's own secrets, which only root could read. */
+void rules_deny_system(struct arena *arena, rule_list *paths);
+
+/* One layer's denied and protected patterns and paths, in sets of their own. */
+int rules_add_policy(struct arena *arena, const struct policy *policy, const char *home,
+		     struct agent_policy *agent);
+
+/* The network rules, published ports and mount budget. */
+void rules_set_network(struct arena *arena, const struct policy *policy,
+		       struct agent_policy *agent);
+
+/* "SOURCE:LINE", or the source alone. */
+const char *rule_origin(struct arena *arena, const struct rule *rule);

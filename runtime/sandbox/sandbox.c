@@ -1,0 +1,37 @@
+#include "sandbox/sandbox.h"
+
+#include "base/error.h"
+#include "egress/egress.h"
+#include "sandbox/git.h"
+
+/* With any other /dev, the mount points would be made in the image or on the host. */
+static bool has_own_dev(const struct deny_plan *plan)
+{
+	const struct deny_source *source = deny_source_of(plan, SUPPLIED_DIRECTORY);
+
+	return source && !source->host_path;
+}
+
+int sandbox_plan(struct arena *arena, struct config *config, struct deny_plan *plan)
+{
+	int r = egress_configure(arena, config);
+	if (r < 0)
+		return fail_within(r, "network policy");
+	TRY(deny_plan(arena, config, plan));
+	if (!config->process)
+		return 0;
+	if (config->agent.workspace && has_own_dev(plan))
+		git_adapt(arena, config, plan);
+	return sandbox_adapt_process(arena, config, config->process);
+}
+
+int sandbox_adapt_process(struct arena *arena, const struct config *config,
+			  struct process_spec *process)
+{
+	if (config->agent.workspace) {
+		git_set_environment(arena, &process->env);
+		env_set(arena, &process->env, "PADDOCK_SANDBOX", "1");
+	}
+	egress_set_environment(arena, config, &process->env);
+	return 0;
+}
