@@ -57,14 +57,21 @@ bool cgroup_is_frozen(struct cgroup *cgroup);
 
 typedef LIST(pid_t) pid_list;
 
-/* Every process in the cgroups and below them. -ENOTSUP if there are no cgroups. */
+/* Every process in the cgroups and below them, in order. -ENOTSUP if there are no cgroups. */
 int cgroup_list(struct cgroup *cgroup, pid_list *pids);
+bool pid_list_has(const pid_list *ordered, pid_t pid);
 
 /* Signals all of those, frozen or not, so that none escapes by forking. */
 int cgroup_signal(struct cgroup *cgroup, int signal_number);
 
 /* Kills what is left, and removes what this container made. Can be repeated, at any stage. */
 int cgroup_destroy(struct cgroup *cgroup);
+
+/*
+ * For the keeper, once a container that nobody else will destroy has ended. It only sleeps and
+ * calls rmdir(2), on the recorded directories. systemd removes an empty scope by itself.
+ */
+void cgroup_sweep(const struct cgroup *cgroup);
 
 /* What a mount of type "cgroup" shows: on v2, one entry with the name "". */
 struct cgroup_view {

@@ -116,6 +116,12 @@ static int compare_pids(const void *a, const void *b)
 	return *(const pid_t *)a - *(const pid_t *)b;
 }
 
+bool pid_list_has(const pid_list *ordered, pid_t pid)
+{
+	return ordered->count &&
+	       bsearch(&pid, ordered->items, ordered->count, sizeof(pid), compare_pids);
+}
+
 /* The hierarchy to ask about processes. */
 static const struct pair *find_witness(const struct cgroup *cgroup)
 {
@@ -248,4 +254,13 @@ int cgroup_destroy(struct cgroup *cgroup)
 			result = r;
 	}
 	return result < 0 || !cgroup->record.unit ? result : unit_stop(cgroup);
+}
+
+void cgroup_sweep(const struct cgroup *cgroup)
+{
+	uint64_t waited_us = 0;
+
+	list_each(entry, &cgroup->record.directories)
+		while (try_remove(entry->value) == false && control_wait(&waited_us))
+			;
 }

@@ -9,6 +9,7 @@ core_sources += files(
   'members.c',
   'properties.c',
   'settings.c',
+  'stats.c',
   'unit.c',
   'variant.c',
 )

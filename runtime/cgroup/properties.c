@@ -10,7 +10,6 @@
 
 #define DEFAULT_PERIOD_US 100000U
 #define SECOND_US 1000000U
-#define CPUS_MAX 8192
 
 static struct variant *add(struct arena *arena, property_list *properties, const char *name,
 			   const char *signature)

@@ -2,6 +2,7 @@
 foreach name : [
   'config',
   'policy',
+  'variant',
 ]
   executable(name, name + '.c', dependencies: core, link_args: '-fsanitize=fuzzer')
 endforeach
