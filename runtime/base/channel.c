@@ -140,6 +140,18 @@ int channel_expect(int fd, uint32_t type, void *payload, size_t size, struct cha
 	return 0;
 }
 
+int channel_bind(int dir_fd, const char *name, int type)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/%s", dir_fd, name);
+	auto_close int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
+	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
+	    (type != SOCK_DGRAM && listen(fd, SOMAXCONN) < 0))
+		return fail_errno("create the socket %s", name);
+	return fd_take(&fd);
+}
+
 int channel_connect(const char *path, int type)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };

@@ -18,7 +18,10 @@ struct channel_fds {
 	size_t count;
 };
 
+#define ONE_FD(fd) (&(struct channel_fds){ { fd }, 1 })
+
 void channel_fds_close(struct channel_fds *fds);
+#define auto_close_fds CLEANUP(channel_fds_close)
 
 struct channel_message {
 	uint32_t type;
@@ -51,6 +54,9 @@ int channel_expect(int fd, uint32_t type, void *payload, size_t size, struct cha
 
 /* Sends bytes and descriptors with no framing, for the protocols of other programs. */
 int channel_send_raw(int fd, const void *data, size_t size, const struct channel_fds *fds);
+
+/* Binds a new Unix socket of this SOCK_* type to `name` in a directory, and listens if it can. */
+int channel_bind(int dir_fd, const char *name, int type);
 
 /* Connects to a Unix socket of this SOCK_* type, however long its directory's path. */
 int channel_connect(const char *path, int type);

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -44,6 +45,14 @@ int file_read(struct arena *arena, int dir_fd, const char *path, size_t limit, s
 	if (fd < 0)
 		return fail_errno("open %s", path);
 	return file_read_fd(arena, fd, path, limit, out);
+}
+
+int file_in_memory(const void *data, size_t size)
+{
+	auto_close int fd = memfd_create("paddock", MFD_CLOEXEC);
+	if (fd < 0 || fd_write_all(fd, data, size) < 0 || lseek(fd, 0, SEEK_SET) < 0)
+		return fail_errno("create a file in memory");
+	return fd_take(&fd);
 }
 
 int file_write(int dir_fd, const char *path, const char *text)

@@ -16,6 +16,9 @@ struct bytes {
 int file_read_fd(struct arena *arena, int fd, const char *name, size_t limit, struct bytes *out);
 int file_read(struct arena *arena, int dir_fd, const char *path, size_t limit, struct bytes *out);
 
+/* A close-on-exec file in memory with this content, at its start. */
+int file_in_memory(const void *data, size_t size);
+
 /* One write to a file that exists, as procfs and cgroupfs want it. */
 int file_write(int dir_fd, const char *path, const char *text);
 

@@ -104,3 +104,9 @@ void log_line(enum log_level level, const char *format, ...)
 		     arena_printf(&arena, "paddock: %s%s\n", levels[level].label, text));
 	errno = saved_errno;
 }
+
+void log_close(void)
+{
+	fd_close(&sink.fd);
+	sink.debug = false;
+}

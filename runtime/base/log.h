@@ -18,6 +18,9 @@ int log_open(const char *path, bool json, bool debug);
 /* The log file's descriptor, or -1, for a process that closes the others. */
 int log_descriptor(void);
 
+/* For a process that is about to become the container's. */
+void log_close(void);
+
 PRINTF_LIKE(2, 3) void log_line(enum log_level level, const char *format, ...);
 
 #define log_error(...) log_line(LOG_LEVEL_ERROR, __VA_ARGS__)

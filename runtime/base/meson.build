@@ -10,6 +10,7 @@ core_sources += files(
   'path.c',
   'places.c',
   'process.c',
+  'procfs.c',
   'rooted.c',
   'text.c',
 )

@@ -37,7 +37,7 @@ pid_t process_clone(uint64_t flags, int cgroup_fd, int *pidfd)
 int process_start_time(pid_t pid, uint64_t *start_time)
 {
 	enum {
-		STATE_FIELD = 3,
+		NAME_FIELD = 2,
 		START_TIME_FIELD = 22
 	};
 	char path[32], line[1024];
@@ -51,10 +51,8 @@ int process_start_time(pid_t pid, uint64_t *start_time)
 
 	/* The command's name, in parentheses, may hold anything. */
 	char *rest = strrchr(line, ')');
-	for (int number = STATE_FIELD - 1; rest; number++) {
+	for (int number = NAME_FIELD; rest; number++) {
 		const char *field = strsep(&rest, " ");
-		if (number == STATE_FIELD && (*field == 'Z' || *field == 'X'))
-			return fail_code(ESRCH, "process %d", pid);
 		if (number == START_TIME_FIELD && text_to_u64(field, UINT64_MAX, start_time))
 			return 0;
 	}
@@ -70,7 +68,9 @@ int process_open(pid_t pid, uint64_t start_time)
 		return fail_code(errno == EINVAL || errno == ENOENT ? ESRCH : errno, "process %d",
 				 pid);
 	TRY(process_start_time(pid, &actual));
-	return actual == start_time ? fd_take(&pidfd) : fail_code(ESRCH, "process %d", pid);
+	if (actual != start_time || process_await_end(pidfd, 0) == 0)
+		return fail_code(ESRCH, "process %d", pid);
+	return fd_take(&pidfd);
 }
 
 int process_signal(int pidfd, int signal_number)

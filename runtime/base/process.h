@@ -12,7 +12,7 @@
  */
 pid_t process_clone(uint64_t flags, int cgroup_fd, int *pidfd);
 
-/* When `pid` started, in clock ticks since boot. A process that is gone or a zombie is -ESRCH. */
+/* When `pid` started, in clock ticks since boot. A process that is gone is -ESRCH. */
 int process_start_time(pid_t pid, uint64_t *start_time);
 
 /* A pidfd for `pid` if it is still the live process that started then, else -ESRCH. */

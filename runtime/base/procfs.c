@@ -1,0 +1,34 @@
+#include "base/procfs.h"
+
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <string.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/rooted.h"
+
+int procfs_open(void)
+{
+	struct statfs filesystem;
+
+	auto_close int fd = open("/proc", O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0 || fstatfs(fd, &filesystem) < 0)
+		return fail_errno("open /proc");
+	if (filesystem.f_type != PROC_SUPER_MAGIC)
+		return fail_advise(fail(ENODEV, "/proc is not procfs"), "mount -t proc proc /proc");
+	return fd_take(&fd);
+}
+
+int procfs_write(int proc_fd, const char *path, const char *text)
+{
+	auto_close int fd =
+		rooted_openat2(proc_fd, path, O_WRONLY, RESOLVE_BENEATH | RESOLVE_NO_XDEV);
+	if (fd < 0)
+		return fail_errno("open /proc/%s", path);
+	if (write(fd, text, strlen(text)) < 0)
+		return fail_errno("write /proc/%s", path);
+	return 0;
+}

@@ -1,0 +1,10 @@
+/*
+ * A handle on the runtime's own /proc. Labels, sysctls and id maps are written through it, crossing
+ * no mount, so that nothing a container mounts can redirect them.
+ */
+#pragma once
+
+int procfs_open(void);
+
+/* `path` is relative, as in "self/oom_score_adj". */
+int procfs_write(int proc_fd, const char *path, const char *text);
