@@ -281,6 +281,13 @@ bool config_unshares(const struct config *config, int type)
 	return entry && !entry->path;
 }
 
+bool config_runs_on_host(const struct config *config)
+{
+	const char *root = config->root.path;
+
+	return *root == '/' && root[strspn(root, "/")] == '\0';
+}
+
 bool mount_is_bind(const struct mount_spec *mount)
 {
 	return (mount->type && text_equal(mount->type, "bind")) ||

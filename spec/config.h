@@ -146,6 +146,9 @@ const struct namespace_spec *config_namespace(const struct config *config, int t
 /* Whether the container gets a new namespace of this type. */
 bool config_unshares(const struct config *config, int type);
 
+/* Whether the container's root is the host's own, as a sandbox's is. */
+bool config_runs_on_host(const struct config *config);
+
 /* Whether the type or an option makes this a bind mount. */
 bool mount_is_bind(const struct mount_spec *mount);
 

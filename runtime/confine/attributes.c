@@ -1,0 +1,154 @@
+#include "confine/attributes.h"
+
+#include <limits.h>
+#include <linux/ioprio.h>
+#include <linux/keyctl.h>
+#include <sched.h>
+#include <sys/personality.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/procfs.h"
+#include "base/text.h"
+
+#define WORD_BITS (sizeof(unsigned long) * CHAR_BIT)
+#define CPUS_MAX 8192
+#define NODES_MAX 1024
+/* All rights for a possessor; view, read, link and search for the user, so that `exec` can join. */
+#define KEYRING_PERMISSIONS 0x3f1b0000U
+
+/* The kernel's struct sched_attr, whose header cannot be included beside the C library's. */
+struct scheduling {
+	uint32_t size, policy;
+	uint64_t flags;
+	int32_t nice;
+	uint32_t priority;
+	uint64_t runtime, deadline, period;
+	uint32_t utilization_min, utilization_max;
+};
+
+int attributes_grant(const struct process_spec *process, int proc_fd, pid_t pid)
+{
+	auto_arena struct arena arena = { 0 };
+
+	if (process->oom_score_adj.is_set)
+		TRY(procfs_write(proc_fd,
+				 pid ? arena_printf(&arena, "%d/oom_score_adj", pid)
+				     : "self/oom_score_adj",
+				 arena_printf(&arena, "%d", process->oom_score_adj.value)));
+	list_each(limit, &process->rlimits) {
+		__rlimit_resource_t resource = (__rlimit_resource_t)limit->resource;
+		struct rlimit inherited;
+		if (getrlimit(resource, &inherited) == 0 && inherited.rlim_max >= limit->hard)
+			continue;
+		inherited.rlim_max = limit->hard;
+		if (prlimit(pid, resource, &inherited, NULL) < 0)
+			return fail_errno("error setting rlimit type %s",
+					  rlimit_name(limit->resource));
+	}
+	return 0;
+}
+
+int attributes_set_limits(const struct process_spec *process)
+{
+	list_each(limit, &process->rlimits)
+		if (setrlimit((__rlimit_resource_t)limit->resource,
+			      &(struct rlimit){ limit->soft, limit->hard }) < 0)
+			return fail_errno("error setting rlimit type %s",
+					  rlimit_name(limit->resource));
+	return 0;
+}
+
+static int set_scheduler(const struct scheduler_spec *scheduler)
+{
+	struct scheduling attributes = {
+		.size = sizeof(attributes),
+		.policy = (uint32_t)scheduler->policy,
+		.flags = scheduler->flags,
+		.nice = scheduler->nice,
+		.priority = (uint32_t)scheduler->priority,
+		.runtime = scheduler->runtime,
+		.deadline = scheduler->deadline,
+		.period = scheduler->period,
+	};
+
+	return syscall(SYS_sched_setattr, 0, &attributes, 0) < 0
+		       ? fail_errno("error setting scheduler")
+		       : 0;
+}
+
+static int set_memory_policy(const struct memory_policy *policy)
+{
+	unsigned long nodes[NODES_MAX / WORD_BITS];
+
+	TRY(number_set_parse(policy->nodes ? policy->nodes : "", nodes, ARRAY_SIZE(nodes)));
+	if (syscall(SYS_set_mempolicy, (unsigned)policy->mode | policy->flags, nodes, NODES_MAX) <
+	    0)
+		return fail_errno("set_mempolicy");
+	return 0;
+}
+
+int attributes_set_scheduling(const struct config *config, const struct process_spec *process)
+{
+	const struct linux_spec *platform = &config->platform;
+	const struct io_priority *io = process->io_priority;
+
+	if (process->scheduler)
+		TRY(set_scheduler(process->scheduler));
+	if (io && syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, 0,
+			  io->io_class << IOPRIO_CLASS_SHIFT | io->priority) < 0)
+		return fail_errno("set the I/O priority");
+	if (platform->memory_policy)
+		TRY(set_memory_policy(platform->memory_policy));
+	if (platform->personality && personality((unsigned)platform->personality->domain) < 0)
+		return fail_errno("set the personality");
+	return 0;
+}
+
+int attributes_set_affinity(const char *cpus)
+{
+	unsigned long set[CPUS_MAX / WORD_BITS];
+
+	memset(set, 0xff, sizeof(set));
+	if (cpus)
+		TRY(number_set_parse(cpus, set, ARRAY_SIZE(set)));
+	if (sched_setaffinity(0, sizeof(set), (void *)set) < 0)
+		return fail_errno("set the CPU affinity to %s", cpus ? cpus : "all");
+	return 0;
+}
+
+int attributes_set_labels(const struct process_spec *process, int proc_fd)
+{
+	auto_arena struct arena arena = { 0 };
+	const char *profile = process->apparmor_profile, *label = process->selinux_label;
+
+	if (profile) {
+		int r = procfs_write(proc_fd, "thread-self/attr/apparmor/exec",
+				     arena_printf(&arena, "exec %s", profile));
+		/* Engines ask for "unconfined" on hosts without AppArmor too, where it holds. */
+		if (r < 0 && !(text_equal(profile, "unconfined") && (r == -ENOENT || r == -EINVAL)))
+			return fail_within(r, "unable to apply apparmor profile %s", profile);
+	}
+	int r = label ? procfs_write(proc_fd, "thread-self/attr/exec", label) : 0;
+	return r < 0 ? fail_within(r, "unable to apply selinux label %s", label) : 0;
+}
+
+int attributes_join_keyring(const char *container_id, const struct process_spec *process,
+			    int proc_fd)
+{
+	auto_arena struct arena arena = { 0 };
+
+	if (process->selinux_label)
+		TRY(procfs_write(proc_fd, "self/attr/keycreate", process->selinux_label));
+	long keyring = syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING,
+			       arena_printf(&arena, "_ses.%s", container_id));
+	if (keyring < 0 && errno == ENOSYS)
+		return 0; /* there are no keys to inherit */
+	if (keyring < 0 || syscall(SYS_keyctl, KEYCTL_SETPERM, keyring, KEYRING_PERMISSIONS) < 0)
+		return fail_advise(
+			fail_errno("unable to join session keyring"),
+			"raise the sysctl kernel.keys.maxkeys, or pass --no-new-keyring");
+	return 0;
+}

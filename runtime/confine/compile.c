@@ -1,0 +1,131 @@
+/* A seccomp profile, through libseccomp, to a BPF program. */
+#include "confine/filter.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <seccomp.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+
+#define ARGUMENTS_MAX 6
+#define PROGRAM_BYTES_MAX (USHRT_MAX * sizeof(struct sock_filter))
+
+static void release_context(scmp_filter_ctx *context)
+{
+	if (*context)
+		seccomp_release(*context);
+}
+
+static uint32_t with_errno(uint32_t action, optional_u32 errno_ret)
+{
+	if (action != SCMP_ACT_ERRNO(0) && action != SCMP_ACT_TRACE(0))
+		return action;
+	return action | (errno_ret.is_set ? errno_ret.value & 0xffffU : EPERM);
+}
+
+static int add_architecture(struct arena *arena, scmp_filter_ctx context, const char *name)
+{
+	char *short_name = arena_strdup(arena, name + strlen("SCMP_ARCH_"));
+
+	for (char *letter = short_name; *letter; letter++)
+		*letter = (char)tolower((unsigned char)*letter);
+	uint32_t token = seccomp_arch_resolve_name(short_name);
+	if (!token)
+		return fail(ENOTSUP, "libseccomp does not know the architecture %s", name);
+	int r = seccomp_arch_add(context, token);
+	return r < 0 && r != -EEXIST ? fail_code(r, "add the architecture %s", name) : 0;
+}
+
+static bool repeats_an_argument(const struct syscall_rule *rule)
+{
+	unsigned seen = 0;
+
+	list_each(condition, &rule->args) {
+		if (seen & 1U << condition->index)
+			return true;
+		seen |= 1U << condition->index;
+	}
+	return false;
+}
+
+/* Conditions must all hold, unless two test one argument: then, as in runc, any one will do. */
+static int add_call(scmp_filter_ctx context, uint32_t action, int number,
+		    const struct syscall_rule *rule)
+{
+	struct scmp_arg_cmp comparisons[ARGUMENTS_MAX];
+	bool any = repeats_an_argument(rule);
+	unsigned count = 0;
+
+	list_each(condition, &rule->args) {
+		comparisons[count] =
+			(struct scmp_arg_cmp){ condition->index,
+					       (enum scmp_compare)condition->comparison,
+					       condition->value, condition->value_two };
+		if (any)
+			TRY(seccomp_rule_add_array(context, action, number, 1, comparisons));
+		else
+			count++;
+	}
+	return any ? 0 : seccomp_rule_add_array(context, action, number, count, comparisons);
+}
+
+static int add_rule(scmp_filter_ctx context, const struct syscall_rule *rule,
+		    uint32_t default_action)
+{
+	uint32_t action = with_errno(rule->action, rule->errno_ret);
+
+	if (action == default_action)
+		return 0; /* libseccomp refuses a rule that says nothing */
+	list_each(name, &rule->names) {
+		/* These hand over the listener, so they cannot wait for it. */
+		if (action == SCMP_ACT_NOTIFY &&
+		    (text_equal(*name, "write") || text_equal(*name, "sendmsg")))
+			return fail(EINVAL, "SCMP_ACT_NOTIFY cannot be used for the %s syscall",
+				    *name);
+		int number = seccomp_syscall_resolve_name(*name);
+		if (number == __NR_SCMP_ERROR) {
+			log_debug("seccomp: libseccomp does not know the system call %s", *name);
+			continue;
+		}
+		int r = add_call(context, action, number, rule);
+		if (r < 0)
+			return fail_code(r, "add the rule for %s", *name);
+	}
+	return 0;
+}
+
+static int export_program(struct arena *arena, scmp_filter_ctx context, bpf_program *program)
+{
+	struct bytes exported;
+
+	auto_close int fd = TRY(file_in_memory(NULL, 0));
+	int r = seccomp_export_bpf(context, fd);
+	if (r < 0)
+		return fail_code(r, "generate the filter");
+	lseek(fd, 0, SEEK_SET);
+	TRY(file_read_fd(arena, fd, "the filter", PROGRAM_BYTES_MAX, &exported));
+	*program = (bpf_program){ .items = (void *)exported.data,
+				  .count = exported.size / sizeof(struct sock_filter) };
+	return 0;
+}
+
+int filter_compile(struct arena *arena, const struct seccomp_spec *profile, bpf_program *program)
+{
+	uint32_t default_action = with_errno(profile->default_action, profile->default_errno_ret);
+
+	if (default_action == SCMP_ACT_NOTIFY)
+		return fail(EINVAL, "SCMP_ACT_NOTIFY cannot be used as default action");
+	CLEANUP(release_context) scmp_filter_ctx context = seccomp_init(default_action);
+	if (!context)
+		return fail(EINVAL, "libseccomp refuses the default action %#x", default_action);
+	list_each(name, &profile->architectures)
+		TRY(add_architecture(arena, context, *name));
+	list_each(rule, &profile->syscalls)
+		TRY(add_rule(context, rule, default_action));
+	return export_program(arena, context, program);
+}

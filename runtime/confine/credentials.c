@@ -1,0 +1,140 @@
+#include "confine/credentials.h"
+
+#include <grp.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/log.h"
+
+#define BIT(capability) ((uint64_t)1 << (capability))
+#define CAPABILITY_BITS 64
+
+static void release_state(cap_t *state)
+{
+	cap_free(*state);
+}
+
+static int read_permitted(uint64_t *permitted)
+{
+	CLEANUP(release_state) cap_t state = cap_get_proc();
+	if (!state)
+		return fail_errno("read the capabilities");
+	*permitted = 0;
+	for (cap_value_t capability = 0; capability < CAPABILITY_BITS; capability++) {
+		cap_flag_value_t held = CAP_CLEAR;
+		if (cap_get_flag(state, capability, CAP_PERMITTED, &held) == 0 && held == CAP_SET)
+			*permitted |= BIT(capability);
+	}
+	return 0;
+}
+
+static void raise_flags(cap_t state, cap_flag_t flag, uint64_t mask)
+{
+	for (cap_value_t capability = 0; capability < CAPABILITY_BITS; capability++)
+		if (mask & BIT(capability))
+			cap_set_flag(state, flag, 1, &capability, CAP_SET);
+}
+
+static int set_capabilities(uint64_t permitted, uint64_t effective, uint64_t inheritable)
+{
+	CLEANUP(release_state) cap_t state = cap_init();
+	if (!state)
+		return fail_errno("allocate a capability state");
+	raise_flags(state, CAP_PERMITTED, permitted);
+	raise_flags(state, CAP_EFFECTIVE, effective);
+	raise_flags(state, CAP_INHERITABLE, inheritable);
+	return cap_set_proc(state) < 0 ? fail_errno("unable to apply caps") : 0;
+}
+
+static void warn_of(uint64_t capabilities, const char *problem)
+{
+	for (cap_value_t capability = 0; capability < CAPABILITY_BITS; capability++) {
+		if (!(capabilities & BIT(capability)))
+			continue;
+		char *name = cap_to_name(capability);
+		log_warning("%s %s", problem, name ? name : "?");
+		cap_free(name);
+	}
+}
+
+/* The specification has a capability that cannot be granted logged, not fatal. */
+static struct capability_sets grantable(const struct capability_sets *asked, uint64_t held)
+{
+	struct capability_sets sets = asked ? *asked : (struct capability_sets){ 0 };
+
+	warn_of((sets.permitted | sets.effective | sets.inheritable) & ~held,
+		"ignoring a capability that the runtime lacks:");
+	sets.permitted &= held;
+	sets.effective &= held;
+	sets.inheritable &= held;
+	/* The kernel keeps ambient capabilities within the permitted and inheritable ones. */
+	uint64_t may_be_ambient = sets.permitted & sets.inheritable;
+	if (sets.ambient & ~may_be_ambient)
+		log_debug("ignoring ambient capabilities that are not permitted and inheritable");
+	sets.ambient &= may_be_ambient;
+	return sets;
+}
+
+static int limit_bounding_set(uint64_t bounding)
+{
+	for (cap_value_t capability = 0; capability < (cap_value_t)cap_max_bits(); capability++)
+		if (!(bounding & BIT(capability)) && cap_drop_bound(capability) < 0)
+			return fail_errno("drop capability %d from the bounding set", capability);
+	return 0;
+}
+
+static int set_ambient(uint64_t ambient)
+{
+	if (prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0) < 0)
+		return fail_errno("clear the ambient capabilities");
+	for (cap_value_t capability = 0; capability < CAPABILITY_BITS; capability++)
+		if ((ambient & BIT(capability)) && cap_set_ambient(capability, CAP_SET) < 0)
+			return fail_errno("raise ambient capability %d", capability);
+	return 0;
+}
+
+static int set_ids(const struct user_spec *user, bool may_set_groups)
+{
+	if (may_set_groups &&
+	    setgroups(user->additional_gids.count, user->additional_gids.items) < 0)
+		return fail_errno("set the additional groups");
+	if (prctl(PR_SET_KEEPCAPS, 1, 0, 0, 0) < 0)
+		return fail_errno("keep capabilities across the change of user");
+	if (setresgid(user->gid, user->gid, user->gid) < 0)
+		return fail_errno("set gid %u", user->gid);
+	if (setresuid(user->uid, user->uid, user->uid) < 0)
+		return fail_errno("set uid %u", user->uid);
+	/* A change of ids resets this to the fs.suid_dumpable sysctl. */
+	return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 ? fail_errno("stay non-dumpable") : 0;
+}
+
+int credentials_assume(const struct process_spec *process, bool may_set_groups, bool lend_admin)
+{
+	uint64_t held = 0;
+
+	TRY(read_permitted(&held));
+	const struct capability_sets sets = grantable(process->capabilities, held);
+	const uint64_t lent = lend_admin ? held & BIT(CAP_SYS_ADMIN) : 0;
+
+	/* A runtime that was given no capabilities has no way to lose them from the bounding set.
+	 */
+	if ((held & BIT(CAP_SETPCAP)) || !process->no_new_privileges)
+		TRY(limit_bounding_set(sets.bounding));
+	TRY(set_ids(&process->user, may_set_groups));
+	TRY(set_capabilities(sets.permitted | lent, sets.effective | lent, sets.inheritable));
+	TRY(set_ambient(sets.ambient));
+	if (process->no_new_privileges && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+		return fail_errno("set no_new_privs");
+	return 0;
+}
+
+int credentials_restrict(uint64_t keep)
+{
+	uint64_t held = 0;
+
+	TRY(read_permitted(&held));
+	TRY(set_capabilities(held & keep, held & keep, 0));
+	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ? fail_errno("set no_new_privs") : 0;
+}

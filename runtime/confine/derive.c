@@ -1,0 +1,97 @@
+#include "confine/derive.h"
+
+#include <linux/capability.h>
+#include <sched.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/rooted.h"
+
+/* Bounding counts as well: a setuid program in the container can regain what it holds. */
+static bool may_mount(const struct process_spec *process)
+{
+	const struct capability_sets *sets = process ? process->capabilities : NULL;
+	uint64_t reachable = sets ? sets->permitted | sets->effective | sets->ambient : 0;
+
+	if (sets && !process->no_new_privileges)
+		reachable |= sets->bounding;
+	return reachable >> CAP_SYS_ADMIN & 1;
+}
+
+int derived_ruleset_applies(const struct config *config, const struct process_spec *process)
+{
+	if (config->agent.landlock_off)
+		return 0;
+	if (!config->agent.workspace)
+		return !may_mount(process) && !may_mount(config->process) && landlock_abi() > 0;
+	/* Denies are mounts, so under an agent policy not even CAP_SYS_ADMIN may unmount. */
+	if (landlock_abi() > 0)
+		return 1;
+	return fail_advise(fail(ENOTSUP, "landlock: the kernel does not offer ABI %d or later",
+				LANDLOCK_ABI_FLOOR),
+			   "boot Linux 5.19 or later, with \"landlock\" in its lsm= list");
+}
+
+/* What has gone, or cannot be reached with the rights of set-up, needs no grant. */
+static int grant_path(const struct ruleset *ruleset, int root_fd, const char *path, unsigned rights)
+{
+	auto_close int fd = rooted_open(root_fd, path, O_PATH);
+
+	if (fd == -ENOENT || fd == -ENOTDIR || fd == -EACCES || fd == -ELOOP)
+		return 0;
+	return ruleset_grant(ruleset, TRY(fd), rights, path);
+}
+
+/* Lets /dev/stdout and its like reopen a file of the host, for no more than it was opened for. */
+static int grant_inherited(const struct ruleset *ruleset, int fd)
+{
+	int flags = fcntl(fd, F_GETFL), mode = flags & O_ACCMODE;
+	struct stat status;
+	unsigned rights = 0;
+
+	if (flags < 0 || (flags & O_PATH) || fstat(fd, &status) < 0 || S_ISDIR(status.st_mode))
+		return 0;
+	if (mode != O_WRONLY)
+		rights |= LANDLOCK_FS_READ_FILE | LANDLOCK_FS_EXECUTE;
+	if (mode != O_RDONLY)
+		rights |= LANDLOCK_FS_WRITE_FILE | LANDLOCK_FS_TRUNCATE;
+	return ruleset_grant(ruleset, fd, rights, "an inherited file");
+}
+
+/*
+ * The processes of a container with a pid or network namespace are already kept from the host's,
+ * and a scope would also keep those of `exec` from the rest.
+ */
+static unsigned scopes_for(const struct config *config)
+{
+	unsigned scopes = 0;
+
+	if (config->agent.workspace && !config_namespace(config, CLONE_NEWNET))
+		scopes |= LANDLOCK_SCOPED_ABSTRACT_SOCKET;
+	if (config->agent.workspace && !config_namespace(config, CLONE_NEWPID))
+		scopes |= LANDLOCK_SCOPED_SIGNAL;
+	return scopes;
+}
+
+int derived_ruleset_build(const struct derivation *derivation, int root_fd, struct ruleset *ruleset)
+{
+	const struct config *config = derivation->config;
+	/*
+	 * On the host's own tree any path may hold one of its sockets. Those made inside the domain
+	 * need no grant.
+	 */
+	bool guards_sockets = config->agent.workspace && config_runs_on_host(config);
+
+	TRY(ruleset_open(LANDLOCK_FS_READ | LANDLOCK_FS_WRITE |
+				 (guards_sockets ? LANDLOCK_FS_RESOLVE_UNIX : 0),
+			 scopes_for(config), ruleset));
+	TRY(ruleset_grant(ruleset, root_fd, LANDLOCK_FS_READ, "/"));
+	list_each(path, derivation->writable)
+		TRY(grant_path(ruleset, root_fd, *path, LANDLOCK_FS_WRITE));
+	list_each(path, &config->agent.sockets)
+		TRY(grant_path(ruleset, root_fd, *path, LANDLOCK_FS_RESOLVE_UNIX));
+	for (int fd = 0; fd < derivation->inherited_fds; fd++)
+		TRY(grant_inherited(ruleset, fd));
+	return 0;
+}

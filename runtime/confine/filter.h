@@ -1,0 +1,28 @@
+/* Seccomp filters: from a profile to a program, and into the kernel. */
+#pragma once
+
+#include <linux/filter.h>
+
+#include "spec/seccomp.h"
+
+typedef LIST(struct sock_filter) bpf_program;
+
+struct filter {
+	bpf_program program; /* empty if there is no filter */
+	unsigned flags;	     /* SECCOMP_FILTER_FLAG_* */
+};
+
+/* The profile's filter, from the cache in place_runtime() if it has been compiled before. */
+int filter_prepare(struct arena *arena, const struct seccomp_spec *profile, struct filter *filter);
+
+/* Whether loading the filter yields a descriptor for a seccomp agent. */
+bool filter_has_listener(const struct filter *filter);
+
+/* Needs no_new_privs or CAP_SYS_ADMIN. Returns the listener's descriptor if there is one. */
+int filter_load(const struct filter *filter);
+
+/* libseccomp's program for a profile, as it stands. */
+int filter_compile(struct arena *arena, const struct seccomp_spec *profile, bpf_program *program);
+
+/* The allow-list for the commands of agents. */
+const struct seccomp_spec *filter_agent_profile(struct arena *arena);
