@@ -1,2 +1,5 @@
 core_sources += files(
+  'namespaces.c',
+  'network.c',
+  'users.c',
 )

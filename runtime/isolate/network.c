@@ -1,0 +1,159 @@
+#include "isolate/network.h"
+
+#include <net/if.h>
+
+#include <linux/rtnetlink.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/channel.h"
+#include "base/fd.h"
+#include "base/process.h"
+#include "base/text.h"
+
+#define REPLY_SIZE 32768
+#define MOVED 1U
+
+static int raise_interface(const char *name)
+{
+	struct ifreq request = { 0 };
+
+	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", name);
+	auto_close int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	if (fd < 0 || ioctl(fd, SIOCGIFFLAGS, &request) < 0)
+		return fail_errno("find the interface %s", name);
+	request.ifr_flags |= IFF_UP;
+	return ioctl(fd, SIOCSIFFLAGS, &request) < 0 ? fail_errno("bring %s up", name) : 0;
+}
+
+int network_raise_loopback(void)
+{
+	return raise_interface("lo");
+}
+
+typedef LIST(struct nlmsghdr *) message_list;
+
+/* Sends a request in the caller's namespace, and collects the replies up to its acknowledgement. */
+static int ask(struct arena *arena, struct nlmsghdr *request, message_list *replies)
+{
+	auto_close int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+
+	request->nlmsg_flags |= NLM_F_REQUEST | NLM_F_ACK;
+	if (fd < 0 || send(fd, request, request->nlmsg_len, 0) < 0)
+		return error_result(errno);
+	for (;;) {
+		char *next = arena_alloc(arena, REPLY_SIZE);
+		ssize_t size = recv(fd, next, REPLY_SIZE, 0);
+		if (size < 0)
+			return error_result(errno);
+		for (const char *end = next + size; next < end;) {
+			struct nlmsghdr *reply = (void *)next;
+			if (reply->nlmsg_type == NLMSG_ERROR || reply->nlmsg_type == NLMSG_DONE)
+				return *(const int *)NLMSG_DATA(reply);
+			if (replies)
+				list_push(arena, replies, reply);
+			next += NLMSG_ALIGN(reply->nlmsg_len);
+		}
+	}
+}
+
+static int find_interface(const char *name)
+{
+	unsigned index = if_nametoindex(name);
+
+	return index ? (int)index : fail_errno("link not found for interface %s", name);
+}
+
+static int list_addresses(struct arena *arena, int index, message_list *addresses)
+{
+	struct {
+		struct nlmsghdr header;
+		struct ifaddrmsg body;
+	} request = { { sizeof(request), RTM_GETADDR, NLM_F_DUMP } };
+	message_list all = { 0 };
+
+	int r = ask(arena, &request.header, &all);
+	if (r < 0)
+		return fail_code(r, "list the addresses");
+	list_each(message, &all) {
+		const struct ifaddrmsg *address = NLMSG_DATA(*message);
+		if (address->ifa_index == (unsigned)index &&
+		    address->ifa_scope == RT_SCOPE_UNIVERSE &&
+		    (address->ifa_flags & IFA_F_PERMANENT))
+			list_push(arena, addresses, *message);
+	}
+	return 0;
+}
+
+static int move_link(struct arena *arena, int index, const char *name, int namespace_fd)
+{
+	struct {
+		struct nlmsghdr header;
+		struct ifinfomsg body;
+		struct rtattr namespace_attribute;
+		int namespace_fd;
+		struct rtattr name_attribute;
+		char name[IFNAMSIZ];
+	} request = {
+		.header = { sizeof(request), RTM_NEWLINK },
+		.body = { .ifi_index = index },
+		.namespace_attribute = { RTA_LENGTH(sizeof(int)), IFLA_NET_NS_FD },
+		.namespace_fd = namespace_fd,
+		.name_attribute = { RTA_LENGTH(IFNAMSIZ), IFLA_IFNAME },
+	};
+
+	snprintf(request.name, sizeof(request.name), "%s", name);
+	int r = ask(arena, &request.header, NULL);
+	return r < 0 ? fail_code(r, "move it into the container as %s", name) : 0;
+}
+
+/* Leaves the caller in the container's namespace. The kernel drops addresses on the way there. */
+static int move_and_follow(const struct net_device_spec *device, int namespace_fd)
+{
+	const char *name = device->name ? device->name : device->host_name;
+	auto_arena struct arena arena = { 0 };
+	message_list addresses = { 0 };
+
+	int index = TRY(find_interface(device->host_name));
+	TRY(list_addresses(&arena, index, &addresses));
+	TRY(move_link(&arena, index, name, namespace_fd));
+	if (setns(namespace_fd, CLONE_NEWNET) < 0)
+		return fail_errno("join the network namespace");
+
+	/* The kernel fills in a name such as "eth%d", and keeps the index if that is free. */
+	char chosen[IFNAMSIZ];
+	if (strchr(name, '%') && !(name = if_indextoname((unsigned)index, chosen)))
+		return fail_errno("find the name that the kernel chose");
+	index = TRY(find_interface(name));
+	list_each(message, &addresses) {
+		((struct ifaddrmsg *)NLMSG_DATA(*message))->ifa_index = (unsigned)index;
+		(*message)->nlmsg_flags = NLM_F_CREATE | NLM_F_REPLACE;
+		int r = ask(&arena, *message, NULL);
+		if (r < 0)
+			return fail_code(r, "restore an address");
+	}
+	return raise_interface(name);
+}
+
+int network_move_device(const struct net_device_spec *device, int namespace_fd)
+{
+	auto_close int pidfd = -1;
+	int ends[2];
+
+	TRY(channel_open(ends));
+	auto_close int ours = ends[0], theirs = ends[1];
+	pid_t pid = TRY(process_clone(0, -1, &pidfd));
+	if (pid == 0) {
+		int r = move_and_follow(device, namespace_fd);
+		if (r < 0 || (r = channel_send(theirs, MOVED, NULL, 0, NULL)) < 0)
+			channel_send_failure(theirs, r);
+		_exit(0);
+	}
+	fd_close(&theirs);
+	int r = channel_expect(ours, MOVED, NULL, 0, NULL);
+	process_reap(pid);
+	return r < 0 ? fail_within(r, "network device %s", device->host_name) : 0;
+}

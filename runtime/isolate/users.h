@@ -1,0 +1,18 @@
+/* User namespaces: their id maps, and being someone inside one. `proc_fd` is from procfs_open(). */
+#pragma once
+
+#include "spec/config.h"
+
+/* Writes the maps of `pid`'s new namespace, through newuidmap(1) where that takes privilege. */
+int users_map(int proc_fd, pid_t pid, const id_mapping_list *uids, const id_mapping_list *gids);
+
+/* A handle on a new namespace with these maps and no process, for an id-mapped mount. */
+int users_open_namespace(int proc_fd, const id_mapping_list *uids, const id_mapping_list *gids);
+
+/* Takes ids that the caller's namespace maps, root's if it can, so that it can make files there. */
+int users_become_mapped(const struct config *config);
+
+bool users_may_set_groups(int proc_fd);
+
+/* Adds the likely fix to a failure to make a user namespace, or to use its capabilities. */
+int users_explain(int result);
