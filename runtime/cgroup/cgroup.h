@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/channel.h"
+#include "spec/cgroup_view.h"
 #include "spec/config.h"
 #include "spec/state.h"
 
@@ -72,15 +73,6 @@ int cgroup_destroy(struct cgroup *cgroup);
  * calls rmdir(2), on the recorded directories. systemd removes an empty scope by itself.
  */
 void cgroup_sweep(const struct cgroup *cgroup);
-
-/* What a mount of type "cgroup" shows: on v2, one entry with the name "". */
-struct cgroup_view {
-	const char *name;	 /* of the directory below the mount point */
-	const char *controllers; /* the v1 mount options, or NULL for the unified hierarchy */
-	const char *directory;	 /* the calling process's own cgroup, on the host */
-};
-
-typedef LIST(struct cgroup_view) cgroup_view_list;
 
 /* For the container's first process, after cgroup_enter() and before it unshares that namespace. */
 int cgroup_list_views(struct arena *arena, cgroup_view_list *views);

@@ -1,2 +1,8 @@
 core_sources += files(
+  'copy.c',
+  'devices.c',
+  'enter.c',
+  'mounts.c',
+  'options.c',
+  'rootfs.c',
 )

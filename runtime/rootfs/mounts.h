@@ -1,0 +1,15 @@
+/* One mount of the config. */
+#pragma once
+
+#include "rootfs/rootfs.h"
+
+/* Whether it is a new file system of this type. */
+bool mount_has_type(const struct planned_mount *mount, const char *type);
+
+/* An O_PATH descriptor for a bind's source, or for ROOTFS_SOURCE_ROOT. */
+int mount_open_source(const struct rootfs *rootfs, int index);
+
+/* A detached clone of a bind's source. */
+int mount_clone_source(const struct rootfs *rootfs, const struct planned_mount *mount);
+
+int mount_perform(const struct rootfs *rootfs, struct planned_mount *mount);

@@ -1,0 +1,147 @@
+/* The stages of the tree, and its root. */
+#include "rootfs/rootfs.h"
+
+#include <sched.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/rooted.h"
+#include "base/text.h"
+#include "rootfs/devices.h"
+#include "rootfs/mounts.h"
+
+#define HOST_ATTRIBUTES (MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
+
+int rootfs_plan(struct arena *arena, const struct config *config, mount_plan *plan)
+{
+	*plan = (mount_plan){ 0 };
+	list_each(spec, &config->mounts) {
+		struct planned_mount *mount = list_add(arena, plan);
+		*mount = (struct planned_mount){ .spec = spec, .fd = -1 };
+		int r = mount_options_parse(arena, spec, &mount->options);
+		if (r >= 0 && text_equal(path_clean(arena, spec->destination), "/"))
+			r = fail(EINVAL, "the mountpoint is on the top of rootfs");
+		if (r >= 0 && mount->options.bind && !(spec->source && *spec->source))
+			r = fail(EINVAL, "a bind mount needs a source");
+		if (r < 0)
+			return fail_within(r, "invalid mount %s", spec->destination);
+	}
+	return 0;
+}
+
+bool rootfs_shows_cgroups(const mount_plan *plan)
+{
+	list_each(mount, plan)
+		if (mount_has_type(mount, "cgroup"))
+			return true;
+	return false;
+}
+
+const char *rootfs_source_path(struct arena *arena, const struct config *config, int index)
+{
+	return path_from(arena, config->bundle ? config->bundle : "/",
+			 index == ROOTFS_SOURCE_ROOT ? config->root.path
+						     : config->mounts.items[index].source);
+}
+
+static bool wants_sharing(const struct planned_mount *mount)
+{
+	list_each(flags, &mount->options.propagation)
+		if (*flags & MS_SHARED)
+			return mount->options.bind;
+	return false;
+}
+
+/*
+ * Nothing that set-up mounts may reach the host, whatever rootfsPropagation says. A bind that is
+ * to stay a peer of the host's mount is therefore cloned before the ties are cut.
+ */
+static int cut_ties(struct rootfs *rootfs)
+{
+	int propagation = rootfs->config->platform.rootfs_propagation;
+
+	list_each(planned, &rootfs->mounts)
+		if ((propagation & MS_SHARED) && wants_sharing(planned))
+			planned->fd = TRY(mount_clone_source(rootfs, planned));
+	if (mount(NULL, "/", NULL, MS_REC | (propagation & MS_PRIVATE ? MS_PRIVATE : MS_SLAVE),
+		  NULL) < 0)
+		return fail_errno("stop mounts from propagating to the host");
+	return 0;
+}
+
+int rootfs_open(struct rootfs *rootfs)
+{
+	const struct config *config = rootfs->config;
+	bool own_namespace = config_namespace(config, CLONE_NEWNS);
+
+	if (own_namespace)
+		TRY(cut_ties(rootfs));
+	auto_close int directory_fd = TRY(mount_open_source(rootfs, ROOTFS_SOURCE_ROOT));
+	rootfs->root_fd = TRY(mount_clone(directory_fd, true, "the root"));
+	if (config_runs_on_host(config) && config->root.readonly)
+		TRY(mount_restrict(rootfs->root_fd, HOST_ATTRIBUTES, "the root"));
+	if (!own_namespace)
+		TRY(mount_change(rootfs->root_fd, (struct mount_attr){ .propagation = MS_SLAVE },
+				 true, "the root"));
+	return mount_attach(rootfs->root_fd, directory_fd, "the root");
+}
+
+static int supply_file(const struct rootfs *rootfs, int store_fd, const struct supplied_file *file)
+{
+	const char *name =
+		arena_printf(rootfs->arena, "%td", file - rootfs->config->agent.files.items);
+
+	auto_close int fd = openat(store_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
+	if (fd < 0 || fd_write_all(fd, file->content.data, file->content.size) < 0)
+		return fail_errno("write %s", file->path);
+	auto_close int target_fd = TRY(rooted_make(rootfs->root_fd, file->path, S_IFREG));
+	return mount_bind(fd, target_fd, MOUNT_ATTR_RDONLY, file->path);
+}
+
+static int supply_files(const struct rootfs *rootfs)
+{
+	if (rootfs->config->agent.files.count == 0)
+		return 0;
+
+	auto_close int context_fd = TRY(mount_begin("tmpfs", "paddock"));
+	auto_close int store_fd = TRY(mount_finish(
+		context_fd, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC, "tmpfs"));
+	/* Older kernels bind only from an attached mount. The pivot drops the host's /proc. */
+	auto_close int corner_fd = open("/proc/driver", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (corner_fd < 0)
+		return fail_errno("open /proc/driver");
+	TRY(mount_attach(store_fd, corner_fd, "/proc/driver"));
+	list_each(file, &rootfs->config->agent.files)
+		TRY(supply_file(rootfs, store_fd, file));
+	return 0;
+}
+
+int rootfs_populate(struct rootfs *rootfs)
+{
+	list_each(mount, &rootfs->mounts) {
+		int r = mount_perform(rootfs, mount);
+		if (r < 0)
+			return fail_within(r, "error mounting \"%s\" to rootfs at \"%s\"",
+					   mount->spec->source ? mount->spec->source : "",
+					   mount->spec->destination);
+	}
+	TRY(devices_make(rootfs));
+	return supply_files(rootfs);
+}
+
+int rootfs_seal(struct rootfs *rootfs)
+{
+	const struct mount_attr read_only = { .attr_set = MOUNT_ATTR_RDONLY };
+
+	list_each(mount, &rootfs->mounts) {
+		auto_close int fd = fd_take(&mount->fd);
+		if (fd >= 0)
+			TRY(mount_change(fd, read_only, false, mount->spec->destination));
+	}
+	if (!rootfs->config->root.readonly || config_runs_on_host(rootfs->config))
+		return 0;
+	return mount_change(rootfs->root_fd, read_only, false, "the root");
+}

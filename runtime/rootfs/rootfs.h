@@ -1,0 +1,58 @@
+/*
+ * A container's mount tree, built by its first process in four stages, between which the caller
+ * runs hooks and places denies: open, populate, seal, enter.
+ */
+#pragma once
+
+#include "rootfs/options.h"
+#include "spec/cgroup_view.h"
+
+#define ROOTFS_SOURCE_ROOT (-1)
+
+/* What a process in a user namespace has the runtime do. `index` counts in `config->mounts`. */
+struct mount_services {
+	int (*open_source)(int index, void *context);
+	int (*map_ids)(int index, int tree_fd, void *context);
+	void *context;
+};
+
+struct planned_mount {
+	const struct mount_spec *spec;
+	struct mount_options options;
+	int fd; /* held from a shared bind's early clone, or until a late "ro"; else -1 */
+};
+
+typedef LIST(struct planned_mount) mount_plan;
+
+struct rootfs {
+	struct arena *arena;
+	const struct config *config;
+	mount_plan mounts;
+	struct mount_services services;
+	cgroup_view_list cgroups;
+	int root_fd;
+};
+
+/* Parses every mount's options. Changes nothing. */
+int rootfs_plan(struct arena *arena, const struct config *config, mount_plan *plan);
+
+/* Whether the plan shows cgroups, and so needs `cgroups` filled in. */
+bool rootfs_shows_cgroups(const mount_plan *plan);
+
+/* The host's path of a bind's source, or of the root. */
+const char *rootfs_source_path(struct arena *arena, const struct config *config, int index);
+
+/* Stops mounts from reaching the host, and makes the root a mount, at `root_fd`. */
+int rootfs_open(struct rootfs *rootfs);
+
+/* The config's mounts, the devices and the supplied files. */
+int rootfs_populate(struct rootfs *rootfs);
+
+/* Makes read-only what had to stay writable for mount points to be made in it. */
+int rootfs_seal(struct rootfs *rootfs);
+
+/* Makes the tree the process's root and drops the host's. */
+int rootfs_enter(const struct rootfs *rootfs, bool no_pivot);
+
+/* From inside: the paths at or below which anything can be written. */
+int rootfs_list_writable(const struct rootfs *rootfs, int proc_fd, string_list *paths);
