@@ -73,3 +73,20 @@ require_oci_schemas() {
 	run fits_schema "$SOURCE/spec/sandbox.schema.json" bad.json
 	assert_output_has "'denyPattern' was unexpected"
 }
+
+# bats test_tags=both
+@test "features lists what a config may use, and the annotations that can widen a container" {
+	paddock features >features.json
+	run jq -r '.hooks[], .mountOptions[], (.linux | .namespaces[], .capabilities[], .seccomp.actions[])' features.json
+	for name in createRuntime rro time CAP_BPF SCMP_ACT_NOTIFY; do assert_line $name; done
+	run jq -r '.potentiallyUnsafeConfigAnnotations[]' features.json
+	assert_line run.paddock.policy
+	assert_line run.paddock.landlock
+	assert_output_lacks run.paddock.deny
+}
+
+@test "features fits the OCI schema" {
+	require_oci_schemas
+	paddock features >features.json
+	fits_schema "$SCHEMAS/features-schema.json" features.json
+}

@@ -3,5 +3,6 @@
 const struct command *const all_commands[] = {
 	&trust_command,
 	&spec_command,
+	&features_command,
 	NULL,
 };

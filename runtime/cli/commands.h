@@ -4,6 +4,7 @@
 #include "cli/options.h"
 
 extern const struct command spec_command;
+extern const struct command features_command;
 extern const struct command trust_command;
 
 /* In the order of --help. Ends with NULL. */

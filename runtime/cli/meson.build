@@ -1,5 +1,6 @@
 core_sources += files(
   'commands.c',
+  'features.c',
   'options.c',
   'policy_options.c',
   'sandbox.c',
