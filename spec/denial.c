@@ -9,6 +9,7 @@ static const struct json_field denial_fields[] = {
 	{ "rule", &json_string, offsetof(struct denial, rule), JSON_ALWAYS },
 	{ "source", &json_string, offsetof(struct denial, source), JSON_REQUIRED },
 	{ "grant", &json_string, offsetof(struct denial, grant), JSON_ALWAYS },
+	{ "movedTo", &json_string, offsetof(struct denial, moved_to) },
 	{ 0 },
 };
 
@@ -17,10 +18,12 @@ const struct json_type denial_type = JSON_STRUCT(struct denial, denial_fields);
 const char *denial_sentence(struct arena *arena, const struct denial *denial)
 {
 	const char *rule = denial->rule ? arena_printf(arena, "rule \"%s\", ", denial->rule) : "";
+	const char *moved =
+		denial->moved_to ? arena_printf(arena, "; moved to %s", denial->moved_to) : "";
 
 	return text_printable(
-		arena, arena_printf(arena, "denied %s %s (%s%s)%s%s", denial->operation,
-				    denial->target, rule, denial->source,
+		arena, arena_printf(arena, "denied %s %s (%s%s)%s%s%s", denial->operation,
+				    denial->target, rule, denial->source, moved,
 				    denial->grant ? "; to allow: " : "", denial->grant ?: ""));
 }
 

@@ -28,6 +28,12 @@ static inline int error_result(int code)
 	return code > 0 ? -code : -EIO;
 }
 
+/* For work that goes on after a failure. The message on record is that of the last. */
+static inline int last_failure(int so_far, int result)
+{
+	return result < 0 ? result : so_far;
+}
+
 /* Records the message as it stands, and yields -code. */
 #define fail(code, ...) (error_record(0, __VA_ARGS__), error_result(code))
 

@@ -6,6 +6,7 @@ core_sources += files(
   'file.c',
   'library.c',
   'log.c',
+  'map.c',
   'mount.c',
   'path.c',
   'places.c',
@@ -13,4 +14,5 @@ core_sources += files(
   'procfs.c',
   'rooted.c',
   'text.c',
+  'thread.c',
 )

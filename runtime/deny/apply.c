@@ -12,6 +12,7 @@
 #include "deny/cover.h"
 #include "deny/overlay.h"
 #include "deny/placeholder.h"
+#include "deny/view.h"
 
 struct application {
 	struct deny_tree tree;
@@ -161,6 +162,7 @@ static int apply_all(struct application *work)
 	TRY(prepare_vault(work));
 	if (work->keeper_fd >= 0)
 		TRY(send_tree(&work->tree, work->keeper_fd));
+	TRY(view_mount(plan, work->tree.root_fd, work->keeper_fd));
 	list_each(mount, &plan->mounts)
 		TRY(unless_vanished(apply_mount(work, mount)));
 	return vault_finish_pins(&work->tree.vault, &work->top_pin_fd);

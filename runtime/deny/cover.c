@@ -1,6 +1,7 @@
 #include "deny/cover.h"
 
 #include <linux/openat2.h>
+#include <sys/statvfs.h>
 
 #include "base/error.h"
 #include "base/fd.h"
@@ -18,11 +19,14 @@ static int open_exactly(const struct deny_tree *tree, const char *path)
 
 int cover_mask(struct deny_tree *tree, int fd, const char *path)
 {
-	struct stat real;
+	const struct agent_policy *agent = &tree->plan->config->agent;
+	struct stat like;
 
-	if (fstat(fd, &real) < 0)
+	if (fstat(fd, &like) < 0)
 		return fail_errno("inspect %s", path);
-	return vault_mask(&tree->vault, fd, &real, path);
+	if (!S_ISDIR(like.st_mode))
+		stand_in_status(agent, path, &like);
+	return vault_mask(&tree->vault, fd, &like, stand_ins_below(agent, path), path);
 }
 
 /*
@@ -62,6 +66,13 @@ int cover_open(struct deny_tree *tree, const char *path)
 int cover_read_only(int fd, const char *path)
 {
 	return mount_bind(fd, fd, MOUNT_ATTR_RDONLY, path);
+}
+
+bool cover_is_read_only(int fd)
+{
+	struct statvfs status;
+
+	return fstatvfs(fd, &status) == 0 && (status.f_flag & ST_RDONLY);
 }
 
 int cover_pin(struct deny_tree *tree, int *top_fd, int fd, const char *path)

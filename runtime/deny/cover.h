@@ -20,6 +20,7 @@ int cover_open(struct deny_tree *tree, const char *path);
 
 int cover_mask(struct deny_tree *tree, int fd, const char *path);
 int cover_read_only(int fd, const char *path);
+bool cover_is_read_only(int fd);
 
 /* Keeps a directory or a link from being renamed or removed. `top_fd` is vault_pin()'s. */
 int cover_pin(struct deny_tree *tree, int *top_fd, int fd, const char *path);

@@ -19,6 +19,7 @@ struct layer_directory {
 
 struct layer {
 	struct arena arena;
+	const struct agent_policy *agent;
 	int fd, real_fd;
 	int mask_fd; /* the directory of the one file of which every mask is a link; or -1 */
 	uid_t uid;
@@ -90,6 +91,11 @@ static int enter_parent(struct layer *layer, const char *path)
 
 static int add_mask(struct layer *layer, const struct deny_match *match, const char *path)
 {
+	struct stat like;
+
+	/* A directory here is merged with the real one, so it cannot be open to stand-ins. */
+	if (!match->is_directory && stand_in_status(layer->agent, match->path, &like))
+		return stand_in_write(layer->fd, path, &like);
 	int r = match->is_directory ? mkdirat(layer->fd, path, 0)
 				    : linkat(layer->mask_fd, SHARED_MASK, layer->fd, path, 0);
 
@@ -137,10 +143,14 @@ static int inherited_attributes(int fd)
 }
 
 /* Returns the detached overlay. */
-static int build_overlay(struct vault *vault, int subtree_fd, const struct deny_mount *mount)
+static int build_overlay(struct deny_tree *tree, int subtree_fd, const struct deny_mount *mount)
 {
 	auto_arena struct arena arena = { 0 };
-	struct layer layer = { .real_fd = subtree_fd, .uid = geteuid(), .gid = getegid() };
+	struct vault *vault = &tree->vault;
+	struct layer layer = { .agent = &tree->plan->config->agent,
+			       .real_fd = subtree_fd,
+			       .uid = geteuid(),
+			       .gid = getegid() };
 	auto_close int skeleton_fd = -1;
 
 	auto_close int mask_fd = layer.mask_fd = TRY(vault_make_directory(vault));
@@ -183,7 +193,7 @@ static int carry(int subtree_fd, int overlay_fd, const char *path, const char *n
 
 int overlay_cover(struct deny_tree *tree, int subtree_fd, const struct deny_mount *mount)
 {
-	auto_close int overlay_fd = build_overlay(&tree->vault, subtree_fd, mount);
+	auto_close int overlay_fd = build_overlay(tree, subtree_fd, mount);
 	if (overlay_fd < 0) {
 		log_debug("masking each match below %s: %s", mount->path, error_message());
 		TRY(cover_read_only(subtree_fd, mount->path));

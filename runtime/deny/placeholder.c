@@ -48,7 +48,7 @@ int placeholder_hold(int parent_fd, const char *name)
 	return fd;
 }
 
-void placeholder_remove(const char *path)
+static void remove_unheld(const char *path)
 {
 	struct stat status;
 
@@ -60,4 +60,11 @@ void placeholder_remove(const char *path)
 		return;
 	if (rmdir(path) < 0 && errno == ENOTEMPTY)
 		fchmod(fd, status.st_mode & (S_ISGID | ACCESSPERMS));
+}
+
+void placeholders_remove(const struct deny_plan *plan)
+{
+	list_each(mount, &plan->mounts)
+		if (mount->mechanism == DENY_PLACEHOLDER)
+			remove_unheld(mount->host_path);
 }

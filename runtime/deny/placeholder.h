@@ -9,7 +9,7 @@
 
 #include <sys/stat.h>
 
-#include "base/macro.h"
+#include "deny/plan.h"
 
 /* The sticky bit means nothing on a directory that only its owner can write. */
 static inline bool placeholder_is(mode_t mode)
@@ -23,5 +23,5 @@ static inline bool placeholder_is(mode_t mode)
  */
 int placeholder_hold(int parent_fd, const char *name);
 
-/* Removes a placeholder that nobody holds. One that the user has filled becomes ordinary. */
-void placeholder_remove(const char *path);
+/* Removes those of the plan that nobody holds. One that the user has filled becomes ordinary. */
+void placeholders_remove(const struct deny_plan *plan);

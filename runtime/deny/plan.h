@@ -25,6 +25,17 @@ struct deny_verdict {
 /* Judges a path by name, with its ancestors, whether or not it exists. Safe from any thread. */
 struct deny_verdict deny_judge(const struct deny_rules *rules, const char *path, bool is_directory);
 
+/* The same, by the sets that protect and no others. */
+struct deny_verdict deny_judge_protection(const struct deny_rules *rules, const char *path,
+					  bool is_directory);
+
+/* Whether anything below a directory could be judged more strictly than it is. */
+bool deny_looks_into(const struct deny_rules *rules, const char *directory);
+
+/* Whether moving `directory` could lift the verdict on `match`, which lies below it. */
+bool deny_needs_pin(const struct deny_rules *rules, const char *directory, const char *match,
+		    bool is_directory);
+
 /*
  * False if everything below the directory `from` would be judged the same below `to`. True says
  * only that it might not: compare the entries. Safe from any thread.

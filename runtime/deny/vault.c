@@ -138,17 +138,6 @@ int vault_seal(struct vault *vault)
 	return 0;
 }
 
-int vault_write_mask(int dir_fd, const char *name, const struct stat *real)
-{
-	const struct timespec times[] = { real->st_atim, real->st_mtim };
-	int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
-
-	auto_close int fd = openat(dir_fd, name, flags, real->st_mode & S_IXUSR);
-	if (fd < 0 || ftruncate(fd, real->st_size) < 0 || futimens(fd, times) < 0)
-		return fail_errno("make a mask");
-	return 0;
-}
-
 static int clone_entry(int dir_fd, const char *entry)
 {
 	int fd = open_tree(dir_fd, entry, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
@@ -156,16 +145,22 @@ static int clone_entry(int dir_fd, const char *entry)
 	return fd < 0 ? fail_errno("clone a mask") : fd;
 }
 
-int vault_mask(struct vault *vault, int target_fd, const struct stat *real, const char *name)
+int vault_mask(struct vault *vault, int target_fd, const struct stat *like, struct stand_ins below,
+	       const char *path)
 {
-	char path[sizeof(MASKS) + SERIAL_SIZE] = MASKS "/" MASK_DIRECTORY;
+	char entry[sizeof(MASKS) + SERIAL_SIZE] = MASKS "/" MASK_DIRECTORY;
 
-	if (!S_ISDIR(real->st_mode)) {
-		snprintf(path, sizeof(path), MASKS "/%u", vault->serial++);
-		TRY(vault_write_mask(vault->fd, path, real));
+	if (!S_ISDIR(like->st_mode) || below.count > 0)
+		snprintf(entry, sizeof(entry), MASKS "/%u", vault->serial++);
+	if (!S_ISDIR(like->st_mode)) {
+		TRY(stand_in_write(vault->fd, entry, like));
+	} else if (below.count > 0) {
+		TRY(make_entry(vault->fd, entry, S_IFDIR | STAND_IN_DIRECTORY));
+		auto_close int dir_fd = TRY(rooted_open_literal(vault->fd, entry, O_PATH));
+		TRY(stand_ins_write(below, path, dir_fd));
 	}
-	auto_close int mask_fd = TRY(clone_entry(vault->sealed_fd, path + sizeof(MASKS)));
-	return mount_attach(mask_fd, target_fd, name);
+	auto_close int mask_fd = TRY(clone_entry(vault->sealed_fd, entry + sizeof(MASKS)));
+	return mount_attach(mask_fd, target_fd, path);
 }
 
 int vault_blank(struct vault *vault, int target_fd, bool is_directory, const char *name)

@@ -5,9 +5,7 @@
  */
 #pragma once
 
-#include <sys/stat.h>
-
-#include "base/macro.h"
+#include "deny/stand_in.h"
 
 struct vault {
 	int fd;
@@ -16,8 +14,10 @@ struct vault {
 	 * mode. The kernel checks the mounter as well as the caller, so these refuse even root.
 	 */
 	int sealed_fd;
-	unsigned serial; /* names the next entry */
+	unsigned serial; /* names the next entry; the keeper counts on from VAULT_KEEPER_SERIAL */
 };
+
+#define VAULT_KEEPER_SERIAL (1U << 31)
 
 #define VAULT_NONE                        \
 	{                                 \
@@ -41,11 +41,9 @@ int vault_make_directory(struct vault *vault);
 /* A mount of the vault's directory `layer_fd` in which no capability overrides a mode. */
 int vault_seal_layer(struct vault *vault, int layer_fd);
 
-/* Makes a mask file with all that git compares: the size, mtime and executable bit of `real`. */
-int vault_write_mask(int dir_fd, const char *name, const struct stat *real);
-
-/* Covers `target_fd`, whose status is `real`, with something that refuses everything. */
-int vault_mask(struct vault *vault, int target_fd, const struct stat *real, const char *name);
+/* Covers `target_fd` with something that refuses everything: a file `like` it, or a directory. */
+int vault_mask(struct vault *vault, int target_fd, const struct stat *like, struct stand_ins below,
+	       const char *path);
 
 /* Covers `target_fd` with an empty, read-only file or directory. */
 int vault_blank(struct vault *vault, int target_fd, bool is_directory, const char *name);

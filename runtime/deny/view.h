@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "deny/adoption.h"
 #include "deny/plan.h"
 
 /* Whether this user can have views on this host. */
@@ -29,7 +30,7 @@ typedef void view_refusal_handler(const char *operation, const char *path,
  *
  * The threads drop the capabilities that they do not need. If they inherit a confinement, it must
  * allow every file operation in the views' subtrees, inotify, setfsuid, setfsgid, setgroups,
- * capset, unshare(CLONE_FS) and more threads. `refused` may be NULL.
+ * capset, unshare(CLONE_FS) and more threads. `adoption` and `refused` may be NULL.
  */
-int view_serve(const struct deny_plan *plan, int container_fd, view_refusal_handler *refused,
-	       void *context);
+int view_serve(const struct deny_plan *plan, int container_fd, struct adoption *adoption,
+	       view_refusal_handler *refused, void *context);

@@ -6,6 +6,7 @@
 
 #include "base/channel.h"
 #include "base/fd.h"
+#include "deny/placeholder.h"
 #include "lifecycle/keeper_process.h"
 
 bool keeper_is_needed(const struct deny_plan *plan)
@@ -34,7 +35,7 @@ int keeper_start(const struct keeper_job *job, struct keeper *keeper)
 	sigprocmask(SIG_SETMASK, &saved, NULL);
 	if (pid < 0)
 		return fail_errno("start the keeper");
-	*keeper = (struct keeper){ .pid = pid, .fd = fd_take(&runtime_fd) };
+	*keeper = (struct keeper){ .pid = pid, .fd = fd_take(&runtime_fd), .orphaned = job->plan };
 	return 0;
 }
 
@@ -57,19 +58,26 @@ int keeper_read(struct keeper *keeper, denial_handler *handle, void *context)
 
 	int r = channel_receive(keeper->fd, &message);
 	channel_fds_close(&message.fds);
-	bool done = r == 0 && message.type == KEEPER_MESSAGE_DONE;
-	if (r == 0 && !done)
-		r = pass_on(&message, handle, context);
-	if (r < 0 || done)
+	if (r == -ECONNRESET) {
 		fd_close(&keeper->fd);
-	if (r == -ECONNRESET)
 		return fail(r, "keeper: the process that guards the sandbox has died");
+	}
+	if (r == 0 && message.type == KEEPER_MESSAGE_DONE) {
+		keeper->orphaned = NULL;
+		fd_close(&keeper->fd);
+	} else if (r == 0) {
+		r = pass_on(&message, handle, context);
+	}
 	return r < 0 ? fail_within(r, "keeper") : 0;
 }
 
 int keeper_finish(struct keeper *keeper, denial_handler *handle, void *context)
 {
+	int result = 0;
+
 	while (keeper->fd >= 0)
-		TRY(keeper_read(keeper, handle, context));
-	return 0;
+		result = last_failure(result, keeper_read(keeper, handle, context));
+	if (keeper->orphaned)
+		placeholders_remove(keeper->orphaned);
+	return result;
 }

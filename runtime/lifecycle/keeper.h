@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "cgroup/cgroup.h"
 #include "deny/plan.h"
 #include "spec/denial.h"
 
@@ -17,13 +18,16 @@ struct keeper_job {
 	 * to its other end, which closes when the mount tree is final and the pivot is done.
 	 */
 	int container_fd;
-	bool detached; /* the runtime will not stay to end the container if the keeper dies */
+	const struct cgroup
+		*cgroup; /* to remove at the end, if no record of it is stored; or NULL */
+	bool detached;	 /* the runtime will not stay to end the container if the keeper dies */
 };
 
 /* The runtime's hold on a keeper. */
 struct keeper {
 	pid_t pid; /* 0 if there is none */
 	int fd;	   /* readable when keeper_read() has something; -1 if there is none */
+	const struct deny_plan *orphaned; /* set until the keeper has said that it tidied up */
 };
 
 bool keeper_is_needed(const struct deny_plan *plan);

@@ -1,25 +1,88 @@
 #include "lifecycle/keeper_process.h"
 
 #include <poll.h>
+#include <pthread.h>
+#include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "base/channel.h"
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "base/thread.h"
 #include "deny/apply.h"
 #include "deny/placeholder.h"
+#include "deny/view.h"
+#include "deny/watcher.h"
+#include "egress/egress.h"
+#include "lifecycle/keeper_confine.h"
+
+/* A runtime that takes no report for this long is stopped, and must not hold up the watcher. */
+#define REPORT_PATIENCE_MS 1000
+/* Leaves room in a message for four such texts, even if every byte needs an escape. */
+#define REPORT_TEXT_MAX 150
 
 struct keeper_process {
 	struct arena arena;
 	const struct keeper_job *job;
+	const struct deny_plan *plan;
 	int runtime_fd;
+	atomic_bool runtime_is_stalled;
+	pid_t deputy;
+	int life_fd; /* the deputy acts when this closes */
+	struct filter filter;
 	struct channel_fds tree;
 	LIST(int) placeholders;
+	struct channel_message sockets;
+	struct thread proxy;
+	struct watcher watcher;
+	bool is_watching;
 };
 
+static const char *clip(struct arena *arena, const char *text)
+{
+	size_t length = text ? strlen(text) : 0;
+
+	return length <= REPORT_TEXT_MAX
+		       ? text
+		       : arena_printf(arena, "...%s", text + length - REPORT_TEXT_MAX);
+}
+
+/* Called from any thread. */
+static void report(const struct denial *denial, void *context)
+{
+	struct keeper_process *keeper = context;
+	struct pollfd room = { keeper->runtime_fd, POLLOUT };
+	auto_arena struct arena arena = { 0 };
+
+	struct bytes text = denial_format(&arena, denial);
+	if (text.size > ERROR_MESSAGE_MAX)
+		text = denial_format(&arena, &(struct denial){ denial->operation,
+							       clip(&arena, denial->target),
+							       clip(&arena, denial->rule),
+							       clip(&arena, denial->source), NULL,
+							       clip(&arena, denial->moved_to) });
+	keeper->runtime_is_stalled =
+		poll(&room, 1, keeper->runtime_is_stalled ? 0 : REPORT_PATIENCE_MS) == 0;
+	bool sent = !keeper->runtime_is_stalled &&
+		    channel_send(room.fd, KEEPER_MESSAGE_DENIAL, text.data, text.size, NULL) == 0;
+	if (!sent && denial->moved_to)
+		log_warning("%s", denial_sentence(&arena, denial));
+}
+
+static void report_refusal(const char *operation, const char *path, struct deny_verdict verdict,
+			   void *context)
+{
+	struct keeper_process *keeper = context;
+	auto_arena struct arena arena = { 0 };
+	struct denial denial = sentry_denial(&arena, keeper->plan, operation, path, verdict);
+
+	report(&denial, keeper);
+}
+
+/* Every signal stays blocked, as it was at the fork: the keeper ends when its container does. */
 static int detach(struct keeper_process *keeper)
 {
 	const struct keeper_job *job = keeper->job;
@@ -34,56 +97,185 @@ static int detach(struct keeper_process *keeper)
 	return fd_close_others(STDERR_FILENO + 1, kept, ARRAY_SIZE(kept));
 }
 
-static int receive_tree(struct keeper_process *keeper)
+static NORETURN void stand_by(const struct keeper_process *keeper, int life_fd)
 {
-	return channel_expect(keeper->job->container_fd, DENY_MESSAGE_TREE, NULL, 0, &keeper->tree);
+	int pidfd = keeper->job->container_pidfd;
+	char none;
+
+	prctl(PR_SET_NAME, "paddock-deputy");
+	fd_close_others(STDERR_FILENO + 1, (const int[]){ life_fd, pidfd }, 2);
+	(void)!read(life_fd, &none, sizeof(none));
+	process_signal(pidfd, SIGKILL);
+	process_await_end(pidfd, -1);
+	placeholders_remove(keeper->plan);
+	_exit(0);
 }
 
+/* With no runtime to do it, a second process ends the container if the keeper dies. */
+static int appoint_deputy(struct keeper_process *keeper)
+{
+	int life[2];
+
+	if (!keeper->job->detached)
+		return 0;
+	if (pipe2(life, O_CLOEXEC) < 0)
+		return fail_errno("create a pipe");
+	keeper->deputy = fork();
+	if (keeper->deputy == 0)
+		stand_by(keeper, life[0]);
+	fd_close(&life[0]);
+	keeper->life_fd = life[1];
+	return keeper->deputy < 0 ? fail_errno("start the keeper's deputy") : 0;
+}
+
+static int prepare_filter(struct keeper_process *keeper)
+{
+	return keeper_prepare_filter(&keeper->arena, &keeper->filter);
+}
+
+static int receive_tree(struct keeper_process *keeper)
+{
+	bool has_users = config_namespace(keeper->plan->config, CLONE_NEWUSER) != NULL;
+
+	TRY(channel_expect(keeper->job->container_fd, DENY_MESSAGE_TREE, NULL, 0, &keeper->tree));
+	if (keeper->tree.count != DENY_FD_USER_NAMESPACE + (size_t)has_users)
+		return fail(EPROTO, "received %zu descriptors of the mount tree",
+			    keeper->tree.count);
+	/* EINVAL says that the container has joined the one that we are in. */
+	if (has_users && setns(keeper->tree.items[DENY_FD_USER_NAMESPACE], CLONE_NEWUSER) < 0 &&
+	    errno != EINVAL)
+		return fail_errno("join the container's user namespace");
+	return 0;
+}
+
+static int confine(struct keeper_process *keeper)
+{
+	prctl(PR_SET_DUMPABLE, 0);
+	return keeper_confine(keeper->plan, &keeper->filter);
+}
+
+static int prepare_watcher(struct keeper_process *keeper)
+{
+	return watcher_prepare(&keeper->watcher, keeper->plan, &keeper->tree, report, keeper);
+}
+
+static int start_view_threads(void *context)
+{
+	struct keeper_process *keeper = context;
+
+	TRY(keeper_confine_views(keeper->plan));
+	return view_serve(keeper->plan, keeper->job->container_fd, &keeper->watcher.adoption,
+			  report_refusal, keeper);
+}
+
+/* They are started from a thread that can be confined further than this one. */
+static int serve_views(struct keeper_process *keeper)
+{
+	list_each(mount, &keeper->plan->mounts)
+		if (mount->mechanism == DENY_VIEW)
+			return thread_run(start_view_threads, keeper);
+	return 0;
+}
+
+static int serve_network(void *context)
+{
+	struct keeper_process *keeper = context;
+	int pidfd = keeper->job->container_pidfd;
+
+	int r = keeper_confine_proxy();
+	if (r == 0)
+		r = egress_serve(keeper->plan->config, &keeper->sockets, pidfd, report, keeper);
+	if (r < 0)
+		process_signal(pidfd, SIGKILL);
+	return r;
+}
+
+static int take_message(struct keeper_process *keeper, const struct channel_message *message)
+{
+	if (message->type == DENY_MESSAGE_PLACEHOLDER && message->fds.count == 1 &&
+	    keeper->placeholders.count < keeper->plan->mounts.count) {
+		list_push(&keeper->arena, &keeper->placeholders, message->fds.items[0]);
+		return 0;
+	}
+	if (message->type != EGRESS_MESSAGE_SOCKETS || keeper->proxy.is_running ||
+	    !keeper->plan->config->agent.network.enabled)
+		return fail(EPROTO, "received message %u out of turn", message->type);
+	keeper->sockets = *message;
+	return thread_begin(&keeper->proxy, serve_network, keeper);
+}
+
+/* The channel closes before the container's program runs, which so never speaks on it. */
 static int receive_rest(struct keeper_process *keeper)
 {
-	for (;;) {
-		struct channel_message message;
-		int r = channel_receive(keeper->job->container_fd, &message);
-		if (r < 0)
-			return r == -ECONNRESET ? 0 : r;
-		if (message.type != DENY_MESSAGE_PLACEHOLDER || message.fds.count != 1)
-			return fail(EPROTO, "received message %u out of turn", message.type);
-		list_push(&keeper->arena, &keeper->placeholders, message.fds.items[0]);
-	}
+	struct channel_message message;
+	int r;
+
+	while ((r = channel_receive(keeper->job->container_fd, &message)) == 0)
+		TRY(take_message(keeper, &message));
+	return r == -ECONNRESET ? 0 : r;
+}
+
+static int watch(struct keeper_process *keeper)
+{
+	keeper->is_watching = true;
+	return watcher_run(&keeper->watcher, keeper->job->container_pidfd);
 }
 
 static int (*const steps[])(struct keeper_process *) = {
-	detach,
-	receive_tree,
-	receive_rest,
+	detach,		 appoint_deputy, prepare_filter,
+	receive_tree, /* joins a user namespace, which a process with threads cannot */
+	confine,      /* before any thread, so that all inherit it */
+	prepare_watcher, serve_views,	 receive_rest,
+	watch,
 };
 
-static void remove_placeholders(struct keeper_process *keeper)
+static void confess(const struct keeper_process *keeper, int result)
 {
-	list_each(fd, &keeper->placeholders)
-		fd_close(fd);
-	list_each(mount, &keeper->job->plan->mounts)
-		if (mount->mechanism == DENY_PLACEHOLDER)
-			placeholder_remove(mount->host_path);
+	struct pollfd runtime = { keeper->runtime_fd };
+
+	if (poll(&runtime, 1, 0) > 0) /* it has hung up */
+		log_error("keeper: %s", error_message());
+	else
+		channel_send_failure(keeper->runtime_fd, result);
 }
 
+static int tidy_up(struct keeper_process *keeper)
+{
+	/* The sweep goes first: removing a placeholder would make it read that directory again. */
+	int result = keeper->is_watching ? watcher_sweep(&keeper->watcher) : 0;
+
+	list_each(fd, &keeper->placeholders)
+		fd_close(fd);
+	placeholders_remove(keeper->plan);
+	if (keeper->job->cgroup)
+		cgroup_sweep(keeper->job->cgroup);
+	if (keeper->deputy > 0) {
+		fd_close(&keeper->life_fd);
+		process_reap(keeper->deputy);
+	}
+	return last_failure(result, thread_join(&keeper->proxy));
+}
+
+/* The container's mounts and our watches are torn down as we exit, when nobody waits any more. */
 void keeper_run(const struct keeper_job *job, int runtime_fd)
 {
-	struct keeper_process keeper = { .job = job, .runtime_fd = runtime_fd };
+	static struct keeper_process keeper;
 	int r = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(steps) && r == 0; i++)
+	keeper = (struct keeper_process){ .job = job, .plan = job->plan, .runtime_fd = runtime_fd };
+	for (size_t i = 0; i < ARRAY_SIZE(steps) && r >= 0; i++)
 		r = steps[i](&keeper);
 	/* A first process that fails closes the channel, and tells the runtime why itself. */
 	if (r == -ECONNRESET)
 		r = 0;
-	if (r < 0)
+	if (r < 0) {
+		confess(&keeper, r);
 		process_signal(job->container_pidfd, SIGKILL);
+	}
 	process_await_end(job->container_pidfd, -1);
-	remove_placeholders(&keeper);
-	if (r < 0)
-		channel_send_failure(runtime_fd, r);
-	else
-		channel_send(runtime_fd, KEEPER_MESSAGE_DONE, NULL, 0, NULL);
-	_exit(r < 0);
+	int tidied = tidy_up(&keeper);
+	if (tidied < 0)
+		confess(&keeper, tidied);
+	channel_send(runtime_fd, KEEPER_MESSAGE_DONE, NULL, 0, NULL);
+	_exit(r < 0 || tidied < 0);
 }

@@ -3,7 +3,7 @@
 
 #include "lifecycle/keeper.h"
 
-/* To the runtime. A keeper that fails sends its failure instead of KEEPER_MESSAGE_DONE. */
+/* To the runtime. A failure may come between them. */
 enum {
 	KEEPER_MESSAGE_DENIAL = 1, /* denial_format()'s text */
 	KEEPER_MESSAGE_DONE,

@@ -1,5 +1,6 @@
 # Each is NAME.c, with seeds in corpus/NAME/ if it has any. tests/run builds and runs them.
 foreach name : [
+  'git_config',
   'config',
   'policy',
   'variant',

@@ -3,6 +3,8 @@ cmocka = dependency('cmocka', required: get_option('tests'), disabler: true)
 foreach name : [
   'base',
   'cgroup',
+  'git_config',
+  'map',
   'config',
   'json',
   'policy',

@@ -19,6 +19,9 @@ static int enforce(const struct server *server, const char *path, struct deny_ve
 {
 	if (verdict.access < (intent == INTENT_READ ? ACCESS_DENIED : ACCESS_PROTECTED))
 		return 0;
+	if (verdict.access == ACCESS_PROTECTED && path && server->adoption &&
+	    adoption_take(server->adoption, path))
+		return 0;
 	if (server->refused && path)
 		server->refused(intent == INTENT_READ ? "read" : "write", path, verdict,
 				server->context);
@@ -112,6 +115,8 @@ int guard_move(const struct server *server, const struct place *from, const stru
 	TRY(path_build(to->directory, to->name, &target));
 	TRY(guard_path(server, source.text, type));
 	TRY(guard_path(server, target.text, type));
+	if (S_ISDIR(type) && server->adoption)
+		adoption_follow(server->adoption, source.text, target.text);
 	if (!S_ISDIR(type) || !deny_rename_matters(server->plan->rules, source.text, target.text))
 		return 0;
 

@@ -173,8 +173,8 @@ static int start(struct server *server, const view_list *views, int container_fd
 	return code ? fail_code(code, "start the views' thread") : 0;
 }
 
-int view_serve(const struct deny_plan *plan, int container_fd, view_refusal_handler *refused,
-	       void *context)
+int view_serve(const struct deny_plan *plan, int container_fd, struct adoption *adoption,
+	       view_refusal_handler *refused, void *context)
 {
 	auto_arena struct arena arena = { 0 };
 	view_list views = handover_views(&arena, plan);
@@ -184,6 +184,7 @@ int view_serve(const struct deny_plan *plan, int container_fd, view_refusal_hand
 	static struct server server; /* one to a keeper, and never taken apart */
 	server = (struct server){
 		.plan = plan,
+		.adoption = adoption,
 		.refused = refused,
 		.context = context,
 		.device_fd = -1,

@@ -29,6 +29,7 @@ struct cursor {
 
 struct server {
 	const struct deny_plan *plan;
+	struct adoption *adoption;
 	view_refusal_handler *refused;
 	void *context;
 

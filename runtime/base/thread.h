@@ -1,0 +1,26 @@
+/* Work on another thread, whose failure becomes that of the thread which joins it. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/macro.h"
+
+typedef int thread_work(void *context);
+
+/* None is running when it is zeroed. */
+struct thread {
+	pthread_t id;
+	bool is_running;
+	thread_work *work;
+	void *context;
+	int result;
+	char *message;
+};
+
+int thread_begin(struct thread *thread, thread_work *work, void *context);
+
+/* The work's result, or 0 if none was begun. */
+int thread_join(struct thread *thread);
+
+/* Both at once: for work that changes its thread's namespaces or rights for good. */
+int thread_run(thread_work *work, void *context);

@@ -1,0 +1,30 @@
+/*
+ * A view refuses protected paths by name, which would stop `git init` and `git clone` inside it.
+ * So it lets the container write git's files that were not there at the start, and the watcher
+ * adopts them: it judges them by content, as it does outside views. Any thread may call these.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/map.h"
+#include "deny/plan.h"
+
+struct adoption {
+	pthread_mutex_t lock;
+	int event_fd; /* readable when adoption_next() has something */
+	struct arena arena;
+	struct map paths;
+	LIST(struct adoptee *) written;
+};
+
+int adoption_prepare(struct adoption *adoption, const struct deny_plan *plan);
+
+/* Whether the container may change this protected path. If so, the watcher hears of it. */
+bool adoption_take(struct adoption *adoption, const char *path);
+
+/* What was known below a directory's old name is known below its new one too. */
+void adoption_follow(struct adoption *adoption, const char *from, const char *to);
+
+/* A path that was written since it was last returned, or NULL. It lasts as long as the process. */
+const char *adoption_next(struct adoption *adoption);

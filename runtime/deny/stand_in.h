@@ -1,0 +1,25 @@
+/* Masks for the files that git tracks, which look to it as its index says that they should. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "spec/agent.h"
+
+/* Git can look at a name that it knows, and nobody can list. The owner writes only to fill it. */
+#define STAND_IN_DIRECTORY 0311
+
+struct stand_ins {
+	const struct stand_in *first;
+	size_t count;
+};
+
+/* Gives `status` the size, mtime and mode of the stand-in for `path`. False if there is none. */
+bool stand_in_status(const struct agent_policy *agent, const char *path, struct stat *status);
+
+struct stand_ins stand_ins_below(const struct agent_policy *agent, const char *directory);
+
+/* Makes the stand-ins of `directory` below `dir_fd`, in directories that cannot be listed. */
+int stand_ins_write(struct stand_ins below, const char *directory, int dir_fd);
+
+/* Makes a mask file with all that git compares: the size, mtime and executable bit of `like`. */
+int stand_in_write(int dir_fd, const char *name, const struct stat *like);

@@ -1,0 +1,127 @@
+#include "deny/watcher.h"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "deny/apply.h"
+
+/* A command that is over by then costs no watches. Stamps show what changed meanwhile. */
+#define HEAD_START_MS 5
+/* Between two reads of the events. */
+#define DIRECTORIES_PER_TURN 64
+/* Unwatched directories are polled, with at most a tenth of a processor. */
+#define POLL_MIN_MS 50
+#define POLL_REST_FACTOR 9
+
+#define NEVER INT64_MAX
+
+int watcher_prepare(struct watcher *watcher, const struct deny_plan *plan,
+		    const struct channel_fds *tree, denial_handler *report, void *context)
+{
+	watcher->sentry = (struct sentry){
+		.repairer.tree = { .plan = plan,
+				   .root_fd = tree->items[DENY_FD_ROOT],
+				   .vault = { .fd = tree->items[DENY_FD_VAULT],
+					      .sealed_fd = tree->items[DENY_FD_SEALED],
+					      .serial = VAULT_KEEPER_SERIAL } },
+		.repairer.namespace_fd = tree->items[DENY_FD_MOUNT_NAMESPACE],
+		.report = report,
+		.context = context,
+	};
+	return adoption_prepare(&watcher->adoption, plan);
+}
+
+static void take_adoptions(struct watcher *watcher)
+{
+	for (const char *path; (path = adoption_next(&watcher->adoption));)
+		sentry_check_later(&watcher->sentry, path);
+}
+
+/* Takes the events queued by now: a busy host could go on for ever. A failure loses none. */
+static int take_events(struct survey *survey)
+{
+	char buffer[16384] __attribute__((aligned(__alignof__(struct inotify_event))));
+	int pending = 0, result = 0;
+
+	if (survey->inotify_fd >= 0)
+		ioctl(survey->inotify_fd, FIONREAD, &pending);
+	while (pending > 0) {
+		ssize_t size = read(survey->inotify_fd, buffer, sizeof(buffer));
+		if (size <= 0)
+			return fail_errno("read inotify's events");
+		for (const char *next = buffer; next < buffer + size;) {
+			const struct inotify_event *event = (const void *)next;
+			result = last_failure(result, survey_take_event(survey, event));
+			next += sizeof(*event) + event->len;
+		}
+		pending -= (int)size;
+	}
+	return result;
+}
+
+struct polling {
+	int64_t began_ms; /* of the pass under way; 0 if there is none */
+	int64_t due_ms;
+};
+
+/* Starts a pass over the unwatched directories when one is due. Returns when the next is. */
+static int64_t keep_polling(struct survey *survey, struct polling *polling)
+{
+	int64_t now = clock_ms();
+
+	if (polling->began_ms && survey->due.count == 0) {
+		polling->due_ms =
+			now + MAX(POLL_MIN_MS, POLL_REST_FACTOR * (now - polling->began_ms));
+		polling->began_ms = 0;
+	}
+	if (!polling->began_ms && now >= polling->due_ms &&
+	    survey->unwatched.count + survey->due.count > 0) {
+		if (survey->inotify_fd < 0)
+			survey->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+		polling->began_ms = now;
+		survey_retry(survey);
+	}
+	return survey->unwatched.count > 0 ? polling->due_ms : NEVER;
+}
+
+int watcher_run(struct watcher *watcher, int stop_fd)
+{
+	struct survey *survey = &watcher->survey;
+	struct pollfd sources[] = { { stop_fd, POLLIN },
+				    { -1, POLLIN },
+				    { watcher->adoption.event_fd, POLLIN } };
+	struct polling polling = { 0 };
+
+	sentry_prepare(&watcher->sentry);
+	survey_prepare(survey, &watcher->sentry);
+	for (int64_t due_ms = clock_ms() + HEAD_START_MS;;) {
+		int timeout_ms = due_ms == NEVER ? -1 : (int)MAX(due_ms - clock_ms(), 0);
+		sources[1].fd = survey->inotify_fd;
+		if (TEMP_FAILURE_RETRY(poll(sources, ARRAY_SIZE(sources), timeout_ms)) < 0)
+			return fail_errno("wait for changes");
+		if (sources[0].revents)
+			return 0;
+		if (sources[1].revents)
+			TRY(take_events(survey));
+		if (sources[2].revents)
+			take_adoptions(watcher);
+		keep_polling(survey, &polling);
+		TRY(survey_advance(survey, DIRECTORIES_PER_TURN));
+		due_ms = keep_polling(survey, &polling);
+		if (survey->due.count > 0)
+			due_ms = 0;
+		TRY(sentry_catch_up(&watcher->sentry, &due_ms));
+	}
+}
+
+int watcher_sweep(struct watcher *watcher)
+{
+	watcher->sentry.ended = true;
+	take_adoptions(watcher);
+	int result = take_events(&watcher->survey);
+	result = last_failure(result, survey_sweep(&watcher->survey));
+	return last_failure(result, sentry_finish(&watcher->sentry));
+}

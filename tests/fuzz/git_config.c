@@ -1,0 +1,18 @@
+/* What vetting keeps of any config is harmless, and is kept whole a second time. */
+#include <string.h>
+
+#include "deny/git_config.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	auto_arena struct arena arena = { 0 };
+	struct bytes text = { arena_copy(&arena, data, size), size };
+
+	struct git_config_vetting first = git_config_vet(&arena, text, true);
+	struct git_config_vetting second = git_config_vet(&arena, first.kept, true);
+	if (!second.is_harmless || strcmp(first.kept.data, second.kept.data) != 0)
+		abort();
+	return 0;
+}
