@@ -12,6 +12,11 @@ struct arena_block {
 	alignas(max_align_t) char bytes[];
 };
 
+struct arena_branch {
+	struct arena arena;
+	struct arena_branch *next;
+};
+
 static NORETURN void out_of_memory(void)
 {
 	fputs("paddock: out of memory\n", stderr);
@@ -94,19 +99,25 @@ char *arena_printf(struct arena *arena, const char *format, ...)
 	return text;
 }
 
+struct arena *arena_branch(struct arena *arena)
+{
+	struct arena_branch *branch = arena_new(arena, struct arena_branch);
+
+	branch->next = arena->branches;
+	arena->branches = branch;
+	return &branch->arena;
+}
+
 void arena_adopt(struct arena *into, struct arena *from)
 {
-	struct arena_block **last = &from->blocks;
-
-	while (*last)
-		last = &(*last)->next;
-	*last = into->blocks;
-	into->blocks = from->blocks;
+	*arena_branch(into) = *from;
 	*from = (struct arena){ 0 };
 }
 
 void arena_release(struct arena *arena)
 {
+	for (struct arena_branch *branch = arena->branches; branch; branch = branch->next)
+		arena_release(&branch->arena);
 	while (arena->blocks) {
 		struct arena_block *block = arena->blocks;
 		arena->blocks = block->next;

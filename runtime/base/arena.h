@@ -9,6 +9,7 @@
 struct arena {
 	struct arena_block *blocks;
 	char *next, *end;
+	struct arena_branch *branches;
 };
 
 /* Zeroed, and aligned for any type. */
@@ -22,6 +23,9 @@ __attribute__((returns_nonnull)) char *arena_copy(struct arena *arena, const voi
 						  size_t length);
 PRINTF_LIKE(2, 3)
 __attribute__((returns_nonnull)) char *arena_printf(struct arena *arena, const char *format, ...);
+
+/* A new arena, for another thread to use, that is released with this one. */
+__attribute__((returns_nonnull)) struct arena *arena_branch(struct arena *arena);
 
 /* Moves everything that `from` holds into `into`, and empties `from`. */
 void arena_adopt(struct arena *into, struct arena *from);

@@ -56,8 +56,8 @@ struct deny_source {
 	const char *path;
 	const char *host_path; /* without links; NULL for proc, a new tmpfs and the like */
 	bool writable;
-	bool is_copy;	/* an overlay or a copy of `host_path`: writes do not reach the host */
-	bool inherited; /* a mount of the host, brought along by a recursive bind */
+	bool is_copy;	  /* an overlay or a copy of `host_path`: writes do not reach the host */
+	bool inherited;	  /* a mount of the host, brought along by a recursive bind */
 	bool keeps_ctime; /* a local file system, on which every change to a directory shows */
 	dev_t device;
 	const char *device_path; /* where `host_path` lies in its file system */
@@ -105,7 +105,7 @@ enum deny_mechanism {
 
 struct deny_mount {
 	enum deny_mechanism mechanism;
-	const char *path; /* holds no link before its last name, unless `host_path` is NULL */
+	const char *path;      /* holds no link before its last name, unless `host_path` is NULL */
 	const char *host_path; /* NULL: resolve `path` in the container, and skip it if absent */
 	/* Those that this mount answers for, a directory's together. None for a directory's pin. */
 	const struct deny_match *matches;
@@ -126,7 +126,8 @@ struct deny_plan {
 	const struct deny_rules *rules;
 	/* A mount comes before those below it. No view or overlay lies directly in another. */
 	LIST(struct deny_mount) mounts;
-	string_list notices; /* for the user, one line each */
+	string_list notices;	 /* for the user, one line each */
+	size_t unbatched_budget; /* the least that leaves views only where other files are few */
 
 	/* These are empty for a container with no agent policy and few masked paths. */
 	LIST(const struct deny_source *) sources;	 /* those that no later mount hides */

@@ -7,6 +7,7 @@ foreach name : [
   'map',
   'config',
   'json',
+  'plan',
   'policy',
   'state',
 ]

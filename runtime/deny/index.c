@@ -1,0 +1,179 @@
+#include "deny/index.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "deny/digest.h"
+
+#define TRIES_MAX 256
+#define FILES_MAX 64
+#define BYTES_MAX ((off_t)256 * 1024 * 1024)
+
+/* "paddock" and the version, so that another byte order is another version. */
+#define MAGIC UINT64_C(0x706164646f636b01)
+
+/* Then the slots of a hash table, each 0 or a listing's offset in units of 8, then the listings. */
+struct header {
+	uint64_t magic;
+	uint64_t slot_count; /* a power of two, from 2 */
+};
+
+bool index_use(struct index *index, const void *bytes, size_t size)
+{
+	const struct header *header = bytes;
+
+	*index = (struct index){ 0 };
+	if (size < sizeof(*header) || header->magic != MAGIC || header->slot_count < 2 ||
+	    header->slot_count & (header->slot_count - 1) ||
+	    header->slot_count > (size - sizeof(*header)) / sizeof(uint32_t))
+		return false;
+	*index = (struct index){ bytes, size, (const uint32_t *)(header + 1), header->slot_count };
+	return true;
+}
+
+static size_t first_slot(struct stamp stamp, size_t slot_count)
+{
+	return (size_t)((stamp.inode + stamp.device * 1000003) * 0x9e3779b97f4a7c15U >> 32) &
+	       (slot_count - 1);
+}
+
+static uint64_t checksum(const struct listing *listing)
+{
+	return digest(&listing->stamp, listing_size(listing) - offsetof(struct listing, stamp),
+		      MAGIC);
+}
+
+const struct listing *index_find(const struct index *index, struct stamp stamp,
+				 uint64_t fingerprint)
+{
+	const struct listing *found = NULL;
+	size_t slot = first_slot(stamp, index->slot_count);
+
+	for (size_t tries = 0; tries < MIN(index->slot_count, TRIES_MAX); tries++) {
+		size_t offset = (size_t)index->slots[(slot + tries) & (index->slot_count - 1)] * 8;
+		if (!offset || offset + sizeof(struct listing) > index->size)
+			break;
+		const struct listing *listing = (const void *)(index->bytes + offset);
+		if (memcmp(&listing->stamp, &stamp, sizeof(stamp)) != 0 ||
+		    listing_size(listing) > index->size - offset ||
+		    listing->checksum != checksum(listing) || !listing_is_sound(listing))
+			continue;
+		found = listing;
+		if (listing->fingerprint == fingerprint)
+			break;
+	}
+	return found;
+}
+
+struct bytes index_format(struct arena *arena, const listing_list *listings)
+{
+	size_t slot_count = 2;
+
+	while (slot_count < listings->count + listings->count / 2 + 1)
+		slot_count *= 2;
+	size_t offset = sizeof(struct header) + slot_count * sizeof(uint32_t), size = offset;
+	list_each(listing, listings)
+		size += listing_size(*listing);
+
+	struct header *header = arena_alloc(arena, size + 1);
+	uint32_t *slots = (uint32_t *)(header + 1);
+	*header = (struct header){ MAGIC, slot_count };
+	list_each(listing, listings) {
+		struct listing *copy =
+			memcpy((char *)header + offset, *listing, listing_size(*listing));
+		copy->checksum = checksum(copy);
+		size_t slot = first_slot(copy->stamp, slot_count);
+		while (slots[slot])
+			slot = (slot + 1) & (slot_count - 1);
+		slots[slot] = (uint32_t)(offset / 8);
+		offset += listing_size(copy);
+	}
+	return (struct bytes){ (char *)header, size };
+}
+
+void index_open(struct index *index, const char *directory, uint64_t key)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	*index = (struct index){ 0 };
+	snprintf(path, sizeof(path), "%s/%016" PRIx64, directory, key);
+	auto_close int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
+	    status.st_uid != geteuid() || status.st_mode & (S_IWGRP | S_IWOTH) ||
+	    status.st_size > BYTES_MAX)
+		return;
+	size_t size = (size_t)status.st_size;
+	void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (bytes != MAP_FAILED && !index_use(index, bytes, size))
+		munmap(bytes, size);
+}
+
+void index_close(struct index *index)
+{
+	if (index->bytes)
+		munmap((void *)index->bytes, index->size);
+	*index = (struct index){ 0 };
+}
+
+struct stored {
+	const char *name;
+	struct timespec written;
+	off_t size;
+};
+
+static int newest_first(const void *left, const void *right)
+{
+	const struct timespec *a = &((const struct stored *)left)->written;
+	const struct timespec *b = &((const struct stored *)right)->written;
+
+	if (a->tv_sec != b->tv_sec)
+		return a->tv_sec < b->tv_sec ? 1 : -1;
+	return (a->tv_nsec < b->tv_nsec) - (a->tv_nsec > b->tv_nsec);
+}
+
+static void remove_oldest(struct arena *arena, int directory_fd)
+{
+	auto_closedir DIR *dir = dir_list(directory_fd);
+	LIST(struct stored) files = { 0 };
+	struct stat status;
+	off_t total = 0;
+
+	for (struct dirent *entry; dir && (entry = dir_next(dir));)
+		if (fstatat(directory_fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+			list_push(arena, &files,
+				  { arena_strdup(arena, entry->d_name), status.st_mtim,
+				    status.st_size });
+	if (files.items)
+		qsort(files.items, files.count, sizeof(*files.items), newest_first);
+	list_each(file, &files)
+		if ((total += file->size) > BYTES_MAX || file - files.items >= FILES_MAX)
+			unlinkat(directory_fd, file->name, 0);
+}
+
+static int save(const char *directory, uint64_t key, const listing_list *listings)
+{
+	auto_arena struct arena arena = { 0 };
+	auto_close int fd = TRY(dir_open_private(directory));
+	struct bytes bytes = index_format(&arena, listings);
+
+	if (bytes.size > BYTES_MAX)
+		return fail(EFBIG, "it would take %zu bytes", bytes.size);
+	TRY(file_replace(fd, arena_printf(&arena, "%016" PRIx64, key), bytes.data, bytes.size,
+			 0600));
+	remove_oldest(&arena, fd);
+	return 0;
+}
+
+void index_save(const char *directory, uint64_t key, const listing_list *listings)
+{
+	if (save(directory, key, listings) < 0)
+		log_debug("the index is not kept: %s", error_message());
+}

@@ -1,0 +1,33 @@
+/*
+ * The index: the listings of an earlier walk, in one file that is mapped, so that a directory whose
+ * ctime has not moved need not be read. It is only a cache. Whatever is wrong with it, or with
+ * writing it, costs a read of the directory and nothing else.
+ */
+#pragma once
+
+#include "deny/listing.h"
+
+/* Empty when zeroed. Any thread may look things up. */
+struct index {
+	const char *bytes; /* 8-aligned */
+	size_t size;
+	const uint32_t *slots;
+	size_t slot_count;
+};
+
+typedef LIST(const struct listing *) listing_list;
+
+/* Takes `bytes` as an index. False, and empty, if they are not one of this version. */
+bool index_use(struct index *index, const void *bytes, size_t size);
+struct bytes index_format(struct arena *arena, const listing_list *listings);
+
+/* An intact listing with this stamp, under `fingerprint` if there is one. NULL if there is none. */
+const struct listing *index_find(const struct index *index, struct stamp stamp,
+				 uint64_t fingerprint);
+
+/* Maps the index that `key` names in `directory`, if the caller owns one. */
+void index_open(struct index *index, const char *directory, uint64_t key);
+void index_close(struct index *index);
+
+/* Replaces that index, and removes the oldest others if they have become too many or too large. */
+void index_save(const char *directory, uint64_t key, const listing_list *listings);

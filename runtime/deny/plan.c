@@ -1,0 +1,418 @@
+#include "deny/plan.h"
+
+#include <ctype.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/places.h"
+#include "base/text.h"
+#include "deny/aliases.h"
+#include "deny/batch.h"
+#include "deny/digest.h"
+#include "deny/ignore_file.h"
+#include "deny/mount_list.h"
+#include "deny/placeholder.h"
+#include "deny/view.h"
+
+/* Each walk follows one more link that lies behind a link. */
+#define WALKS_MAX 40
+
+/* The work of listing, in entries. */
+#define DIRECTORY_WORK 16
+#define INDEX_WORK_MIN 600
+
+struct planner {
+	struct arena *arena;
+	struct arena scratch;
+	const struct config *config;
+	struct deny_plan *plan;
+	struct deny_rules *rules;
+	struct walk walk;
+	struct aliases aliases;
+	struct index index;
+	const char *index_directory; /* NULL if there is to be no index */
+	uint64_t index_key;
+	string_list placeholders;
+};
+
+static void planner_release(struct planner *planner)
+{
+	index_close(&planner->index);
+	arena_release(&planner->scratch);
+}
+
+/* A config's two lists of paths, in the order in which other runtimes apply them. */
+static const struct path_field {
+	const char *name;
+	size_t offset;
+	enum file_access access;
+	enum deny_mechanism mechanism;
+} path_fields[] = {
+	{ "readonlyPaths", offsetof(struct linux_spec, readonly_paths), ACCESS_PROTECTED,
+	  DENY_READ_ONLY },
+	{ "maskedPaths", offsetof(struct linux_spec, masked_paths), ACCESS_DENIED, DENY_BLANK },
+};
+
+static const string_list *paths_of(const struct config *config, const struct path_field *field)
+{
+	return (const string_list *)((const char *)&config->platform + field->offset);
+}
+
+static bool is_kernel_path(const char *path)
+{
+	return path_below(path, "/proc") || path_below(path, "/sys");
+}
+
+static bool has_many_paths(const struct config *config)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(path_fields); i++)
+		list_each(path, paths_of(config, &path_fields[i]))
+			count += !is_kernel_path(*path);
+	return count > BATCH_THRESHOLD;
+}
+
+/* Adds either the paths that are walked for, or the rest, each with a mount of its own. */
+static void add_config_paths(struct planner *planner, bool many, bool walked)
+{
+	for (const struct path_field *field = path_fields;
+	     field < path_fields + ARRAY_SIZE(path_fields); field++) {
+		list_each(text, paths_of(planner->config, field)) {
+			if (walked != (many && !is_kernel_path(*text)))
+				continue;
+			struct rule *rule = arena_new(planner->arena, struct rule);
+			*rule = (struct rule){ path_clean(planner->arena, *text), field->name };
+			rules_add_path(planner->rules,
+				       (struct deny_set){ SET_PATHS, field->access }, rule,
+				       rule->text);
+			if (walked)
+				continue;
+			struct deny_match *match = arena_new(planner->arena, struct deny_match);
+			*match = (struct deny_match){ rule->text,
+						      .verdict = { field->access, rule } };
+			list_push(planner->arena, &planner->plan->mounts,
+				  { field->mechanism, *text, NULL, match, 1 });
+		}
+	}
+}
+
+/* Whether some entry answers to its name in the other case, without that being listed too. */
+static bool ignores_case(const char *host_path)
+{
+	auto_closedir DIR *dir = opendir(host_path);
+	char other[NAME_MAX + 1] = "";
+	struct dirent *entry;
+	struct stat status;
+
+	while (dir && !*other && (entry = dir_next(dir))) {
+		size_t at = 0;
+		while (entry->d_name[at] && !isalpha((unsigned char)entry->d_name[at]))
+			at++;
+		if (entry->d_name[at] && strlen(entry->d_name) < sizeof(other))
+			strcpy(other, entry->d_name)[at] ^= 0x20;
+	}
+	if (!*other || fstatat(dirfd(dir), other, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return false;
+	while ((entry = dir_next(dir)))
+		if (text_equal(entry->d_name, other))
+			return false;
+	return true;
+}
+
+static int find_workspace(struct planner *planner)
+{
+	struct deny_rules *rules = planner->rules;
+	const char *given = planner->config->agent.workspace;
+
+	rules->workspace = layout_resolve(planner->arena, &rules->layout, given).path;
+	if (!rules->workspace)
+		return fail_code(ELOOP, "find the workspace %s", given);
+	const char *host_path =
+		layout_host_path(&planner->scratch, &rules->layout, rules->workspace);
+	const struct deny_source *source = site_source_of(&rules->layout.sites, rules->workspace);
+	list_each(mount, &planner->config->mounts)
+		if (!host_path && !mount_is_bind(mount) && mount->type &&
+		    !text_equal(mount->type, "tmpfs") &&
+		    text_equal(path_clean(&planner->scratch, mount->destination), source->path))
+			return fail(
+				ENOTSUP,
+				"the workspace %s is on a new %s mount, which cannot be searched for denied files; to fix: mount it on the host and bind it",
+				given, mount->type);
+	rules->table.any_case = host_path && ignores_case(host_path);
+	rules->workspace_is_mount = text_equal(source->path, rules->workspace);
+	return 0;
+}
+
+static uint64_t digest_text(const char *text, uint64_t seed)
+{
+	return digest(text, strlen(text), seed);
+}
+
+/* Listings carry the rules that they were made under; the key only keeps rival sets apart. */
+static void open_index(struct planner *planner)
+{
+	struct arena *scratch = &planner->scratch;
+	struct deny_rules *rules = planner->rules;
+	const char *cache = place_cache(scratch);
+	const char *top = rules->workspace
+				  ? layout_host_path(scratch, &rules->layout, rules->workspace)
+				  : planner->config->bundle;
+
+	if (!cache || !top)
+		return;
+	const char *directory = path_join(scratch, cache, "index");
+	/* A container that could write an index could leave matches out of it. */
+	list_each(source, &rules->layout.sources) {
+		const char *rest =
+			(*source)->host_path && (*source)->writable && !(*source)->is_copy
+				? path_below(directory, (*source)->host_path)
+				: NULL;
+		if (rest &&
+		    !rules_judge(rules, path_join(scratch, (*source)->path, rest), true).access)
+			return;
+	}
+	planner->index_key = digest_text(top, 0);
+	list_each(set, &planner->config->agent.rule_sets)
+		list_each(rule, &set->patterns)
+			planner->index_key = digest_text(rule->text, planner->index_key);
+	planner->index_directory = directory;
+	index_open(&planner->index, directory, planner->index_key);
+}
+
+struct index_tally {
+	listing_list listings;
+	size_t work, new_work;
+};
+
+static void tally_index(struct arena *arena, const struct directory *directory,
+			struct index_tally *tally)
+{
+	const struct listing *listing = directory->listing;
+
+	if (directory->seen.listed && !directory->seen.racy) {
+		size_t work = DIRECTORY_WORK + listing->entry_count + listing->omitted_count;
+		tally->work += work;
+		tally->new_work += directory->is_indexed ? 0 : work;
+		if (arena)
+			list_push(arena, &tally->listings, listing);
+	}
+	directory_each(child, directory)
+		tally_index(arena, child, tally);
+}
+
+/* To write the whole index for one changed directory would cost more than reading that again. */
+static void save_index(struct planner *planner)
+{
+	struct index_tally tally = { 0 };
+
+	if (!planner->index_directory)
+		return;
+	tally_index(NULL, planner->walk.root, &tally);
+	if (tally.new_work < MAX(INDEX_WORK_MIN, tally.work / 64))
+		return;
+	tally_index(&planner->scratch, planner->walk.root, &tally);
+	index_save(planner->index_directory, planner->index_key, &tally.listings);
+}
+
+static int walk_until_settled(struct planner *planner)
+{
+	while (rules_seal(planner->rules)) {
+		if (planner->rules->round > WALKS_MAX)
+			return fail(ELOOP, "denied paths lead through more than %d levels of links",
+				    WALKS_MAX);
+		TRY(walk_tree(&planner->walk));
+		TRY(aliases_follow(&planner->aliases, &planner->walk.findings));
+	}
+	return 0;
+}
+
+static int find_matches(struct planner *planner, bool many)
+{
+	const struct config *config = planner->config;
+	struct deny_rules *rules = planner->rules;
+	size_t named = 0;
+
+	list_each(set, &config->agent.rule_sets)
+		named += set->built_in ? 0 : set->paths.count;
+	planner->aliases = (struct aliases){ rules, &planner->scratch };
+	planner->walk = (struct walk){
+		.terms = { rules, &planner->index,
+			   .lists_for_paths = many || named > BATCH_THRESHOLD,
+			   .has_sole_user =
+				   geteuid() != 0 && config->platform.uid_mappings.count <= 1 },
+		.lasting = planner->arena,
+		.scratch = &planner->scratch,
+	};
+	rules_seal(rules);
+	open_index(planner);
+	TRY(walk_tree(&planner->walk));
+	save_index(planner);
+	TRY(aliases_follow(&planner->aliases, &planner->walk.findings));
+	aliases_find_mounts(&planner->aliases);
+	TRY(walk_until_settled(planner));
+	TRY(aliases_find_hard_links(&planner->aliases, planner->walk.root));
+	TRY(walk_until_settled(planner));
+	rules_note_lifts(rules, &config->agent);
+	return ignore_files_check_links(rules);
+}
+
+/* Another sandbox's placeholder counts as absent: it may be gone before this one starts. */
+static size_t consider_placeholder(struct planner *planner, const char *path)
+{
+	struct directory *parent =
+		directory_find(planner->walk.root, path_parent(&planner->scratch, path));
+	const char *host_path = layout_host_path(&planner->scratch, &planner->rules->layout, path);
+	struct stat status;
+
+	if (!parent || parent->state != DIRECTORY_READ || parent->seen.source->is_copy ||
+	    batch_is_read_only(parent) || !rules_judge(planner->rules, path, true).access)
+		return 0;
+	struct directory *present = directory_find(parent, path_name(path));
+	if (present ? directory_is_mount(present) || !host_path || lstat(host_path, &status) < 0 ||
+			      !placeholder_is(status.st_mode) || present->child_count ||
+			      present->other_files || present->match_count
+		    : !host_path || lstat(host_path, &status) == 0)
+		return 0;
+	list_push(&planner->scratch, &planner->placeholders, path);
+	if (present)
+		present->state = DIRECTORY_GONE;
+	return present && parent == directory_find(planner->walk.root, planner->rules->workspace);
+}
+
+static void find_placeholders(struct planner *planner, const struct directory *workspace)
+{
+	size_t present = 0;
+
+	list_each(path, &planner->config->agent.reserved_directories) {
+		twin_list names =
+			layout_other_names(&planner->scratch, &planner->rules->layout, *path);
+		present += consider_placeholder(planner, *path);
+		list_each(name, &names)
+			if (name->path == *path)
+				consider_placeholder(planner,
+						     arena_strdup(planner->arena, name->other));
+	}
+	/* `git clone URL .` wants an empty directory. */
+	if (workspace && workspace->listing &&
+	    workspace->listing->entry_count + workspace->listing->omitted_count == present)
+		planner->placeholders.count = 0;
+}
+
+static void add_placeholders(struct planner *planner)
+{
+	struct arena *arena = planner->arena;
+
+	list_each(path, &planner->placeholders) {
+		if (directory_find(planner->walk.root, path_parent(&planner->scratch, *path))
+			    ->seen.in_view)
+			continue;
+		struct deny_match *match = arena_new(arena, struct deny_match);
+		*match = (struct deny_match){ *path, true,
+					      .verdict = deny_judge(planner->rules, *path, true) };
+		list_push(arena, &planner->plan->mounts,
+			  { DENY_PLACEHOLDER, *path, deny_host_path(arena, planner->plan, *path),
+			    match, 1 });
+	}
+}
+
+/* A mask that stands for all of a directory's entries refuses new ones too. */
+static void deny_masked_groups(struct planner *planner)
+{
+	list_each(mount, &planner->plan->mounts)
+		if (mount->mechanism == DENY_MASK && mount->match_count > 1)
+			rules_add_path(planner->rules,
+				       (struct deny_set){ SET_PATHS, ACCESS_DENIED },
+				       mount->matches->verdict.rule, mount->path);
+}
+
+static int choose_mounts(struct planner *planner)
+{
+	struct deny_rules *rules = planner->rules;
+	struct directory *root = planner->walk.root;
+	optional_u32 given = planner->config->agent.mount_budget;
+	size_t budget = given.is_set ? given.value : MOUNT_BUDGET_DEFAULT;
+	struct batch_terms terms = { .has_views = true, .views_workspace = budget == 0 };
+
+	if (rules_judge(rules, rules->workspace ? rules->workspace : "/", true).access ==
+	    ACCESS_DENIED) {
+		const struct rule *rule =
+			deny_judge(rules, rules->workspace ? rules->workspace : "/", true).rule;
+		return fail(EINVAL, "the rule \"%s\" (%s) denies all of %s", rule->text,
+			    rule->source, rules->workspace ? "the workspace" : "the container");
+	}
+	if (rules->workspace) {
+		terms.workspace = directory_find(root, rules->workspace);
+		/* A remote file system takes each spelling for another file, and a mask covers one.
+		 */
+		terms.views_workspace |= rules->table.any_case && terms.workspace &&
+					 !terms.workspace->seen.source->keeps_ctime;
+		find_placeholders(planner, terms.workspace);
+	}
+	terms.budget = budget - MIN(budget, planner->placeholders.count);
+	struct batch_result result = batch_choose(&planner->scratch, root, &terms);
+	if (result.views && !view_is_available()) {
+		terms.has_views = false;
+		batch_choose(&planner->scratch, root, &terms);
+	}
+	planner->plan->unbatched_budget = result.unbatched + planner->placeholders.count;
+	mount_list_make(planner->arena, root, planner->plan);
+	add_placeholders(planner);
+	if (!terms.has_views) {
+		deny_masked_groups(planner);
+		rules_notice(
+			rules,
+			"FUSE cannot be used here (/dev/fuse, libfuse3), so denies take %zu mounts",
+			planner->plan->mounts.count);
+	}
+	return 0;
+}
+
+static int plan_by_walking(struct planner *planner, bool many)
+{
+	struct deny_rules *rules = planner->rules;
+	struct deny_plan *plan = planner->plan;
+
+	TRY(layout_build(&rules->layout, planner->config));
+	list_each(source, &rules->layout.sources)
+		list_push(planner->arena, &plan->sources, *source);
+	if (planner->config->agent.workspace)
+		TRY(find_workspace(planner));
+	TRY(rules_add_policy(rules, &planner->config->agent));
+	add_config_paths(planner, many, true);
+	TRY(find_matches(planner, many));
+	TRY(choose_mounts(planner));
+	list_each(file, &rules->ignore_files)
+		list_push(planner->arena, &plan->ignore_files, *file);
+	list_each(notice, &rules->notices)
+		list_push(planner->arena, &plan->notices, *notice);
+	return 0;
+}
+
+int deny_plan(struct arena *arena, const struct config *config, struct deny_plan *plan)
+{
+	CLEANUP(planner_release)
+	struct planner planner = { arena, .config = config, .plan = plan,
+				   .rules = rules_new(arena) };
+	bool many = has_many_paths(config);
+
+	*plan = (struct deny_plan){ config, planner.rules };
+	if (many || config->agent.workspace || config->agent.rule_sets.count)
+		TRY(plan_by_walking(&planner, many));
+	add_config_paths(&planner, many, false);
+	rules_seal(planner.rules);
+	return 0;
+}
+
+const struct deny_source *deny_source_of(const struct deny_plan *plan, const char *path)
+{
+	return site_source_of((struct site_tree *)&plan->rules->layout.sites, path);
+}
+
+const char *deny_host_path(struct arena *arena, const struct deny_plan *plan, const char *path)
+{
+	return layout_host_path_in(arena, deny_source_of(plan, path), path);
+}

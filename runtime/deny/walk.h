@@ -1,0 +1,18 @@
+/*
+ * One walk for all rules, from the container's root, into only the directories that a rule can
+ * reach. It starts threads once the tree has proved big, and each holds a bounded number of
+ * descriptors. A second walk of the same tree reads only where the rules have changed.
+ */
+#pragma once
+
+#include "deny/visit.h"
+
+struct walk {
+	struct visit_terms terms;
+	struct arena *lasting; /* for the directories, which the plan keeps */
+	struct arena *scratch; /* for listings, matches and findings */
+	struct directory *root;
+	finding_list findings; /* of the last walk */
+};
+
+int walk_tree(struct walk *walk);
