@@ -4,6 +4,10 @@ foreach name : [
   'config',
   'policy',
   'variant',
+  'dns',
+  'http',
+  'network_rule',
+  'socks',
 ]
   executable(name, name + '.c', dependencies: core, link_args: '-fsanitize=fuzzer')
 endforeach

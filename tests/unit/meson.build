@@ -10,6 +10,8 @@ foreach name : [
   'plan',
   'policy',
   'state',
+  'network_rules',
+  'network_wire',
 ]
   program = executable(name, name + '.c',
     c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
