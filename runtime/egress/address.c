@@ -164,6 +164,11 @@ bool range_holds(const struct range *range, const struct address *address)
 	       (rest == 0 || (range->base.bytes[whole] ^ address->bytes[whole]) >> (8 - rest) == 0);
 }
 
+bool address_equal(struct address a, struct address b)
+{
+	return memcmp(&a, &b, sizeof(a)) == 0;
+}
+
 bool address_is_ipv4(const struct address *address)
 {
 	return memcmp(address, &LOOPBACK_IPV4, IPV4_PREFIX / 8) == 0;
@@ -172,7 +177,7 @@ bool address_is_ipv4(const struct address *address)
 bool address_is_loopback(const struct address *address)
 {
 	return address_is_ipv4(address) ? address->bytes[12] == IN_LOOPBACKNET
-					: memcmp(address, &LOOPBACK_IPV6, sizeof(*address)) == 0;
+					: address_equal(*address, LOOPBACK_IPV6);
 }
 
 bool address_embedded(const struct address *address, struct address *ipv4)

@@ -64,6 +64,7 @@ bool range_parse(const char *text, size_t length, struct range *range);
 /* A range holds addresses of its own family only: ::/0 has no IPv4 address. */
 bool range_holds(const struct range *range, const struct address *address);
 
+bool address_equal(struct address a, struct address b);
 bool address_is_ipv4(const struct address *address);
 bool address_is_loopback(const struct address *address);
 struct address address_from_ipv4(const void *four_bytes);

@@ -15,16 +15,19 @@
 
 int catcher_prepare(int catcher_fd)
 {
-	static struct sock_filter only_syns[] = {
-		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, offsetof(struct iphdr, daddr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, IN_LOOPBACKNET, 4, 0),
+	/* Passes resets within loopback, and SYNs for elsewhere. */
+	static struct sock_filter wanted[] = {
 		BPF_STMT(BPF_LDX | BPF_B | BPF_MSH, 0),
+		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, offsetof(struct iphdr, daddr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, IN_LOOPBACKNET, 0, 2),
+		BPF_STMT(BPF_LD | BPF_B | BPF_IND, TCP_FLAGS_OFFSET),
+		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, TH_RST, 2, 3),
 		BPF_STMT(BPF_LD | BPF_B | BPF_IND, TCP_FLAGS_OFFSET),
 		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, TH_SYN, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, HEADERS_MAX),
 		BPF_STMT(BPF_RET | BPF_K, 0),
 	};
-	const struct sock_fprog filter = { ARRAY_SIZE(only_syns), only_syns };
+	const struct sock_fprog filter = { ARRAY_SIZE(wanted), wanted };
 
 	if (setsockopt(catcher_fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)) < 0 ||
 	    socket_set(catcher_fd, SOL_SOCKET, SO_RCVBUF, BACKLOG_BYTES) < 0 ||
@@ -33,21 +36,31 @@ int catcher_prepare(int catcher_fd)
 	return 0;
 }
 
-bool syn_parse(const uint8_t *packet, size_t size, struct syn *syn)
+static bool is_loopback(in_addr_t address)
+{
+	return ntohl(address) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
+enum catch catcher_parse(const uint8_t *packet, size_t size, struct syn *syn)
 {
 	struct iphdr ip;
 	struct tcphdr tcp;
 
 	if (size < sizeof(ip))
-		return false;
+		return CATCH_NOTHING;
 	memcpy(&ip, packet, sizeof(ip));
 	size_t offset = (size_t)ip.ihl * 4;
 	if (offset < sizeof(ip) || size < offset + sizeof(tcp))
-		return false;
+		return CATCH_NOTHING;
 	memcpy(&tcp, packet + offset, sizeof(tcp));
+	if (tcp.rst && tcp.ack && tcp.seq == 0 && tcp.source && is_loopback(ip.saddr)) {
+		*syn = (struct syn){ ip.daddr, ip.saddr, tcp.dest, tcp.source };
+		return CATCH_REFUSAL;
+	}
 	*syn = (struct syn){ ip.saddr, ip.daddr, tcp.source, tcp.dest, tcp.seq };
-	return tcp.syn && !tcp.ack && !tcp.rst && tcp.dest != 0 &&
-	       ntohl(ip.daddr) >> IN_CLASSA_NSHIFT != IN_LOOPBACKNET;
+	return tcp.syn && !tcp.ack && !tcp.rst && tcp.dest && !is_loopback(ip.daddr)
+		       ? CATCH_ATTEMPT
+		       : CATCH_NOTHING;
 }
 
 struct endpoint syn_target(const struct syn *syn)

@@ -1,7 +1,7 @@
 /*
  * Takes connections to any IPv4 address and port, with no netfilter, TUN device or listener.
  *
- * routes_divert_tcp() brings a client's SYN back in through loopback. The kernel cannot refuse it,
+ * netlink_divert_tcp() brings a client's SYN back in through loopback. The kernel cannot refuse it,
  * because it will not send from an address that is not its own, and a raw socket sees it. The
  * keeper then either sends the refusal itself, or connects back to the client from the address
  * that was asked for: TCP's simultaneous open joins the two attempts into one connection.
@@ -20,8 +20,14 @@ struct syn {
 /* Readies the raw socket. Until then it hears all TCP inside, so call this when it first does. */
 int catcher_prepare(int catcher_fd);
 
-/* Whether an IPv4 packet opens a connection to a foreign address. */
-bool syn_parse(const uint8_t *packet, size_t size, struct syn *syn);
+enum catch {
+	CATCH_NOTHING,
+	CATCH_ATTEMPT, /* `syn` is for a foreign address, and awaits an answer */
+	CATCH_REFUSAL, /* `syn` was for the container's loopback, where nothing listens */
+};
+
+/* Reads an IPv4 packet from the raw socket. */
+enum catch catcher_parse(const uint8_t *packet, size_t size, struct syn *syn);
 
 struct endpoint syn_target(const struct syn *syn);
 

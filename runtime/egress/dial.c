@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/text.h"
-#include "egress/routes.h"
+#include "egress/netlink.h"
 
 #define ADDRESSES_MAX 32
 #define HEAD_START_MS 250 /* that an attempt gets before the next joins it (RFC 8305) */
@@ -76,7 +76,7 @@ static int vet(const struct call *call, struct addresses *addresses, bool all)
 
 	for (size_t i = 0; i < addresses->count; i++) {
 		const struct address *address = &addresses->items[i];
-		bool own = address_is_loopback(address) || TRY(routes_is_local(address));
+		bool own = address_is_loopback(address) || TRY(netlink_is_local(address));
 		struct network_verdict verdict = network_judge_address(
 			call->arena, &call->proxy->rules, &call->target, address, own);
 		if (verdict.allowed)

@@ -30,6 +30,11 @@ static bool is_control(char byte)
 	return ((unsigned char)byte < ' ' && byte != '\t') || byte == 0x7f;
 }
 
+static bool is_token(char byte)
+{
+	return byte && strchr(TOKEN, byte);
+}
+
 static bool field_is(const char *line, const char *name)
 {
 	size_t length = strlen(name);
@@ -119,7 +124,7 @@ ssize_t http_request_parse(struct arena *arena, const char *bytes, size_t size,
 			   struct http_request *request)
 {
 	/* TLS, say, has no empty line to wait for. */
-	if (size > 0 && !memchr(TOKEN, bytes[0], strlen(TOKEN)))
+	if (size > 0 && !is_token(bytes[0]))
 		return fail(EINVAL, "expected an HTTP/1 request");
 	ssize_t length = head_length(bytes, size);
 	if (length <= 0)
@@ -186,7 +191,7 @@ static bool scan_framing(struct http_body *body, char byte)
 		return byte == '\n';
 	case BODY_TRAILER_START:
 		body->state = byte == '\r' ? BODY_LAST_LF : BODY_TRAILER;
-		return byte == '\r' || memchr(TOKEN, byte, strlen(TOKEN));
+		return byte == '\r' || is_token(byte);
 	case BODY_TRAILER:
 		body->state = byte == '\r' ? BODY_TRAILER_LF : BODY_TRAILER;
 		return byte == '\r' || !is_control(byte);

@@ -14,7 +14,7 @@ static void add_forward(struct arena *arena, forward_list *forwards, struct forw
 	list_each(forward, forwards)
 		if (forward->published == added.published &&
 		    forward->target.port == added.target.port &&
-		    memcmp(&forward->address, &added.address, sizeof(added.address)) == 0)
+		    address_equal(forward->address, added.address))
 			return;
 	list_push(arena, forwards, added);
 }

@@ -8,7 +8,7 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "egress/inside.h"
-#include "egress/routes.h"
+#include "egress/netlink.h"
 
 /* Every namespace gets one of these from a loaded tunnel driver. Alone they lead nowhere. */
 static bool is_idle_tunnel(const struct ifaddrs *interface)
@@ -61,7 +61,7 @@ int egress_open(const struct config *config, int keeper_fd)
 	TRY(open_socket(&fds, SOCK_STREAM, 0, PROXY_PORT));
 	TRY(open_socket(&fds, SOCK_DGRAM, 0, DNS_PORT));
 	TRY(open_socket(&fds, SOCK_RAW, IPPROTO_TCP, 0));
-	TRY(routes_divert_tcp());
+	TRY(netlink_divert_tcp());
 
 	TRY(network_rules_parse(&arena, &config->agent.network, &rules));
 	if (forwards_list(&arena, &config->agent.network, &rules).count > 0) {

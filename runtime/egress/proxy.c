@@ -43,9 +43,8 @@ static void unlock_and_free_if_unused(struct proxy *proxy)
 	arena_release(&arena);
 }
 
-void proxy_finish(struct proxy **pointer)
+void proxy_finish(struct proxy *proxy)
 {
-	struct proxy *proxy = *pointer;
 	struct timespec deadline;
 
 	clock_gettime(CLOCK_MONOTONIC, &deadline);

@@ -44,7 +44,7 @@ struct proxy {
 struct proxy *proxy_new(int catcher_fd, int stop_fd, denial_handler *report, void *context);
 
 /* Waits for the sessions that can still have data to pass on, and gives up the proxy. */
-void proxy_finish(struct proxy **proxy);
+void proxy_finish(struct proxy *proxy);
 
 /* Serves a copy of `session` on a new thread, or turns its client away if there are too many. */
 void proxy_start_session(const struct session *session);

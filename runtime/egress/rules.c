@@ -100,7 +100,8 @@ static int add_preset(struct arena *arena, const struct rule *origin, host_rule_
 			string_list domains = text_split(arena, preset->domains, " ");
 			list_each(domain, &domains)
 				list_push(arena, list,
-					  { HOST_DOMAIN, *domain, .port = port, .origin = origin });
+					  { HOST_DOMAIN, *domain + strlen("*."), .port = port,
+					    .origin = origin });
 			return 0;
 		}
 		suggestion_offer(&suggestion, preset->name);
@@ -228,8 +229,11 @@ bool network_rule_exempts(const struct host_rule *rule, const struct endpoint *t
 static const char *grant_for(struct arena *arena, struct endpoint wanted)
 {
 	char text[ENDPOINT_TEXT_SIZE];
+	/* A rule for "localhost" forwards only the usual two addresses. */
+	bool usual = wanted.name[0] || !address_is_ipv4(&wanted.address) ||
+		     address_equal(wanted.address, LOOPBACK_IPV4);
 
-	if (endpoint_is_loopback(&wanted))
+	if (usual && endpoint_is_loopback(&wanted))
 		strcpy(wanted.name, "localhost");
 	else if (wanted.name[0] && (wanted.port == 80 || wanted.port == 443))
 		wanted.port = 0; /* a site's two ports redirect to one another */

@@ -33,7 +33,7 @@ struct network_rules {
 
 struct network_preset {
 	const char *name;    /* "@npm" */
-	const char *domains; /* separated by spaces; each stands for "*.DOMAIN" */
+	const char *domains; /* "*.DOMAIN" rules, separated by spaces */
 };
 
 /* Ends with a zeroed entry. */

@@ -7,6 +7,7 @@
 
 #include "base/fd.h"
 #include "base/text.h"
+#include "egress/netlink.h"
 #include "egress/session.h"
 
 #define BURST 64     /* taken from one socket before the others get their turn */
@@ -31,7 +32,7 @@ static void server_close(struct server *server)
 {
 	for (size_t i = SLOT_DNS; i < server->slots.count; i++)
 		fd_close(&server->slots.items[i].fd);
-	proxy_finish(&server->proxy);
+	proxy_finish(server->proxy);
 }
 
 static void add_slot(struct server *server, int fd)
@@ -99,6 +100,28 @@ static void answer_lookups(struct proxy *proxy, int fd)
 	}
 }
 
+/* The sandbox is the cause only if the same attempt would have found a server on the host. */
+static void explain_refusal(const struct server *server, struct endpoint target)
+{
+	auto_arena struct arena arena = { 0 };
+
+	list_each(forward, &server->forwards)
+		if (forward->target.port == target.port)
+			return;
+	if (!netlink_is_served(&target))
+		return;
+	if (address_equal(target.address, LOOPBACK_IPV4))
+		strcpy(target.name, "localhost");
+	struct network_verdict verdict = network_judge(&arena, &server->proxy->rules, &target);
+	if (verdict.allowed) {
+		verdict.denial.rule = NULL;
+		verdict.denial.source = "a loopback rule with no port works only through the proxy";
+		verdict.denial.grant =
+			arena_printf(&arena, "--allow-host %s", verdict.denial.target);
+	}
+	proxy_deny(server->proxy, &verdict.denial);
+}
+
 static int catch_connections(struct server *server)
 {
 	struct session session = { server->proxy, session_caught, .fd = -1 };
@@ -111,8 +134,11 @@ static int catch_connections(struct server *server)
 		ssize_t size = recv(server->proxy->catcher_fd, packet, sizeof(packet), 0);
 		if (size < 0)
 			break;
-		if (syn_parse(packet, (size_t)size, &session.syn))
+		enum catch catch = catcher_parse(packet, (size_t)size, &session.syn);
+		if (catch == CATCH_ATTEMPT)
 			proxy_start_session(&session);
+		else if (catch == CATCH_REFUSAL)
+			explain_refusal(server, syn_target(&session.syn));
 	}
 	return 0;
 }

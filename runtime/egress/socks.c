@@ -75,8 +75,8 @@ uint8_t socks_outcome(int result)
 				      ENETUNREACH, EHOSTUNREACH, ECONNREFUSED,
 				      ETIMEDOUT,   EOPNOTSUPP,	 EAFNOSUPPORT };
 
-	for (uint8_t outcome = 0; outcome < ARRAY_SIZE(causes); outcome++)
+	for (size_t outcome = 0; outcome < ARRAY_SIZE(causes); outcome++)
 		if (causes[outcome] == -result)
-			return outcome;
+			return (uint8_t)outcome;
 	return 1;
 }

@@ -14,9 +14,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	uint8_t message[DNS_MESSAGE_MAX];
 	struct syn syn;
 
-	if (syn_parse(data, size, &syn)) {
+	enum catch catch = catcher_parse(data, size, &syn);
+	if (catch != CATCH_NOTHING) {
 		const struct endpoint target = syn_target(&syn);
-		assert(target.port && !endpoint_is_loopback(&target));
+		assert(target.port && endpoint_is_loopback(&target) == (catch == CATCH_REFUSAL));
 	}
 	if (size > sizeof(message))
 		return 0;

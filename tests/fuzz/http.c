@@ -16,12 +16,14 @@ static void check_request(struct arena *arena, const char *bytes, size_t size)
 		return;
 	const char *sent = http_request_format(arena, &request, "");
 	if (strlen(sent) < HTTP_HEAD_MAX) {
-		assert(http_request_parse(arena, sent, strlen(sent), &again) == (ssize_t)strlen(sent));
+		assert(http_request_parse(arena, sent, strlen(sent), &again) ==
+		       (ssize_t)strlen(sent));
 		assert(memcmp(&request.target, &again.target, sizeof(again.target)) == 0);
 		assert(request.body.state == again.body.state);
 		assert(request.body.remaining == again.body.remaining);
 	}
-	assert(http_body_scan(&request.body, bytes + head, size - (size_t)head) <= (ssize_t)size - head);
+	assert(http_body_scan(&request.body, bytes + head, size - (size_t)head) <=
+	       (ssize_t)size - head);
 }
 
 static void check_response(const char *bytes, size_t size)

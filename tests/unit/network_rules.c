@@ -173,7 +173,8 @@ TEST(a_denial_gives_its_cause_and_the_narrowest_grant)
 	/* clang-format on */
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		const struct denial denial = judge(cases[i][0], cases[i][1], cases[i][2], false).denial;
+		const struct denial denial =
+			judge(cases[i][0], cases[i][1], cases[i][2], false).denial;
 		assert_string_equal(text_after(denial_sentence(&arena, &denial), "denied connect "),
 				    cases[i][3]);
 	}
@@ -262,7 +263,8 @@ static const char *random_host(uint64_t *seed, bool pattern)
 	};
 	static const char *const ports[] = { ":22", ":443", "" };
 
-	return arena_printf(&arena, "%s%s", hosts[random_below(seed, pattern ? ARRAY_SIZE(hosts) : 8)],
+	return arena_printf(&arena, "%s%s",
+			    hosts[random_below(seed, pattern ? ARRAY_SIZE(hosts) : 8)],
 			    ports[random_below(seed, pattern ? 3 : 2)]);
 }
 
@@ -273,7 +275,8 @@ TEST(allows_only_widen_denies_only_narrow_and_grants_work)
 	for (int round = 0; round < 5000; round++) {
 		const char *rules = random_below(&seed, 4) ? "" : "+";
 		for (uint64_t count = random_below(&seed, 5); count > 0; count--)
-			rules = arena_printf(&arena, "%s %s%s", rules, random_below(&seed, 3) ? "" : "!",
+			rules = arena_printf(&arena, "%s %s%s", rules,
+					     random_below(&seed, 3) ? "" : "!",
 					     random_host(&seed, true));
 		const char *target = random_host(&seed, false), *added = random_host(&seed, true);
 		const struct network_verdict verdict = judge(rules, target, NULL, false);
@@ -296,8 +299,9 @@ TEST(hosts_loses_only_the_names_that_rules_mention)
 	char text[] = "127.0.0.1 localhost\r\n10.0.0.1\tB.a.test c.test d.test# d.test\n::1 a.test";
 
 	assert_true(hosts_blank_names((struct bytes){ text, strlen(text) }, &rules));
-	assert_string_equal(text,
-			    "127.0.0.1 localhost\r\n10.0.0.1\t         c.test       # d.test\n::1       ");
+	assert_string_equal(
+		text,
+		"127.0.0.1 localhost\r\n10.0.0.1\t         c.test       # d.test\n::1       ");
 	assert_false(hosts_blank_names((struct bytes){ text, strlen(text) }, &rules));
 }
 
@@ -338,8 +342,9 @@ TEST(credentials_are_encoded_and_never_quoted)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		assert_string_equal(
-			upstream_fields(&arena, &(struct upstream_proxy){ .user = "a",
-									  .password = cases[i][0] }),
+			upstream_fields(
+				&arena,
+				&(struct upstream_proxy){ .user = "a", .password = cases[i][0] }),
 			arena_printf(&arena, "Proxy-Authorization: Basic %s\r\n", cases[i][1]));
 	setenv("https_proxy", "ftp://me:hunter2@a.test", 1);
 	assert_fails_with(upstream_from_environment(&arena, &upstream), "$https_proxy");

@@ -72,11 +72,12 @@ TEST(a_request_that_could_be_read_two_ways_is_refused)
 	struct http_request request;
 
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
-		if (parse_request(arena_printf(&arena, "%s\r\n\r\n", lines[i]), &request) != -EINVAL)
+		if (parse_request(arena_printf(&arena, "%s\r\n\r\n", lines[i]), &request) !=
+		    -EINVAL)
 			fail_msg("%s is accepted", lines[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
-		const char *text =
-			arena_printf(&arena, "PUT http://a.test/ HTTP/1.1\r\n%s\r\n\r\n", fields[i]);
+		const char *text = arena_printf(&arena, "PUT http://a.test/ HTTP/1.1\r\n%s\r\n\r\n",
+						fields[i]);
 		if (parse_request(text, &request) != -EINVAL)
 			fail_msg("%s is accepted", fields[i]);
 	}
@@ -88,8 +89,9 @@ TEST(a_head_may_fill_its_limit_and_no_more)
 	int room = (int)(HTTP_HEAD_MAX - strlen(start) - 4);
 	struct http_request request;
 
-	assert_int_equal(parse_request(arena_printf(&arena, "%s%*s\r\n\r\n", start, room, ""), &request),
-			 HTTP_HEAD_MAX);
+	assert_int_equal(
+		parse_request(arena_printf(&arena, "%s%*s\r\n\r\n", start, room, ""), &request),
+		HTTP_HEAD_MAX);
 	assert_int_equal(
 		parse_request(arena_printf(&arena, "%s%*s\r\n\r\n", start, room + 1, ""), &request),
 		-EMSGSIZE);
@@ -116,8 +118,8 @@ TEST(a_body_ends_in_one_place_however_it_is_cut)
 
 TEST(malformed_chunks_are_refused)
 {
-	static const char *const bodies[] = { "\r\n",	     "1\na",	  "1;x\na",
-					      "1\r\nab",     "0x1\r\n",	  "-1\r\n",
+	static const char *const bodies[] = { "\r\n",	     "1\na",	 "1;x\na",
+					      "1\r\nab",     "0x1\r\n",	 "-1\r\n",
 					      "0\r\n A\r\n", "0\r\nA\n", "10000000000000001\r\n" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(bodies); i++)
@@ -128,7 +130,8 @@ TEST(malformed_chunks_are_refused)
 
 TEST(a_response_is_made_to_close_the_connection)
 {
-	char text[128] = "HTTP/1.1 404 No\r\nconnection: keep-alive\r\nA: b\r\nKeep-Alive: 5\r\n\r\nbody";
+	char text[128] =
+		"HTTP/1.1 404 No\r\nconnection: keep-alive\r\nA: b\r\nKeep-Alive: 5\r\n\r\nbody";
 	unsigned status;
 
 	ssize_t head = http_response_parse(text, strlen(text), &status);
@@ -168,7 +171,8 @@ static int look_up(struct dns *dns, const char *name, int type, struct endpoint 
 {
 	uint8_t message[DNS_MESSAGE_MAX];
 
-	int size = res_mkquery(ns_o_query, name, ns_c_in, type, NULL, 0, NULL, message, sizeof(message));
+	int size = res_mkquery(ns_o_query, name, ns_c_in, type, NULL, 0, NULL, message,
+			       sizeof(message));
 	assert_true(size > 0);
 	size_t answer = dns_answer(dns, message, (size_t)size);
 	*target = (struct endpoint){ 0 };
@@ -185,8 +189,9 @@ TEST(each_name_keeps_a_stand_in_of_its_own)
 
 	for (int round = 0; round < 5000; round++) {
 		unsigned number = (unsigned)random_below(&seed, 1000);
-		assert_int_equal(look_up(&dns, arena_printf(&arena, "N%u.test", number), ns_t_a, &target),
-				 ns_r_noerror);
+		assert_int_equal(
+			look_up(&dns, arena_printf(&arena, "N%u.test", number), ns_t_a, &target),
+			ns_r_noerror);
 		dns_restore_name(&dns, &target);
 		assert_string_equal(target.name, arena_printf(&arena, "n%u.test", number));
 	}

@@ -1,7 +1,9 @@
-#include "egress/routes.h"
+#include "egress/netlink.h"
 
 #include <linux/fib_rules.h>
+#include <linux/inet_diag.h>
 #include <linux/rtnetlink.h>
+#include <linux/sock_diag.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -28,18 +30,18 @@ struct answer {
 };
 
 /* The kernel acts within send(), so whatever it has to say is there when that returns. */
-static int ask(const void *requests, size_t size, struct answer *answer)
+static int ask(int protocol, const void *requests, size_t size, struct answer *answer)
 {
-	auto_close int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+	auto_close int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, protocol);
 
 	*answer = (struct answer){ 0 };
 	if (fd < 0 || send(fd, requests, size, 0) < 0 ||
 	    (recv(fd, answer, sizeof(*answer), MSG_DONTWAIT) < 0 && errno != EAGAIN))
-		return fail_errno("use a routing socket");
+		return fail_errno("use a netlink socket");
 	return 0;
 }
 
-int routes_divert_tcp(void)
+int netlink_divert_tcp(void)
 {
 	const uint16_t flags = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_EXCL;
 	struct {
@@ -70,14 +72,14 @@ int routes_divert_tcp(void)
 	};
 	struct answer answer;
 
-	TRY(ask(&requests, sizeof(requests), &answer));
+	TRY(ask(NETLINK_ROUTE, &requests, sizeof(requests), &answer));
 	/* A namespace that is joined may have served an earlier container. */
 	if (answer.header.nlmsg_type == NLMSG_ERROR && answer.error != -EEXIST)
 		return fail_code(answer.error, "route connections to the keeper");
 	return 0;
 }
 
-int routes_is_local(const struct address *address)
+int netlink_is_local(const struct address *address)
 {
 	bool ipv4 = address_is_ipv4(address);
 	uint8_t size = ipv4 ? 4 : 16;
@@ -95,6 +97,24 @@ int routes_is_local(const struct address *address)
 	struct answer answer;
 
 	memcpy(request.destination, address->bytes + sizeof(*address) - size, size);
-	TRY(ask(&request, request.header.nlmsg_len, &answer));
+	TRY(ask(NETLINK_ROUTE, &request, request.header.nlmsg_len, &answer));
 	return answer.header.nlmsg_type == RTM_NEWROUTE && answer.route.rtm_type == RTN_LOCAL;
+}
+
+bool netlink_is_served(const struct endpoint *endpoint)
+{
+	struct {
+		struct nlmsghdr header;
+		struct inet_diag_req_v2 body;
+	} request = {
+		{ sizeof(request), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST },
+		{ AF_INET, IPPROTO_TCP,
+		  .id = { htons(endpoint->port),
+			  .idiag_cookie = { INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE } } },
+	};
+	struct answer answer;
+
+	memcpy(request.body.id.idiag_src, endpoint->address.bytes + 12, 4);
+	return ask(NETLINK_SOCK_DIAG, &request, sizeof(request), &answer) == 0 &&
+	       answer.header.nlmsg_type == SOCK_DIAG_BY_FAMILY;
 }

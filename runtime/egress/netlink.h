@@ -1,0 +1,16 @@
+/* What egress asks of the kernel, in the caller's network namespace. */
+#pragma once
+
+#include "egress/address.h"
+
+/*
+ * Sends TCP for every foreign IPv4 address to the loopback device, without making those addresses
+ * local. Other protocols still find no route, and fail at once.
+ */
+int netlink_divert_tcp(void);
+
+/* 1 if the address belongs to this machine, 0 if not. */
+int netlink_is_local(const struct address *address);
+
+/* Whether a TCP server listens at an IPv4 address, as far as the kernel will say. */
+bool netlink_is_served(const struct endpoint *endpoint);
