@@ -287,7 +287,7 @@ static void follow(struct server *server, struct run *run, const struct inotify_
 		return;
 	struct node *directory = record_of(link, struct watch, link)->directory;
 	if (event->mask & IN_IGNORED) {
-		node_unlist(&server->nodes, directory);
+		node_retire(&server->nodes, directory);
 		return cache_unwatch(&server->nodes, directory);
 	}
 	if (directory != run->directory) {

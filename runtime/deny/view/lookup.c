@@ -8,6 +8,13 @@
 #include "deny/view/guard.h"
 #include "deny/view/host.h"
 
+/*
+ * A file's attributes cost several times its name, and many programs want only names. So listings
+ * carry attributes on credit, which is earned whenever leaving them out has cost a lookup.
+ */
+#define CREDIT_PER_LOOKUP 64
+#define CREDIT_MAX 4096
+
 /* The kernel never looks a mount's root up again, so the name's lifetime does not matter. */
 static int look_up_in_hub(struct server *server, const char *name, struct fuse_entry_param *entry)
 {
@@ -38,9 +45,11 @@ static int look_up(struct server *server, struct node *directory, const char *na
 		entry->entry_timeout = cache_name_lifetime(directory); /* of its absence */
 		return 0;
 	}
-	if (result == 0)
-		*entry = cache_entry(server, directory, name, &status);
-	return result;
+	TRY(result);
+	if (directory->listed_bare)
+		server->credit = MIN(server->credit + CREDIT_PER_LOOKUP, CREDIT_MAX);
+	*entry = cache_entry(server, directory, name, &status);
+	return 0;
 }
 
 static void on_lookup(fuse_req_t request, fuse_ino_t id, const char *name)
@@ -110,6 +119,23 @@ struct listing {
 	off_t offset; /* after the last entry taken */
 };
 
+static bool wants_attributes(const struct listing *listing, const struct dirent64 *found)
+{
+	struct server *server = listing->server;
+
+	if (text_equal(found->d_name, ".") || text_equal(found->d_name, "..") ||
+	    name_find(&server->nodes, listing->directory, found->d_name))
+		return false;
+	if (found->d_type == DT_DIR || found->d_type == DT_UNKNOWN)
+		return true;
+	if (server->credit == 0) {
+		listing->directory->listed_bare = true;
+		return false;
+	}
+	server->credit--;
+	return true;
+}
+
 /* Returns whether the entry fitted. One that cannot be examined is listed by its name alone. */
 static bool add_entry(struct listing *listing, int fd, const struct dirent64 *found)
 {
@@ -122,8 +148,7 @@ static bool add_entry(struct listing *listing, int fd, const struct dirent64 *fo
 
 	if (size > listing->size - listing->used)
 		return false;
-	if (!text_equal(name, ".") && !text_equal(name, "..") &&
-	    host_examine(fd, name, &status) == 0)
+	if (wants_attributes(listing, found) && host_examine(fd, name, &status) == 0)
 		entry = cache_entry(listing->server, listing->directory, name, &status);
 	libfuse.fuse_add_direntry_plus(listing->request, listing->server->answer + listing->used,
 				       size, name, &entry, found->d_off);

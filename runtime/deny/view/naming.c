@@ -174,7 +174,7 @@ static void forget_name(struct server *server, const struct place *place,
 
 	if (node && (S_ISDIR(status->stx_mode) || status->stx_nlink == 1)) {
 		node->removed = true;
-		node_unlist(&server->nodes, node);
+		node_retire(&server->nodes, node);
 	}
 	name_set(&server->nodes, place->directory, place->name, NULL);
 }

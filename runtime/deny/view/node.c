@@ -94,11 +94,11 @@ struct node *node_find(const struct nodes *nodes, const struct statx *status)
 	return NULL;
 }
 
-void node_unlist(struct nodes *nodes, struct node *node)
+void node_retire(struct nodes *nodes, struct node *node)
 {
-	if (node->listed)
+	if (node->findable)
 		table_remove(&nodes->by_identity, &node->link);
-	node->listed = false;
+	node->findable = false;
 }
 
 static struct node *parent_of(const struct node *node)
@@ -119,13 +119,13 @@ struct node *node_get(struct nodes *nodes, const struct node *directory, const s
 
 	/* The host has turned the tree inside out, and the names that we know must not loop. */
 	if (node && S_ISDIR(status->stx_mode) && node_is_within(directory, node))
-		node_unlist(nodes, node);
-	if (node && node->listed) {
+		node_retire(nodes, node);
+	if (node && node->findable) {
 		node->references++;
 		return node;
 	}
 	node = node_new(status);
-	node->listed = true;
+	node->findable = true;
 	table_add(&nodes->by_identity, &node->link, table_hash(status->stx_ino, ""));
 	return node;
 }
@@ -153,7 +153,7 @@ void node_put(struct nodes *nodes, struct node *node, uint64_t references)
 		struct node *directory = node->names ? remove_name(nodes, node->names) : NULL;
 
 		nodes->on_free(nodes, node);
-		node_unlist(nodes, node);
+		node_retire(nodes, node);
 		free(node);
 		node = directory;
 		references = 1;

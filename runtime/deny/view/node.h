@@ -48,12 +48,13 @@ struct node {
 	struct watch *watch;
 	uint64_t references; /* the kernel's lookups, and the names in it */
 	uint32_t touched;    /* the last round of events in which the container changed it */
-	bool listed : 1;     /* in the table, to be found by its identity */
+	bool findable : 1;     /* by its identity */
 	bool removed : 1;    /* by the container */
 	bool linked : 1;     /* it has several names, maybe where no watch sees them */
 	bool cached : 1;     /* the kernel may hold its content */
 	bool outdated : 1;   /* what the kernel holds may be old */
 	bool unwatchable : 1;
+	bool listed_bare : 1; /* a directory whose listing left attributes out */
 };
 
 struct nodes {
@@ -89,7 +90,7 @@ struct node *node_get(struct nodes *nodes, const struct node *directory,
 void node_put(struct nodes *nodes, struct node *node, uint64_t references);
 
 /* Keeps a later file with the same inode number from being taken for this one. */
-void node_unlist(struct nodes *nodes, struct node *node);
+void node_retire(struct nodes *nodes, struct node *node);
 
 /* Whether `node` is `directory` or lies below it. */
 bool node_is_within(const struct node *node, const struct node *directory);

@@ -44,6 +44,7 @@ struct server {
 	struct nodes nodes;
 	struct cursor cursors[CURSORS_MAX];
 	size_t next_cursor;
+	unsigned credit; /* how many more listed files get their attributes */
 
 	int descriptors_fd;	  /* /proc/self/fd */
 	struct handover caller;	  /* whom the thread acts as */
