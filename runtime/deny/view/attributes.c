@@ -56,8 +56,6 @@ static int begin_change(struct server *server, struct node *node, struct statx *
 	int fd = TRY(host_reach(server, node, status));
 
 	cache_observe(server, node, status);
-	/* The kernel has decided whether set-group-ID stays, so we act as one of the group. */
-	caller_become(server, server->caller.uid, caller_present(server, status).st_gid);
 	return fd;
 }
 
@@ -75,6 +73,18 @@ static struct timespec time_to_set(struct timespec time, int fields, int given, 
 	return fields & given ? time : (struct timespec){ .tv_nsec = UTIME_OMIT };
 }
 
+/* The kernel has decided whether set-group-ID may be set, so we act as one of the group. */
+static int change_mode(struct server *server, int fd, mode_t mode)
+{
+	struct statx status;
+
+	if (mode & S_ISGID) {
+		TRY(host_examine(fd, "", &status));
+		caller_become(server, server->caller.uid, caller_present(server, &status).st_gid);
+	}
+	return SYSTEM(chmod(DESCRIPTOR_PATH(fd), mode & ALLPERMS));
+}
+
 static int change(struct server *server, struct node *node, const struct stat *wanted, int fields,
 		  const struct fuse_file_info *file, struct statx *status)
 {
@@ -89,7 +99,7 @@ static int change(struct server *server, struct node *node, const struct stat *w
 		TRY(SYSTEM(chown(path, fields & FUSE_SET_ATTR_UID ? wanted->st_uid : (uid_t)-1,
 				 fields & FUSE_SET_ATTR_GID ? wanted->st_gid : (gid_t)-1)));
 	if (fields & FUSE_SET_ATTR_MODE)
-		TRY(SYSTEM(chmod(path, wanted->st_mode & ALLPERMS)));
+		TRY(change_mode(server, fd, wanted->st_mode));
 	if ((fields & FUSE_SET_ATTR_SIZE) && file)
 		TRY(SYSTEM(ftruncate(TRY(handle_descriptor(server, handle_of(file))),
 				     wanted->st_size)));

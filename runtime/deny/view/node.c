@@ -130,14 +130,12 @@ struct node *node_get(struct nodes *nodes, const struct node *directory, const s
 	return node;
 }
 
-/* Returns the directory, whose reference is now the caller's. */
-static struct node *remove_name(struct nodes *nodes, struct name *name)
+/* Frees the name at `*at` in its node's list. Returns its directory, whose reference is the caller's. */
+static struct node *remove_name(struct nodes *nodes, struct name **at)
 {
+	struct name *name = *at;
 	struct node *directory = name->directory;
-	struct name **at = &name->node->names;
 
-	while (*at != name)
-		at = &(*at)->next;
 	*at = name->next;
 	table_remove(&nodes->by_name, &name->link);
 	free(name);
@@ -148,10 +146,12 @@ void node_put(struct nodes *nodes, struct node *node, uint64_t references)
 {
 	/* A loop, for a tree may be deeper than the stack. Only a file has more than one name. */
 	while (node && !node->root && (node->references -= references) == 0) {
-		while (node->names && node->names->next)
-			node_put(nodes, remove_name(nodes, node->names), 1);
-		struct node *directory = node->names ? remove_name(nodes, node->names) : NULL;
+		struct node *directory = NULL;
 
+		while (node->names) {
+			node_put(nodes, directory, 1);
+			directory = remove_name(nodes, &node->names);
+		}
 		nodes->on_free(nodes, node);
 		node_retire(nodes, node);
 		free(node);
@@ -190,8 +190,13 @@ void name_set(struct nodes *nodes, struct node *directory, const char *text, str
 		directory->references++;
 		table_add(&nodes->by_name, &name->link, table_hash((uintptr_t)directory, text));
 	}
-	if (old)
-		node_put(nodes, remove_name(nodes, old), 1);
+	if (!old)
+		return;
+
+	struct name **at = &old->node->names;
+	while (*at != old)
+		at = &(*at)->next;
+	node_put(nodes, remove_name(nodes, at), 1);
 }
 
 static char *prepend(char *start, const char *text)
