@@ -160,7 +160,7 @@ static int judge_new(struct sentry *sentry, const struct sighting *seen, bool du
 	auto_arena struct arena arena = { 0 };
 	mode_t mode = seen->status.stx_mode;
 	struct vetting vetting =
-		vet_path(&arena, &sentry->repairer.tree, seen->path, mode, sentry->ended);
+		vet_path(&arena, &sentry->repairer.tree, seen->path, mode, sentry->concluding);
 
 	switch (vetting.result) {
 	case VET_INERT:
@@ -303,7 +303,7 @@ int sentry_catch_up(struct sentry *sentry, int64_t *due_ms)
 	return refresh_overlays(sentry);
 }
 
-int sentry_finish(struct sentry *sentry)
+int sentry_conclude(struct sentry *sentry)
 {
 	auto_arena struct arena arena = { 0 };
 	string_list paths = { 0 };
@@ -312,11 +312,13 @@ int sentry_finish(struct sentry *sentry)
 
 	for (const struct suspect *each; (each = map_next(&sentry->suspects, &position));)
 		list_push(&arena, &paths, each->path);
+	sentry->concluding = true;
 	/* Moving one file can leave another pointing at nothing, so go on until none moves. */
 	for (size_t moved_before = SIZE_MAX; moved_before != sentry->moved && result == 0;) {
 		moved_before = sentry->moved;
 		list_each(path, &paths)
 			result = last_failure(result, check_protected(sentry, *path, true));
 	}
+	sentry->concluding = false;
 	return result;
 }

@@ -21,7 +21,7 @@ struct sentry {
 	bool overlays_stale; /* the host has changed a directory below an overlay */
 
 	struct arena arena;
-	bool has_views;
+	bool has_views, concluding;
 	size_t moved;
 	struct map planned;  /* the covered paths that were there at the start */
 	struct map suspects; /* new protected paths that have been left in place so far */
@@ -51,8 +51,8 @@ void sentry_note_absence(struct sentry *sentry, const char *path, bool with_entr
 /* Does what was put off and is now due. Sets `*due_ms` to the next such time, if that is sooner. */
 int sentry_catch_up(struct sentry *sentry, int64_t *due_ms);
 
-/* Once the container has ended and every change has been checked: the last word on each suspect. */
-int sentry_finish(struct sentry *sentry);
+/* Once a command has ended and every change has been checked: judges each suspect as finished. */
+int sentry_conclude(struct sentry *sentry);
 
 /* A refusal by one of the plan's rules, with paths as short as the workspace makes them. */
 struct denial sentry_denial(struct arena *arena, const struct deny_plan *plan,

@@ -62,11 +62,6 @@ static int take_events(struct survey *survey)
 	return result;
 }
 
-struct polling {
-	int64_t began_ms; /* of the pass under way; 0 if there is none */
-	int64_t due_ms;
-};
-
 /* Starts a pass over the unwatched directories when one is due. Returns when the next is. */
 static int64_t keep_polling(struct survey *survey, struct polling *polling)
 {
@@ -87,34 +82,50 @@ static int64_t keep_polling(struct survey *survey, struct polling *polling)
 	return survey->unwatched.count > 0 ? polling->due_ms : NEVER;
 }
 
-int watcher_run(struct watcher *watcher, int stop_fd)
+void watcher_begin(struct watcher *watcher)
+{
+	sentry_prepare(&watcher->sentry);
+	survey_prepare(&watcher->survey, &watcher->sentry);
+	watcher->due_ms = clock_ms() + HEAD_START_MS;
+}
+
+static int take_turn(struct watcher *watcher)
 {
 	struct survey *survey = &watcher->survey;
-	struct pollfd sources[] = { { stop_fd, POLLIN },
-				    { -1, POLLIN },
-				    { watcher->adoption.event_fd, POLLIN } };
-	struct polling polling = { 0 };
 
-	sentry_prepare(&watcher->sentry);
-	survey_prepare(survey, &watcher->sentry);
-	for (int64_t due_ms = clock_ms() + HEAD_START_MS;;) {
-		int timeout_ms = due_ms == NEVER ? -1 : (int)MAX(due_ms - clock_ms(), 0);
-		sources[1].fd = survey->inotify_fd;
+	TRY(take_events(survey));
+	take_adoptions(watcher);
+	keep_polling(survey, &watcher->polling);
+	TRY(survey_advance(survey, DIRECTORIES_PER_TURN));
+	watcher->due_ms = keep_polling(survey, &watcher->polling);
+	if (survey->due.count > 0)
+		watcher->due_ms = 0;
+	return sentry_catch_up(&watcher->sentry, &watcher->due_ms);
+}
+
+int watcher_run(struct watcher *watcher, int stop_fd, int call_fd)
+{
+	for (;;) {
+		struct pollfd sources[] = { { stop_fd, POLLIN },
+					    { call_fd, POLLIN },
+					    { watcher->survey.inotify_fd, POLLIN },
+					    { watcher->adoption.event_fd, POLLIN } };
+		int timeout_ms =
+			watcher->due_ms == NEVER ? -1 : (int)MAX(watcher->due_ms - clock_ms(), 0);
 		if (TEMP_FAILURE_RETRY(poll(sources, ARRAY_SIZE(sources), timeout_ms)) < 0)
 			return fail_errno("wait for changes");
-		if (sources[0].revents)
-			return 0;
-		if (sources[1].revents)
-			TRY(take_events(survey));
-		if (sources[2].revents)
-			take_adoptions(watcher);
-		keep_polling(survey, &polling);
-		TRY(survey_advance(survey, DIRECTORIES_PER_TURN));
-		due_ms = keep_polling(survey, &polling);
-		if (survey->due.count > 0)
-			due_ms = 0;
-		TRY(sentry_catch_up(&watcher->sentry, &due_ms));
+		if (sources[0].revents || sources[1].revents)
+			return !sources[0].revents;
+		TRY(take_turn(watcher));
 	}
+}
+
+int watcher_settle(struct watcher *watcher)
+{
+	survey_retry(&watcher->survey);
+	TRY(take_turn(watcher));
+	TRY(survey_advance(&watcher->survey, SIZE_MAX));
+	return sentry_conclude(&watcher->sentry);
 }
 
 int watcher_sweep(struct watcher *watcher)
@@ -123,5 +134,5 @@ int watcher_sweep(struct watcher *watcher)
 	take_adoptions(watcher);
 	int result = take_events(&watcher->survey);
 	result = last_failure(result, survey_sweep(&watcher->survey));
-	return last_failure(result, sentry_finish(&watcher->sentry));
+	return last_failure(result, sentry_conclude(&watcher->sentry));
 }

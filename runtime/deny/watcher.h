@@ -9,10 +9,18 @@
 #include "deny/adoption.h"
 #include "deny/survey.h"
 
+/* Passes over the directories that have no watch. */
+struct polling {
+	int64_t began_ms; /* of the pass under way; 0 if there is none */
+	int64_t due_ms;
+};
+
 struct watcher {
 	struct sentry sentry;
 	struct survey survey;
 	struct adoption adoption;
+	struct polling polling;
+	int64_t due_ms; /* when there is work, even if nothing happens */
 };
 
 /*
@@ -22,9 +30,19 @@ struct watcher {
 int watcher_prepare(struct watcher *watcher, const struct deny_plan *plan,
 		    const struct channel_fds *tree, denial_handler *report, void *context);
 
-/* Returns when `stop_fd` is readable. After a failure, the container must not be left running. */
-int watcher_run(struct watcher *watcher, int stop_fd);
+/* The rest of the preparing, for when the container no longer waits. It precedes the calls below.
+ */
+void watcher_begin(struct watcher *watcher);
 
-/* After watcher_run(), once the container has ended: takes out of force what it made and should not
+/*
+ * Returns 0 when `stop_fd` is readable, or 1 when `call_fd` is. After a failure of this or of the
+ * next, the container must not be left running.
+ */
+int watcher_run(struct watcher *watcher, int stop_fd, int call_fd);
+
+/* Between two commands of one container: acts on every change so far, and puts nothing off. */
+int watcher_settle(struct watcher *watcher);
+
+/* Once the container has ended: takes out of force what it made and should not
  * have. */
 int watcher_sweep(struct watcher *watcher);

@@ -81,3 +81,18 @@ int keeper_finish(struct keeper *keeper, denial_handler *handle, void *context)
 		placeholders_remove(keeper->orphaned);
 	return result;
 }
+
+int keeper_settle(const struct keeper *keeper, denial_handler *handle, void *context)
+{
+	int ends[2];
+
+	if (keeper->fd < 0)
+		return 0;
+	TRY(channel_open(ends));
+	struct keeper answerer = { .fd = ends[0] };
+	/* If this fails, the answer ends at once, as it does if the keeper dies later. */
+	channel_send(keeper->fd, KEEPER_MESSAGE_SETTLE, NULL, 0,
+		     &(struct channel_fds){ { ends[1] }, 1 });
+	fd_close(&ends[1]);
+	return keeper_finish(&answerer, handle, context);
+}

@@ -46,3 +46,9 @@ int keeper_read(struct keeper *keeper, denial_handler *handle, void *context);
 
 /* After the container has ended: passes on the last reports, until the workspace is clean. */
 int keeper_finish(struct keeper *keeper, denial_handler *handle, void *context);
+
+/*
+ * For a container that runs many commands. Waits until the keeper has acted on every change so far:
+ * before a command, on the host's, and after it, on the command's. Passes on what that moved aside.
+ */
+int keeper_settle(const struct keeper *keeper, denial_handler *handle, void *context);

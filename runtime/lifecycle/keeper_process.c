@@ -20,16 +20,22 @@
 #include "lifecycle/keeper_confine.h"
 
 /* A runtime that takes no report for this long is stopped, and must not hold up the watcher. */
-#define REPORT_PATIENCE_MS 1000
+#define REPORT_PATIENCE_MS 200
 /* Leaves room in a message for four such texts, even if every byte needs an escape. */
 #define REPORT_TEXT_MAX 150
+
+struct listener {
+	int fd;
+	atomic_bool is_stalled;
+};
 
 struct keeper_process {
 	struct arena arena;
 	const struct keeper_job *job;
 	const struct deny_plan *plan;
-	int runtime_fd;
-	atomic_bool runtime_is_stalled;
+	struct listener runtime;
+	struct listener
+		*asker; /* hears what the watcher moves: the runtime, or who asked to settle */
 	pid_t deputy;
 	int life_fd; /* the deputy acts when this closes */
 	struct filter filter;
@@ -53,8 +59,8 @@ static const char *clip(struct arena *arena, const char *text)
 /* Called from any thread. */
 static void report(const struct denial *denial, void *context)
 {
-	struct keeper_process *keeper = context;
-	struct pollfd room = { keeper->runtime_fd, POLLOUT };
+	struct listener *listener = context;
+	struct pollfd room = { listener->fd, POLLOUT };
 	auto_arena struct arena arena = { 0 };
 
 	struct bytes text = denial_format(&arena, denial);
@@ -64,9 +70,8 @@ static void report(const struct denial *denial, void *context)
 							       clip(&arena, denial->rule),
 							       clip(&arena, denial->source), NULL,
 							       clip(&arena, denial->moved_to) });
-	keeper->runtime_is_stalled =
-		poll(&room, 1, keeper->runtime_is_stalled ? 0 : REPORT_PATIENCE_MS) == 0;
-	bool sent = !keeper->runtime_is_stalled &&
+	listener->is_stalled = poll(&room, 1, listener->is_stalled ? 0 : REPORT_PATIENCE_MS) == 0;
+	bool sent = !listener->is_stalled &&
 		    channel_send(room.fd, KEEPER_MESSAGE_DENIAL, text.data, text.size, NULL) == 0;
 	if (!sent && denial->moved_to)
 		log_warning("%s", denial_sentence(&arena, denial));
@@ -79,14 +84,19 @@ static void report_refusal(const char *operation, const char *path, struct deny_
 	auto_arena struct arena arena = { 0 };
 	struct denial denial = sentry_denial(&arena, keeper->plan, operation, path, verdict);
 
-	report(&denial, keeper);
+	report(&denial, &keeper->runtime);
+}
+
+static void report_move(const struct denial *denial, void *context)
+{
+	report(denial, ((struct keeper_process *)context)->asker);
 }
 
 /* Every signal stays blocked, as it was at the fork: the keeper ends when its container does. */
 static int detach(struct keeper_process *keeper)
 {
 	const struct keeper_job *job = keeper->job;
-	const int kept[] = { keeper->runtime_fd, job->container_fd, job->container_pidfd,
+	const int kept[] = { keeper->runtime.fd, job->container_fd, job->container_pidfd,
 			     log_descriptor() };
 
 	if (setsid() < 0 || chdir("/") < 0)
@@ -156,7 +166,7 @@ static int confine(struct keeper_process *keeper)
 
 static int prepare_watcher(struct keeper_process *keeper)
 {
-	return watcher_prepare(&keeper->watcher, keeper->plan, &keeper->tree, report, keeper);
+	return watcher_prepare(&keeper->watcher, keeper->plan, &keeper->tree, report_move, keeper);
 }
 
 static int start_view_threads(void *context)
@@ -184,7 +194,8 @@ static int serve_network(void *context)
 
 	int r = keeper_confine_proxy();
 	if (r == 0)
-		r = egress_serve(keeper->plan->config, &keeper->sockets, pidfd, report, keeper);
+		r = egress_serve(keeper->plan->config, &keeper->sockets, pidfd, report,
+				 &keeper->runtime);
 	if (r < 0)
 		process_signal(pidfd, SIGKILL);
 	return r;
@@ -215,10 +226,35 @@ static int receive_rest(struct keeper_process *keeper)
 	return r == -ECONNRESET ? 0 : r;
 }
 
+static int settle(struct keeper_process *keeper, int answer_fd)
+{
+	struct listener asker = { answer_fd };
+
+	keeper->asker = &asker;
+	int r = watcher_settle(&keeper->watcher);
+	keeper->asker = &keeper->runtime;
+	if (r < 0)
+		channel_send_failure(answer_fd, r);
+	if (!asker.is_stalled)
+		channel_send(answer_fd, KEEPER_MESSAGE_DONE, NULL, 0, NULL);
+	return r;
+}
+
 static int watch(struct keeper_process *keeper)
 {
+	int call_fd = keeper->runtime.fd;
+
+	watcher_begin(&keeper->watcher);
 	keeper->is_watching = true;
-	return watcher_run(&keeper->watcher, keeper->job->container_pidfd);
+	while (TRY(watcher_run(&keeper->watcher, keeper->job->container_pidfd, call_fd))) {
+		CLEANUP(channel_fds_close) struct channel_fds fds = { 0 };
+		int r = channel_expect(call_fd, KEEPER_MESSAGE_SETTLE, NULL, 0, &fds);
+		if (r == -ECONNRESET)
+			call_fd = -1;
+		if (r == 0 && fds.count == 1)
+			TRY(settle(keeper, fds.items[0]));
+	}
+	return 0;
 }
 
 static int (*const steps[])(struct keeper_process *) = {
@@ -231,12 +267,12 @@ static int (*const steps[])(struct keeper_process *) = {
 
 static void confess(const struct keeper_process *keeper, int result)
 {
-	struct pollfd runtime = { keeper->runtime_fd };
+	struct pollfd runtime = { keeper->runtime.fd };
 
 	if (poll(&runtime, 1, 0) > 0) /* it has hung up */
 		log_error("keeper: %s", error_message());
 	else
-		channel_send_failure(keeper->runtime_fd, result);
+		channel_send_failure(keeper->runtime.fd, result);
 }
 
 static int tidy_up(struct keeper_process *keeper)
@@ -262,7 +298,9 @@ void keeper_run(const struct keeper_job *job, int runtime_fd)
 	static struct keeper_process keeper;
 	int r = 0;
 
-	keeper = (struct keeper_process){ .job = job, .plan = job->plan, .runtime_fd = runtime_fd };
+	keeper = (struct keeper_process){
+		.job = job, .plan = job->plan, .runtime.fd = runtime_fd, .asker = &keeper.runtime
+	};
 	for (size_t i = 0; i < ARRAY_SIZE(steps) && r >= 0; i++)
 		r = steps[i](&keeper);
 	/* A first process that fails closes the channel, and tells the runtime why itself. */

@@ -3,10 +3,10 @@
 
 #include "lifecycle/keeper.h"
 
-/* To the runtime. A failure may come between them. */
 enum {
-	KEEPER_MESSAGE_DENIAL = 1, /* denial_format()'s text */
-	KEEPER_MESSAGE_DONE,
+	KEEPER_MESSAGE_DENIAL = 1, /* to the runtime: denial_format()'s text */
+	KEEPER_MESSAGE_DONE,	   /* to the runtime; a failure may come before it */
+	KEEPER_MESSAGE_SETTLE,	   /* to the keeper, with a channel for the two above */
 };
 
 /* In the child of a fork. */
