@@ -6,6 +6,7 @@
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "base/places.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/policy_options.h"
@@ -113,6 +114,7 @@ static int run_confined(const struct invocation *call, struct sandbox *sandbox,
 		.plan = &plan,
 		.state_root = call->global->root,
 		.systemd_cgroup = call->global->systemd_cgroup,
+		.rootless_cgroup = !caller_is_host_root(),
 	};
 	const struct observer observer = {
 		.on_denial = report_denial,

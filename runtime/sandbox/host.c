@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/places.h"
 #include "base/text.h"
+#include "confine/landlock.h"
 #include "sandbox/caches.h"
 #include "sandbox/environment.h"
 #include "sandbox/grants.h"
@@ -126,7 +127,7 @@ static int want_basics(struct builder *builder)
 					   : "disableTmpWrite is set" });
 	want_private(builder, "/dev/shm", "mode=1777");
 	want_runtime_directory(builder);
-	if (sockets_need_hiding())
+	if (landlock_abi() < LANDLOCK_ABI_UNIX_SOCKETS)
 		tree_want_empty_run(arena, &builder->wanted);
 	if (policy->read_boundary == READ_BOUNDARY_WORKSPACE)
 		return tree_want_boundary(arena, home, &builder->wanted);
@@ -326,7 +327,7 @@ int sandbox_configure(struct arena *arena, const struct sandbox_request *request
 
 int sandbox_hide_sockets(struct arena *arena, struct sandbox *sandbox)
 {
-	if (!sockets_need_hiding())
+	if (landlock_abi() >= LANDLOCK_ABI_UNIX_SOCKETS)
 		return 0;
 	int r = sockets_hide(arena, &sandbox->config.agent);
 	return r < 0 ? fail_within(r, "host sockets") : 0;

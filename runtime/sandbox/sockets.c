@@ -1,9 +1,5 @@
 #include "sandbox/sockets.h"
 
-#include <linux/landlock.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -12,11 +8,6 @@
 
 #define TABLE_SIZE_MAX ((size_t)256 << 20)
 #define COLUMNS_BEFORE_PATH 7
-
-bool sockets_need_hiding(void)
-{
-	return syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) < 9;
-}
 
 static int compare_strings(const void *a, const void *b)
 {

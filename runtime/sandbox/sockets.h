@@ -3,8 +3,6 @@
 
 #include "spec/agent.h"
 
-bool sockets_need_hiding(void);
-
 /* The absolute paths in `table`, which has the format of /proc/net/unix, each once. */
 string_list sockets_parse(struct arena *arena, const char *table);
 

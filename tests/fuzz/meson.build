@@ -8,6 +8,7 @@ foreach name : [
   'http',
   'network_rule',
   'socks',
+  'sandbox',
 ]
   executable(name, name + '.c', dependencies: core, link_args: '-fsanitize=fuzzer')
 endforeach

@@ -12,6 +12,7 @@ foreach name : [
   'state',
   'network_rules',
   'network_wire',
+  'sandbox',
 ]
   program = executable(name, name + '.c',
     c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),

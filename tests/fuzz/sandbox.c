@@ -1,0 +1,31 @@
+/* What a workspace or the host hands to sandbox/: git's config and index, sockets, variables. */
+#include "sandbox/environment.h"
+#include "sandbox/git_config.h"
+#include "sandbox/git_index.h"
+#include "sandbox/sandbox.h"
+#include "sandbox/sockets.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	auto_arena struct arena arena = { 0 };
+	char *text = arena_copy(&arena, data, size);
+	struct config config = { 0 };
+	struct index_reader reader;
+	struct index_entry entry;
+	pair_list entries = { 0 };
+
+	git_config_parse(&arena, (struct bytes){ text, size }, &entries);
+	if (index_begin(&reader, data, size, 20))
+		while (index_next(&reader, &entry))
+			if (entry.path[reader.length] != '\0')
+				abort();
+	sockets_parse(&arena, text);
+	environment_is_secret(text);
+	list_push(&arena, &config.annotations, { "run.paddock.workspace", "/ws" });
+	list_push(&arena, &config.annotations, { "run.paddock.deny", text });
+	list_push(&arena, &config.annotations, { "run.paddock.resolved", text });
+	sandbox_read_annotations(&arena, &config);
+	return 0;
+}
