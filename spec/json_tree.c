@@ -94,12 +94,11 @@ int json_expect_version(const struct json *root, unsigned newest)
 	TRY(json_expect(version, JSON_NUMBER));
 	if (!text_to_u64(version->text, UINT64_MAX, &number) || number == 0)
 		return json_fail(version, "%.40s is not a format's version", version->text);
-	if (number > newest)
-		return fail_advise(json_fail(version,
-					     "format %s is later than this paddock reads (%u)",
-					     version->text, newest),
-				   "use a newer paddock");
-	return 0;
+	if (number <= newest)
+		return 0;
+	(void)json_fail(version, "format %s is later than this paddock reads (%u)", version->text,
+			newest);
+	return fail_advise(EPROTONOSUPPORT, "use a newer paddock");
 }
 
 struct json *json_attach(struct json *parent, const char *key, struct json *value)

@@ -32,6 +32,9 @@ static const struct json_field record_fields[] = {
 	{ "init",        &identity,    AT(init) },
 	{ "keeper",      &identity,    AT(keeper) },
 	{ "cgroup",      STRUCT(cgroup_record, cgroup_fields), AT(cgroup) },
+	{ "sharesPids",  &json_bool,   AT(shares_pids) },
+	{ "hasKeyring",  &json_bool,   AT(has_keyring) },
+	{ "kept",        &json_bool,   AT(kept) },
 	{ "annotations", &json_pairs,  AT(annotations) },
 	{ 0 },
 };

@@ -27,6 +27,9 @@ struct container_record {
 	uint32_t owner;	     /* the uid that created it */
 	struct process_identity init, keeper;
 	struct cgroup_record cgroup;
+	bool shares_pids; /* the death of its first process does not end the others */
+	bool has_keyring;
+	bool kept; /* it is a kept sandbox */
 	pair_list annotations;
 };
 
@@ -40,7 +43,7 @@ enum container_status {
 
 const char *container_status_name(enum container_status status);
 
-/* A record from a later format is refused, with a message that says so. */
+/* A record from a later format is -EPROTONOSUPPORT. */
 int record_parse(struct arena *arena, const char *name, struct bytes text,
 		 struct container_record *record);
 struct bytes record_format(struct arena *arena, const struct container_record *record);

@@ -17,9 +17,10 @@ struct launch {
 	const char *state_root;
 	const char *id; /* NULL for a one-off sandbox, which is stored nowhere */
 	struct attachment attachment;
-	bool systemd_cgroup, rootless_cgroup;
+	bool systemd_cgroup, rootless_cgroup, no_cgroups;
 	bool no_pivot, no_new_keyring;
-	bool keep; /* `run` leaves the stopped container in the store */
+	struct kept_terms *kept; /* for kept.c; otherwise NULL */
+	bool keep;		 /* `run` leaves the stopped container in the store */
 };
 
 /* What the caller wants to know of a command in the foreground. Every member may be zero. */
@@ -50,3 +51,6 @@ int container_kill(struct container *container, int signal_number, bool all);
 
 /* Ends the container and undoes all that it left on the host. Can be repeated, at any stage. */
 int container_destroy(struct container *container);
+
+/* The same, for a caller that has the config, whose poststop hooks run. It may be NULL. */
+int container_undo(struct container *container, const struct config *config);

@@ -57,6 +57,8 @@ int keeper_read(struct keeper *keeper, denial_handler *handle, void *context)
 	struct channel_message message;
 
 	int r = channel_receive(keeper->fd, &message);
+	if (r == -EAGAIN)
+		return 0; /* another command of a kept sandbox took the report */
 	channel_fds_close(&message.fds);
 	if (r == -ECONNRESET) {
 		fd_close(&keeper->fd);

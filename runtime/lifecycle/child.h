@@ -1,0 +1,48 @@
+/* The runtime's hold on a process that it starts in a container. It distrusts what that sends. */
+#pragma once
+
+#include "lifecycle/protocol.h"
+#include "lifecycle/streams.h"
+
+struct child {
+	pid_t pid; /* 0 before it exists, and once it is reaped */
+	int pidfd, channel_fd;
+	int master_fd, listener_fd;
+	int blamed_status; /* 126 or 127 if it has said that the program is at fault */
+};
+
+#define CHILD_NONE                                                                \
+	{                                                                         \
+		.pidfd = -1, .channel_fd = -1, .master_fd = -1, .listener_fd = -1 \
+	}
+
+void child_close(struct child *child);
+
+struct spawn {
+	uint64_t clone_flags;
+	int cgroup_fd;
+	/* If set, runs first in a go-between, to join the namespaces that the child is born into.
+	 */
+	int (*prepare)(void *context);
+	/* The child's life. What it returns is a failure to send, or its exit status. */
+	int (*run)(int channel_fd, void *context);
+	void *context;
+};
+
+/* From here on every signal is blocked, in the caller too, until supervise() takes them. */
+void child_block_signals(void);
+
+int child_spawn(const struct spawn *spawn, struct child *child);
+
+/* The next message that needs the caller. Descriptors that the child hands over are kept here. */
+int child_receive(struct child *child, struct channel_message *message);
+
+/* Waits until the program runs, and returns the failure of any step that was left before that. */
+int child_await_start(struct child *child);
+
+/* Gives the child's pid, pidfd, terminal and seccomp listener to whoever asked for them. */
+int child_publish(struct child *child, const struct attachment *attachment,
+		  const struct config *config, const struct container_state *state);
+
+/* Kills and reaps it. */
+void child_abandon(struct child *child);

@@ -1,0 +1,339 @@
+/* The runtime's side of `create` and `run`. */
+#include "lifecycle/container.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "confine/attributes.h"
+#include "isolate/namespaces.h"
+#include "isolate/users.h"
+#include "lifecycle/hooks.h"
+#include "lifecycle/kept_server.h"
+#include "lifecycle/notify.h"
+#include "lifecycle/services.h"
+#include "lifecycle/setup.h"
+#include "lifecycle/supervise.h"
+
+struct creation {
+	const struct launch *launch;
+	const struct config *config;
+	const struct observer *observer;
+	bool gated; /* the container waits for `start` */
+	struct container container;
+	struct setup setup;
+	struct child child;
+	struct keeper keeper;
+	int keeper_channel; /* the keeper's end of its channel from the container */
+	bool claimed;	    /* there is something on the host to undo */
+};
+
+struct stage {
+	const char *name; /* NULL if its failures speak for themselves */
+	int (*run)(struct creation *self);
+};
+
+static void creation_close(struct creation *self)
+{
+	setup_close(&self->setup);
+	child_close(&self->child);
+	container_close(&self->container);
+	fd_close(&self->keeper.fd);
+	fd_close(&self->keeper_channel);
+}
+
+static int prepare(struct creation *self)
+{
+	const struct launch *launch = self->launch;
+	const struct config *config = self->config;
+	struct setup *setup = &self->setup;
+	const struct stream_needs needs = {
+		.process = launch->kept ? NULL : config->process,
+		.attachment = &launch->attachment,
+		.sandbox = config->agent.init,
+		.watch_errors = self->observer->on_output,
+	};
+
+	TRY(setup_prepare(self->container.arena, config, config->process, &launch->attachment,
+			  setup));
+	setup->launch = launch;
+	setup->record = &self->container.record;
+	setup->timeout_ms = self->observer->timeout_ms;
+	setup->new_keyring = launch->id && !launch->no_new_keyring;
+	list_each(notice, &launch->plan->notices)
+		log_notice("%s", *notice);
+	return streams_plan(&needs, &setup->streams);
+}
+
+static int plan_cgroups(struct creation *self)
+{
+	const struct launch *launch = self->launch;
+	struct container *container = &self->container;
+	const struct cgroup_request request = {
+		.config = self->config,
+		.id = launch->id,
+		.systemd = launch->systemd_cgroup,
+		.rootless = launch->rootless_cgroup,
+		.only_for_limits = !launch->id || launch->kept,
+	};
+
+	if (launch->no_cgroups) {
+		container->cgroup = cgroup_load(container->arena, &container->record.cgroup);
+		return 0;
+	}
+	return cgroup_plan(container->arena, &request, &container->cgroup);
+}
+
+static int save(struct creation *self)
+{
+	self->container.record.cgroup = *cgroup_record(self->container.cgroup);
+	return store_save(&self->container);
+}
+
+/* The record comes before what it names, so that `delete` can undo a creation cut short. */
+static int claim(struct creation *self)
+{
+	const struct launch *launch = self->launch;
+	struct container *container = &self->container;
+	struct arena *arena = container->arena;
+
+	if (!launch->id) {
+		self->claimed = true;
+		return 0;
+	}
+	container->record = (struct container_record){
+		.id = launch->id,
+		.bundle = self->config->bundle ? self->config->bundle : "/",
+		.rootfs = path_clean(arena,
+				     rootfs_source_path(arena, self->config, ROOTFS_SOURCE_ROOT)),
+		.created = log_timestamp(arena_alloc(arena, TIMESTAMP_SIZE)),
+		.owner = geteuid(),
+		.shares_pids = !config_unshares(self->config, CLONE_NEWPID),
+		.has_keyring = self->setup.new_keyring,
+		.kept = launch->kept,
+		.annotations = self->config->annotations,
+	};
+	int r = store_claim(container, launch->state_root, self->config);
+	self->claimed = container->dir_fd >= 0;
+	TRY(r);
+	TRY(save(self));
+	if (self->gated)
+		self->setup.gate_fd = TRY(store_make_gate(container));
+	if (launch->kept)
+		TRY(kept_furnish(container, launch->kept));
+	return notify_furnish(container, self->config);
+}
+
+static int join_namespaces(void *context)
+{
+	const struct setup *setup = context;
+
+	TRY(namespaces_join(setup->config));
+	/* The runtime needs to see into a new user namespace, to write its maps. */
+	if (!config_unshares(setup->config, CLONE_NEWUSER) &&
+	    !config_unshares(setup->config, CLONE_NEWPID) && prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
+		return fail_errno("become non-dumpable");
+	return 0;
+}
+
+static int spawn(struct creation *self)
+{
+	auto_close int cgroup_fd = -1;
+	int ends[2];
+
+	int r = cgroup_begin(self->container.cgroup, &cgroup_fd);
+	if (r < 0)
+		return fail_within(r, "cgroups");
+	if (keeper_is_needed(self->launch->plan)) {
+		TRY(channel_open(ends));
+		self->keeper_channel = ends[0];
+		self->setup.keeper_fd = ends[1];
+	}
+	r = child_spawn(
+		&(struct spawn){ namespaces_clone_flags(self->config), cgroup_fd,
+				 namespaces_need_go_between(self->config) ? join_namespaces : NULL,
+				 setup_run_first, &self->setup },
+		&self->child);
+	if (r < 0)
+		return fail_within(config_unshares(self->config, CLONE_NEWUSER) ? users_explain(r)
+										: r,
+				   "namespaces");
+	fd_close(&self->setup.keeper_fd);
+	fd_close(&self->setup.gate_fd);
+	streams_hand_over(&self->setup.streams);
+	return 0;
+}
+
+static int map_users(struct creation *self)
+{
+	const struct linux_spec *platform = &self->config->platform;
+
+	if (self->config->process)
+		TRY(attributes_grant(self->config->process, self->setup.proc_fd, self->child.pid));
+	if (!config_unshares(self->config, CLONE_NEWUSER))
+		return 0;
+	int r = users_map(self->setup.proc_fd, self->child.pid, &platform->uid_mappings,
+			  &platform->gid_mappings);
+	return r < 0 && geteuid() != 0 && platform->uid_mappings.count == 1 ? users_explain(r) : r;
+}
+
+static int start_keeper(struct creation *self)
+{
+	if (self->keeper_channel < 0)
+		return 0;
+	TRY(keeper_start(&(struct keeper_job){ .plan = self->launch->plan,
+					       .container_pid = self->child.pid,
+					       .container_pidfd = self->child.pidfd,
+					       .container_fd = self->keeper_channel,
+					       .detached = self->launch->attachment.detach },
+			 &self->keeper));
+	fd_close(&self->keeper_channel);
+	return 0;
+}
+
+/* A child that has failed already has a better account of it than our failure to reach it. */
+static int tell_child(struct creation *self, uint32_t type, const struct channel_fds *fds)
+{
+	int r = channel_send(self->child.channel_fd, type, NULL, 0, fds);
+
+	return r == -EPIPE || r == -ECONNRESET ? 0 : r;
+}
+
+static int make_cgroups(struct creation *self)
+{
+	auto_close_fds struct channel_fds doors = { 0 };
+
+	TRY(cgroup_finish(self->container.cgroup, self->child.pid, &doors));
+	return tell_child(self, MESSAGE_GO, &doors);
+}
+
+static int identify(pid_t pid, struct process_identity *identity)
+{
+	identity->pid = pid;
+	return pid > 0 ? process_start_time(pid, &identity->start_time) : 0;
+}
+
+static int record_processes(struct creation *self)
+{
+	if (!self->launch->id)
+		return 0;
+	TRY(identify(self->child.pid, &self->container.record.init));
+	TRY(identify(self->keeper.pid, &self->container.record.keeper));
+	return save(self);
+}
+
+static int serve(struct creation *self)
+{
+	int r = services_serve(&self->setup, &self->child);
+
+	return r < 0 && self->launch->id ? fail_within(r, "unable to start container process") : r;
+}
+
+static int commit(struct creation *self)
+{
+	const struct container_state state = { &self->container.record, STATUS_CREATING };
+
+	TRY(child_publish(&self->child, &self->launch->attachment, self->config, &state));
+	TRY(store_commit(&self->container));
+	return self->launch->id ? tell_child(self, MESSAGE_PROCEED, NULL) : 0;
+}
+
+/* clang-format off */
+static const struct stage stages[] = {
+	{ NULL,         prepare },
+	{ "cgroups",    plan_cgroups },
+	{ NULL,         claim },
+	{ NULL,         spawn },
+	{ "namespaces", map_users },
+	{ "keeper",     start_keeper }, /* before the child can put anything in the workspace */
+	{ "cgroups",    make_cgroups }, /* lets the child go on */
+	{ "state",      record_processes },
+	{ NULL,         serve },
+	{ NULL,         commit },
+};
+/* clang-format on */
+
+static int run_stages(struct creation *self)
+{
+	child_block_signals();
+	for (size_t i = 0; i < ARRAY_SIZE(stages); i++) {
+		int r = stages[i].run(self);
+		if (r < 0)
+			return stages[i].name ? fail_within(r, "%s", stages[i].name) : r;
+	}
+	return 0;
+}
+
+/* Ends the container, and undoes it unless it is to be kept. Keeps the first failure. */
+static int conclude(struct creation *self, int result)
+{
+	const char *first = arena_strdup(self->container.arena, result < 0 ? error_message() : "");
+
+	child_abandon(&self->child);
+	int r = keeper_finish(&self->keeper, self->observer->on_denial, self->observer->context);
+	/* A child whose keeper has failed learns only that it has gone. */
+	if (r < 0 && (result == -EPIPE || result == -ECONNRESET || result == -ENOTCONN))
+		first = arena_strdup(self->container.arena, error_message());
+	else if (r < 0 && result >= 0)
+		first = arena_strdup(self->container.arena, error_message()), result = r;
+
+	self->container.record.init.pid = self->container.record.keeper.pid = 0;
+	if (self->claimed && (result < 0 || !self->launch->keep) &&
+	    container_undo(&self->container, self->config) < 0)
+		log_warning("%s", error_message());
+	return result < 0 ? fail(result, "%s", first) : 0;
+}
+
+#define CREATION(arena_, launch_, observer_)                                                     \
+	{                                                                                        \
+		.launch = (launch_), .config = (launch_)->plan->config, .observer = (observer_), \
+		.container = { .arena = (arena_), .dir_fd = -1 }, .child = CHILD_NONE,           \
+		.keeper = { .fd = -1 }, .keeper_channel = -1,                                    \
+	}
+
+static const struct observer nobody;
+
+int container_create(struct arena *arena, const struct launch *launch)
+{
+	CLEANUP(creation_close) struct creation self = CREATION(arena, launch, &nobody);
+
+	self.gated = true;
+	int r = run_stages(&self);
+	return r < 0 ? conclude(&self, r) : 0;
+}
+
+static int start(struct creation *self)
+{
+	auto_close int notify_fd = -1;
+
+	TRY(run_stages(self));
+	TRY(notify_listen(&self->container, &notify_fd));
+	if (self->launch->kept)
+		TRY(tell_child(self, MESSAGE_WELCOME,
+			       self->keeper.fd >= 0 ? ONE_FD(self->keeper.fd) : NULL));
+	TRY(child_await_start(&self->child));
+	TRY(hooks_run(self->config, HOOK_POSTSTART, &self->container.record));
+	return notify_relay(notify_fd, self->child.pidfd,
+			    self->launch->attachment.detach ? self->child.pid : 0);
+}
+
+int container_run(struct arena *arena, const struct launch *launch, const struct observer *observer,
+		  struct outcome *outcome)
+{
+	CLEANUP(creation_close)
+	struct creation self = CREATION(arena, launch, observer ? observer : &nobody);
+
+	int r = start(&self);
+	*outcome = (struct outcome){ .status = self.child.blamed_status };
+	if (r >= 0 && launch->attachment.detach)
+		return 0;
+	if (r >= 0)
+		r = supervise(&(struct supervision){ &self.child, &self.setup.streams, &self.keeper,
+						     self.observer, self.config->agent.init },
+			      outcome);
+	return conclude(&self, r);
+}

@@ -1,0 +1,116 @@
+#include "lifecycle/exec.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "confine/attributes.h"
+#include "isolate/namespaces.h"
+#include "lifecycle/services.h"
+#include "lifecycle/supervise.h"
+
+struct addition {
+	struct setup setup; /* first, so that setup_run_later() can take the same context */
+	struct child child;
+	struct channel_fds doors;
+	int init_fd;
+};
+
+static void addition_close(struct addition *self)
+{
+	setup_close(&self->setup);
+	child_close(&self->child);
+	channel_fds_close(&self->doors);
+	fd_close(&self->init_fd);
+}
+
+static int enter_cgroups(struct addition *self)
+{
+	const struct cpu_affinity *affinity = &self->setup.process->exec_cpu_affinity;
+
+	if (affinity->initial)
+		TRY(attributes_set_affinity(affinity->initial));
+	TRY(cgroup_enter(&self->doors));
+	return affinity->final || !affinity->initial ? attributes_set_affinity(affinity->final) : 0;
+}
+
+/* In the go-between. The child is visible to the container from birth, so it is born inside it. */
+static int join_container(void *context)
+{
+	struct addition *self = context;
+	const struct setup *setup = &self->setup;
+	pid_t init = setup->record->init.pid;
+	auto_close int root_fd = -1;
+
+	TRY(enter_cgroups(self));
+	TRY(attributes_grant(setup->process, setup->proc_fd, 0));
+	if (!config_namespace(setup->config, CLONE_NEWNS)) {
+		root_fd = openat(setup->proc_fd, arena_printf(setup->arena, "%d/root", init),
+				 O_PATH | O_DIRECTORY | O_CLOEXEC);
+		if (root_fd < 0)
+			return fail_errno("open the container's root");
+	}
+	TRY(namespaces_join_process(setup->proc_fd, init, self->init_fd));
+	if (root_fd >= 0 && (fchdir(root_fd) < 0 || chroot(".") < 0))
+		return fail_errno("enter the container's root");
+	return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 ? fail_errno("become non-dumpable") : 0;
+}
+
+static int check_status(const struct container *container, bool ignore_paused)
+{
+	enum container_status status = container_status(container);
+
+	if (status == STATUS_STOPPED)
+		return fail(ESRCH, "cannot exec in a stopped container");
+	if (status == STATUS_CREATING)
+		return fail(EBUSY, "cannot exec in a container that is still being created");
+	if (status == STATUS_PAUSED && !ignore_paused)
+		return fail(EBUSY,
+			    "cannot exec in a paused container (use --ignore-paused to override)");
+	return 0;
+}
+
+static int start(struct addition *self, struct container *container,
+		 const struct exec_request *request)
+{
+	const struct container_state state = { &container->record, STATUS_RUNNING };
+	struct setup *setup = &self->setup;
+	auto_close int cgroup_fd = -1;
+
+	TRY(setup_prepare(container->arena, request->config, request->process, &request->attachment,
+			  setup));
+	setup->record = &container->record;
+	setup->new_keyring = container->record.has_keyring;
+	TRY(streams_plan(&(struct stream_needs){ request->process, &request->attachment },
+			 &setup->streams));
+	self->init_fd = TRY(container_open_init(container));
+	TRY(cgroup_open_doors(container->cgroup, &request->subgroups, container->record.init.pid,
+			      &cgroup_fd, &self->doors));
+	child_block_signals();
+	TRY(child_spawn(&(struct spawn){ 0, cgroup_fd, join_container, setup_run_later, self },
+			&self->child));
+	TRY(services_serve(setup, &self->child));
+	TRY(child_publish(&self->child, &request->attachment, request->config, &state));
+	TRY(channel_send(self->child.channel_fd, MESSAGE_PROCEED, NULL, 0, NULL));
+	return child_await_start(&self->child);
+}
+
+int container_exec(struct container *container, const struct exec_request *request)
+{
+	CLEANUP(addition_close) struct addition self = { .child = CHILD_NONE, .init_fd = -1 };
+	struct outcome outcome = { 0 };
+
+	TRY(check_status(container, request->ignore_paused));
+	int r = start(&self, container, request);
+	if (r < 0)
+		r = fail_within(r, "unable to start container process");
+	else if (!request->attachment.detach)
+		r = supervise(&(struct supervision){ &self.child, &self.setup.streams,
+						     &(struct keeper){ .fd = -1 },
+						     &(struct observer){ 0 } },
+			      &outcome);
+	if (r < 0)
+		child_abandon(&self.child);
+	return r < 0 ? r : outcome.status;
+}

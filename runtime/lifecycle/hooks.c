@@ -1,0 +1,137 @@
+#include "lifecycle/hooks.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/param.h>
+#include <sys/pidfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/text.h"
+
+#define QUOTED_OUTPUT_MAX 1024
+
+static const enum container_status status_during[HOOK_KINDS] = {
+	[HOOK_PRESTART] = STATUS_CREATING,	   [HOOK_CREATE_RUNTIME] = STATUS_CREATING,
+	[HOOK_CREATE_CONTAINER] = STATUS_CREATING, [HOOK_START_CONTAINER] = STATUS_CREATED,
+	[HOOK_POSTSTART] = STATUS_RUNNING,	   [HOOK_POSTSTOP] = STATUS_STOPPED,
+};
+
+/* Files, not pipes: a hook need not read its input, and a daemon that it starts holds nobody up. */
+static pid_t spawn(const struct hook_spec *hook, const char *const *env, const int stdio[static 3])
+{
+	const char *const only_path[] = { hook->path, NULL };
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t none;
+	pid_t pid;
+
+	sigemptyset(&none);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &none);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	posix_spawn_file_actions_init(&actions);
+	int r = 0;
+	for (int fd = 0; fd < 3 && r == 0; fd++)
+		r = posix_spawn_file_actions_adddup2(&actions, stdio[fd], fd);
+	if (r == 0)
+		r = posix_spawn_file_actions_addclosefrom_np(&actions, 3);
+	if (r == 0)
+		r = posix_spawn(&pid, hook->path, &actions, &attributes,
+				(char *const *)(hook->args.count ? hook->args.items : only_path),
+				(char *const *)env);
+	posix_spawn_file_actions_destroy(&actions);
+	posix_spawnattr_destroy(&attributes);
+	return r == 0 ? pid : fail_code(r, "run %s", hook->path);
+}
+
+static const char *quote_output(struct arena *arena, int fd)
+{
+	char *text = arena_alloc(arena, QUOTED_OUTPUT_MAX + 1);
+	ssize_t length = pread(fd, text, QUOTED_OUTPUT_MAX, 0);
+
+	while (length > 0 && isspace((unsigned char)text[length - 1]))
+		text[--length] = '\0';
+	return text;
+}
+
+static const char *describe_end(struct arena *arena, int wait_status)
+{
+	if (WIFEXITED(wait_status))
+		return arena_printf(arena, "exit status %d", WEXITSTATUS(wait_status));
+	char *name = arena_strdup(arena, strsignal(WTERMSIG(wait_status)));
+	*name = (char)tolower((unsigned char)*name);
+	return arena_printf(arena, "signal: %s", name);
+}
+
+static bool ends_in_time(pid_t pid, uint32_t seconds)
+{
+	auto_close int pidfd = pidfd_open(pid, 0);
+
+	return pidfd >= 0 && process_await_end(pidfd, (int)MIN(seconds * 1000ULL, INT_MAX)) == 0;
+}
+
+static int run_hook(const struct hook_spec *hook, const char *const *env, struct bytes state)
+{
+	auto_arena struct arena arena = { 0 };
+	auto_close int input_fd = TRY(file_in_memory(state.data, state.size));
+	auto_close int output_fd = TRY(file_in_memory(NULL, 0));
+	auto_close int error_fd = TRY(file_in_memory(NULL, 0));
+	int status;
+
+	pid_t pid = TRY(spawn(hook, env, (int[]){ input_fd, output_fd, error_fd }));
+	bool late = hook->timeout > 0 && !ends_in_time(pid, hook->timeout);
+	if (late)
+		kill(pid, SIGKILL);
+	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+		return fail_errno("wait for %s", hook->path);
+	if (late)
+		return fail(ETIMEDOUT, "%s: hook ran past specified timeout of %us", hook->path,
+			    hook->timeout);
+	if (status == 0)
+		return 0;
+	return fail(ECANCELED, "%s, stdout: %s, stderr: %s", describe_end(&arena, status),
+		    quote_output(&arena, output_fd), quote_output(&arena, error_fd));
+}
+
+/* As in runc, a hook with no variables of its own gets those of where it runs. */
+static const char *const *environment_for(const struct config *config, enum hook_kind kind,
+					  const struct hook_spec *hook)
+{
+	static const char *const empty[] = { NULL };
+
+	if (hook->env.count > 0)
+		return hook->env.items;
+	if (kind != HOOK_START_CONTAINER)
+		return (const char *const *)environ;
+	return config->process && config->process->env.count ? config->process->env.items : empty;
+}
+
+int hooks_run(const struct config *config, enum hook_kind kind,
+	      const struct container_record *record)
+{
+	const hook_list *hooks = &config->hooks[kind];
+	auto_arena struct arena arena = { 0 };
+
+	if (hooks->count == 0)
+		return 0;
+	const struct bytes state =
+		state_format(&arena, &(struct container_state){ record, status_during[kind] });
+	list_each(hook, hooks) {
+		int r = run_hook(hook, environment_for(config, kind, hook), state);
+		if (r >= 0)
+			continue;
+		error_prefix("error running %s hook #%td", hook_kind_name(kind),
+			     hook - hooks->items);
+		if (kind != HOOK_POSTSTOP)
+			return r;
+		log_warning("%s", error_message());
+	}
+	return 0;
+}

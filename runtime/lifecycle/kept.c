@@ -1,0 +1,250 @@
+/* The client's side of a kept sandbox. */
+#include "lifecycle/kept.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "base/places.h"
+#include "lifecycle/kept_server.h"
+#include "lifecycle/seal.h"
+#include "lifecycle/supervise.h"
+
+#define POLICY_BYTES_MAX ((size_t)256 << 20)
+/* A sandbox may end, or be replaced, between one step and the next. */
+#define ATTEMPTS_MAX 4
+
+struct client {
+	struct arena *arena;
+	const struct kept_sandbox *sandbox;
+	const struct observer *observer;
+	struct bytes policy; /* as it is stored */
+	struct streams streams;
+	struct child monitor;
+	struct keeper keeper;
+};
+
+static void client_close(struct client *self)
+{
+	streams_close(&self->streams);
+	child_close(&self->monitor);
+	fd_close(&self->keeper.fd);
+}
+
+/* Through the open directory, so that it is the sandbox whose policy was compared. */
+static int connect_to(const struct container *container)
+{
+	return channel_connect(
+		arena_printf(container->arena, "/proc/self/fd/%d/" KEPT_SOCKET, container->dir_fd),
+		SOCK_SEQPACKET);
+}
+
+static bool has_policy(const struct client *self, const struct container *container)
+{
+	struct bytes stored;
+
+	return file_read(self->arena, container->dir_fd, KEPT_POLICY_FILE, POLICY_BYTES_MAX,
+			 &stored) >= 0 &&
+	       stored.size == self->policy.size &&
+	       memcmp(stored.data, self->policy.data, stored.size) == 0;
+}
+
+static int pack_strings(struct arena *arena, const struct process_spec *process)
+{
+	const string_list *lists[] = { &process->args, &process->env };
+	size_t size = strlen(process->cwd) + 1;
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		list_each(item, lists[i])
+			size += strlen(*item) + 1;
+	char *packed = arena_alloc(arena, size), *end = stpcpy(packed, process->cwd) + 1;
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		list_each(item, lists[i])
+			end = stpcpy(end, *item) + 1;
+	return file_in_memory(packed, size);
+}
+
+static int send_command(struct client *self)
+{
+	const struct process_spec *process = self->sandbox->config->process;
+	const int *given = self->streams.given;
+	const struct kept_command command = {
+		.terminal = self->streams.terminal,
+		.timeout_ms = self->observer->timeout_ms,
+		.argument_count = (uint32_t)process->args.count,
+		.umask = umask(0),
+	};
+
+	umask(command.umask);
+	auto_close int strings_fd = TRY(pack_strings(self->arena, process));
+	return channel_send(
+		self->monitor.channel_fd, MESSAGE_COMMAND, &command, sizeof(command),
+		&(struct channel_fds){ { given[0], given[1], given[2], strings_fd }, 4 });
+}
+
+/* Returns 1 if the sandbox has taken the command, and 0 if there is none fit to. */
+static int join(struct client *self)
+{
+	auto_container struct container container = CONTAINER_NONE;
+	auto_close_fds struct channel_fds fds = { 0 };
+
+	int r = store_open(self->arena, self->sandbox->state_root, self->sandbox->name, &container);
+	if (r == -EPERM || r == -EINVAL)
+		return r;
+	if (r < 0 || !has_policy(self, &container))
+		return 0;
+	fd_close(&self->monitor.channel_fd);
+	self->monitor.channel_fd = connect_to(&container);
+	if (self->monitor.channel_fd < 0 || send_command(self) < 0 ||
+	    channel_expect(self->monitor.channel_fd, MESSAGE_WELCOME, NULL, 0, &fds) < 0)
+		return 0;
+	if (fds.count == 1)
+		self->keeper.fd = fds.items[--fds.count];
+	return 1;
+}
+
+static int retire(const struct client *self, struct container *container)
+{
+	const char *name = self->sandbox->name;
+	auto_close int fd = connect_to(container);
+
+	if (fd >= 0 && channel_send(fd, MESSAGE_RETIRE, NULL, 0, NULL) >= 0 &&
+	    channel_expect(fd, MESSAGE_PROCEED, NULL, 0, NULL) >= 0)
+		return fail_advise(
+			fail(EBUSY, "the sandbox \"%s\" has another policy, and is in use", name),
+			"use another --name, or end it with: paddock delete %s", name);
+	return container_destroy(container);
+}
+
+/* Returns 1 if the name is free, and 0 if another command has just made the same sandbox. */
+static int clear_name(const struct client *self)
+{
+	const struct kept_sandbox *sandbox = self->sandbox;
+	auto_container struct container container = CONTAINER_NONE;
+
+	int r = store_open_remains(self->arena, sandbox->state_root, sandbox->name, &container);
+	if (r < 0)
+		return r == -ENOENT ? 1 : r;
+	if (container.record.bundle && !container.record.kept)
+		return fail(EEXIST, "\"%s\" is the id of a container", sandbox->name);
+	if (container.record.bundle && has_policy(self, &container) &&
+	    container_status(&container) == STATUS_RUNNING)
+		return 0;
+	TRY(retire(self, &container));
+	return 1;
+}
+
+/* A sandbox that ends by itself cannot reach the store. */
+static void remove_ended(const struct client *self)
+{
+	string_list ids = { 0 };
+
+	store_list(self->arena, self->sandbox->state_root, &ids);
+	list_each(id, &ids) {
+		auto_container struct container container = CONTAINER_NONE;
+		if (store_open(self->arena, self->sandbox->state_root, *id, &container) >= 0 &&
+		    container.record.kept && container_status(&container) == STATUS_STOPPED &&
+		    container_destroy(&container) < 0)
+			log_warning("%s", error_message());
+	}
+}
+
+static int create(const struct client *self)
+{
+	const struct kept_sandbox *sandbox = self->sandbox;
+	struct kept_terms terms = { self->policy, sandbox->idle_seconds, -1 };
+	struct launch launch = {
+		.state_root = sandbox->state_root,
+		.id = sandbox->name,
+		.attachment.detach = true,
+		.rootless_cgroup = !caller_is_host_root(),
+		.kept = &terms,
+	};
+	struct outcome outcome;
+
+	remove_ended(self);
+	TRY(sandbox->plan(sandbox->context, &launch.plan));
+	int r = container_run(self->arena, &launch, NULL, &outcome);
+	fd_close(&terms.listener_fd);
+	return r;
+}
+
+static int provide(const struct client *self)
+{
+	const struct config *config = self->sandbox->config;
+
+	TRY(seal_program(config, config->process));
+	auto_close int root_fd = TRY(dir_open_private(self->sandbox->state_root));
+	if (TEMP_FAILURE_RETRY(flock(root_fd, LOCK_EX)) < 0)
+		return fail_errno("lock %s", self->sandbox->state_root);
+	int r = clear_name(self);
+	if (r > 0)
+		r = create(self);
+	flock(root_fd, LOCK_UN); /* a process that was just forked may still have the descriptor */
+	return r;
+}
+
+static int reach(struct client *self)
+{
+	for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
+		if (TRY(join(self)))
+			return 0;
+		TRY(provide(self));
+	}
+	return fail(EAGAIN, "the sandbox \"%s\" keeps ending or changing", self->sandbox->name);
+}
+
+static int take_leave(struct client *self)
+{
+	struct channel_fds outputs = { 0 };
+	const int fds[] = { self->monitor.master_fd, self->streams.pipes[0].read_fd,
+			    self->streams.pipes[1].read_fd };
+
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+		if (fds[i] >= 0)
+			outputs.items[outputs.count++] = fds[i];
+	channel_send(self->monitor.channel_fd, MESSAGE_DRAIN, NULL, 0, &outputs);
+	while (self->keeper.fd >= 0 && poll(&(struct pollfd){ self->keeper.fd, POLLIN }, 1, 0) > 0)
+		TRY(keeper_read(&self->keeper, self->observer->on_denial, self->observer->context));
+	return 0;
+}
+
+int kept_run(struct arena *arena, const struct kept_sandbox *sandbox,
+	     const struct observer *observer, struct outcome *outcome)
+{
+	CLEANUP(client_close)
+	struct client self = {
+		arena,
+		sandbox,
+		observer,
+		.streams = STREAMS_INHERITED,
+		.monitor = CHILD_NONE,
+		.keeper = { .fd = -1 },
+	};
+	const struct stream_needs needs = { sandbox->config->process, &(struct attachment){ 0 },
+					    .sandbox = true, .watch_errors = observer->on_output,
+					    .relay_files = true };
+
+	self.policy.size = strlen(KEPT_FORMAT) + sandbox->policy.size;
+	self.policy.data = arena_alloc(arena, self.policy.size + 1);
+	memcpy(stpcpy(self.policy.data, KEPT_FORMAT), sandbox->policy.data, sandbox->policy.size);
+
+	*outcome = (struct outcome){ 0 };
+	TRY(streams_plan(&needs, &self.streams));
+	TRY(reach(&self));
+	child_block_signals();
+	streams_hand_over(&self.streams);
+	int r = child_await_start(&self.monitor);
+	outcome->status = self.monitor.blamed_status;
+	TRY(r);
+	TRY(supervise(
+		&(struct supervision){ &self.monitor, &self.streams, &self.keeper, observer, true },
+		outcome));
+	return take_leave(&self);
+}

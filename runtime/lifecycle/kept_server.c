@@ -1,0 +1,200 @@
+#include "lifecycle/kept_server.h"
+
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "lifecycle/monitor.h"
+#include "lifecycle/protocol.h"
+
+#define STRINGS_BYTES_MAX ((size_t)64 << 20)
+
+int kept_furnish(const struct container *container, struct kept_terms *terms)
+{
+	TRY(file_replace(container->dir_fd, KEPT_POLICY_FILE, terms->policy.data,
+			 terms->policy.size, 0600));
+	terms->listener_fd = TRY(channel_bind(container->dir_fd, KEPT_SOCKET, SOCK_SEQPACKET));
+	return 0;
+}
+
+static int read_strings(struct arena *arena, int fd, uint32_t argument_count,
+			struct process_spec *process)
+{
+	struct bytes strings;
+
+	TRY(file_read_fd(arena, fd, "the command", STRINGS_BYTES_MAX, &strings));
+	process->cwd = strings.data;
+	process->args = process->env = (string_list){ 0 };
+	for (size_t at = strlen(strings.data) + 1; at < strings.size;
+	     at += strlen(strings.data + at) + 1)
+		list_push(arena,
+			  process->args.count < argument_count ? &process->args : &process->env,
+			  strings.data + at);
+	return process_spec_validate(process);
+}
+
+/* A background job that writes to a pipe or a pty with no reader would be killed or get errors. */
+static void discard_output(int channel_fd)
+{
+	struct channel_message message;
+	struct pollfd outputs[CHANNEL_FDS_MAX];
+	static char sink[65536];
+
+	do
+		if (channel_receive(channel_fd, &message) < 0)
+			return;
+	while (message.type != MESSAGE_DRAIN);
+	for (size_t i = 0; i < message.fds.count; i++)
+		outputs[i] = (struct pollfd){ message.fds.items[i], POLLIN };
+	for (size_t open = message.fds.count;
+	     open > 0 && poll(outputs, message.fds.count, -1) > 0;) {
+		for (size_t i = 0; i < message.fds.count; i++) {
+			ssize_t size =
+				outputs[i].revents ? read(outputs[i].fd, sink, sizeof(sink)) : 1;
+			if (size == 0 || (size < 0 && errno != EAGAIN)) {
+				fd_close(&outputs[i].fd);
+				open--;
+			}
+		}
+	}
+}
+
+static int run_command(int channel_fd, struct channel_message *message, struct process_spec process)
+{
+	auto_arena struct arena arena = { 0 };
+	auto_close int terminal_fd = -1;
+	struct kept_command command;
+	struct program program;
+
+	if (message->type != MESSAGE_COMMAND || message->size != sizeof(command) ||
+	    message->fds.count != STREAMS + 1)
+		return fail(EPROTO, "received a malformed command");
+	memcpy(&command, message->payload, sizeof(command));
+	TRY(read_strings(&arena, message->fds.items[STREAMS], command.argument_count, &process));
+	TRY(streams_adopt(message->fds.items));
+	channel_fds_close(&message->fds);
+	umask(command.umask);
+
+	auto_close int root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	TRY(streams_open_terminal(&command.terminal, root_fd, false, channel_fd, &terminal_fd));
+	TRY(program_enter_directory(&process, root_fd));
+	int r = program_find(&arena, &process, &program);
+	if (r < 0)
+		return program_blame(channel_fd, r);
+	TRY(monitor_run(&(struct monitor_job){ &program, channel_fd, terminal_fd,
+					       command.terminal.on_demand, false,
+					       command.timeout_ms }));
+	/* When a session ends, the group that has the terminal is hung up. */
+	tcsetpgrp(terminal_fd, getpid());
+	fd_close(&terminal_fd);
+	discard_output(channel_fd);
+	return 0;
+}
+
+struct server {
+	const struct kept_terms *terms;
+	const struct process_spec *first;
+	struct channel_fds keeper;
+	int signal_fd;
+};
+
+/* Reaps what has ended, and tells whether anything else is left. */
+static bool is_busy(void)
+{
+	pid_t pid;
+
+	do
+		pid = waitpid(-1, NULL, WNOHANG);
+	while (pid > 0);
+	return pid == 0;
+}
+
+/* The monitor of a command that has just returned may take a moment more to end. */
+static bool stays_busy(int signal_fd)
+{
+	struct signalfd_siginfo received;
+
+	for (int turn = 0; turn < 4 && is_busy(); turn++)
+		if (poll(&(struct pollfd){ signal_fd, POLLIN }, 1, 50) > 0)
+			(void)!read(signal_fd, &received, sizeof(received));
+	return is_busy();
+}
+
+/* Returns whether to go on. */
+static bool admit(const struct server *self)
+{
+	auto_close int fd = accept4(self->terms->listener_fd, NULL, NULL, SOCK_CLOEXEC);
+	struct channel_message message;
+
+	if (fd < 0 || channel_receive(fd, &message) < 0)
+		return true;
+	if (message.type == MESSAGE_RETIRE) {
+		if (!stays_busy(self->signal_fd))
+			return false;
+		channel_send(fd, MESSAGE_PROCEED, NULL, 0, NULL);
+		return true;
+	}
+
+	channel_send(fd, MESSAGE_WELCOME, NULL, 0, &self->keeper);
+	pid_t pid = fork();
+	if (pid == 0) {
+		close(self->terms->listener_fd);
+		int r = run_command(fd, &message, *self->first);
+		if (r < 0)
+			channel_send_failure(fd, r);
+		_exit(0);
+	}
+	if (pid < 0)
+		channel_send_failure(fd, fail_errno("start the command"));
+	channel_fds_close(&message.fds);
+	return true;
+}
+
+/* Returns whether to go on. Only a signal from outside, as `paddock kill` sends, ends the sandbox.
+ */
+static bool hear_signal(int signal_fd)
+{
+	struct signalfd_siginfo received;
+
+	if (read(signal_fd, &received, sizeof(received)) != sizeof(received))
+		return true;
+	return received.ssi_pid != 0 ||
+	       (received.ssi_signo != SIGTERM && received.ssi_signo != SIGINT);
+}
+
+int kept_serve(const struct kept_terms *terms, int channel_fd, const struct process_spec *first)
+{
+	struct server self = { terms, first };
+	int idle_ms = (int)MIN(terms->idle_seconds * 1000ULL, INT_MAX);
+	sigset_t all;
+
+	sigfillset(&all);
+	self.signal_fd = signalfd(-1, &all, SFD_CLOEXEC);
+	if (self.signal_fd < 0)
+		return fail_errno("watch for signals");
+	TRY(channel_expect(channel_fd, MESSAGE_WELCOME, NULL, 0, &self.keeper));
+	if (self.keeper.count > 0) /* clients share it, and race for each report */
+		fcntl(self.keeper.items[0], F_SETFL, O_NONBLOCK);
+	TRY(channel_send(channel_fd, MESSAGE_STARTED, NULL, 0, NULL));
+	close(channel_fd);
+
+	for (;;) {
+		/* With no events asked for, the keeper's channel shows only that it has died. */
+		struct pollfd events[] = { { terms->listener_fd, POLLIN },
+					   { self.signal_fd, POLLIN },
+					   { self.keeper.count > 0 ? self.keeper.items[0] : -1,
+					     0 } };
+		int ready = poll(events, ARRAY_SIZE(events), is_busy() ? -1 : idle_ms);
+		if (ready == 0 || events[2].revents || (events[0].revents && !admit(&self)) ||
+		    (events[1].revents && !hear_signal(self.signal_fd)))
+			return 0;
+	}
+}

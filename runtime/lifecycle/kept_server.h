@@ -1,0 +1,30 @@
+/* The first process of a kept sandbox, and what its clients send it. */
+#pragma once
+
+#include "lifecycle/streams.h"
+
+#define KEPT_SOCKET "commands"
+#define KEPT_POLICY_FILE "policy"
+/* Heads the stored policy, so that a release with another protocol sees another sandbox. */
+#define KEPT_FORMAT "paddock kept sandbox 1\n"
+
+struct kept_terms {
+	struct bytes policy;
+	unsigned idle_seconds;
+	int listener_fd; /* from kept_furnish(), and the caller's to close */
+};
+
+/* Comes with stdin, stdout, stderr, and a file that holds cwd, args and env, each ended by a NUL.
+ */
+struct kept_command {
+	struct terminal_request terminal;
+	uint64_t timeout_ms;
+	uint32_t argument_count, umask;
+};
+
+/* Puts the policy and the socket in the container's directory. */
+int kept_furnish(const struct container *container, struct kept_terms *terms);
+
+/* As pid 1, confined: starts a monitor for each client, until the sandbox has been idle for long.
+ */
+int kept_serve(const struct kept_terms *terms, int channel_fd, const struct process_spec *first);

@@ -1,0 +1,13 @@
+/*
+ * Keeps paddock's own program from a container. A process can be made to execute /proc/self/exe,
+ * after which others in the container can open that file through it, and later overwrite it.
+ */
+#pragma once
+
+#include "spec/config.h"
+
+/*
+ * Where the container could do that, runs the same command again from a sealed copy in memory, and
+ * does not return. Call it before anything has been changed.
+ */
+int seal_program(const struct config *config, const struct process_spec *process);

@@ -1,0 +1,224 @@
+/* The steps that turn a process in a container into the confined program. */
+#include "lifecycle/steps.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "confine/attributes.h"
+#include "confine/credentials.h"
+#include "confine/derive.h"
+#include "egress/egress.h"
+#include "isolate/users.h"
+#include "lifecycle/kept_server.h"
+#include "lifecycle/monitor.h"
+#include "lifecycle/protocol.h"
+
+#define DEFAULT_UMASK 022
+
+/* What a container without a process is set up as: it can be created, and holds nothing. */
+static const struct process_spec no_process = { .cwd = "/", .no_new_privileges = true };
+
+static const struct process_spec *process_of(const struct setup *setup)
+{
+	return setup->process ? setup->process : &no_process;
+}
+
+static bool is_kept(const struct setup *setup)
+{
+	return setup->launch && setup->launch->kept;
+}
+
+static int inherited_count(const struct setup *setup)
+{
+	return STREAMS + (int)setup->attachment->preserve_fds;
+}
+
+int step_adopt_streams(struct setup *setup)
+{
+	TRY(streams_adopt(setup->streams.given));
+	return is_kept(setup) ? fd_detach_stdio() : 0;
+}
+
+int step_find_root(struct setup *setup)
+{
+	if (config_namespace(setup->config, CLONE_NEWUSER))
+		TRY(users_become_mapped(setup->config));
+	setup->rootfs.root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return setup->rootfs.root_fd < 0 ? fail_errno("open the root") : 0;
+}
+
+int step_open_terminal(struct setup *setup)
+{
+	TRY(streams_open_terminal(&setup->streams.terminal, setup->rootfs.root_fd,
+				  setup->launch && process_of(setup)->terminal, setup->channel_fd,
+				  &setup->terminal_fd));
+	streams_give_to(process_of(setup)->user.uid, setup->terminal_fd);
+	return 0;
+}
+
+int step_set_attributes(struct setup *setup)
+{
+	const struct process_spec *process = process_of(setup);
+	mode_t usual_umask = setup->config->agent.init ? setup->inherited_umask : DEFAULT_UMASK;
+
+	/* The agent profile has no keyring calls, and a user's quota of keys is small. */
+	if (setup->new_keyring && !setup->config->agent.workspace)
+		TRY(attributes_join_keyring(setup->record->id, process, setup->proc_fd));
+	TRY(attributes_set_scheduling(setup->config, process));
+	TRY(attributes_set_labels(process, setup->proc_fd));
+	umask(process->user.umask.is_set ? process->user.umask.value : usual_umask);
+	setup->may_set_groups = users_may_set_groups(setup->proc_fd);
+	return 0;
+}
+
+int step_derive_ruleset(struct setup *setup)
+{
+	string_list writable = { 0 };
+
+	if (!setup->landlocked)
+		return 0;
+	TRY(rootfs_list_writable(&setup->rootfs, setup->proc_fd, &writable));
+	return derived_ruleset_build(
+		&(struct derivation){ setup->config, &writable, inherited_count(setup) },
+		setup->rootfs.root_fd, &setup->ruleset);
+}
+
+int step_close_strays(struct setup *setup)
+{
+	const int keep[] = { setup->channel_fd,
+			     setup->gate_fd,
+			     setup->terminal_fd,
+			     setup->ruleset.fd,
+			     setup->rootfs.root_fd,
+			     log_descriptor(),
+			     is_kept(setup) ? setup->launch->kept->listener_fd : -1 };
+
+	return fd_close_others(inherited_count(setup), keep, ARRAY_SIZE(keep));
+}
+
+int step_assume_credentials(struct setup *setup)
+{
+	const struct process_spec *process = process_of(setup);
+	bool confines = setup->landlocked || setup->profile.program.count > 0 ||
+			setup->agent_profile.program.count > 0;
+
+	/* Some working directories are open only to the runtime, and others only to the user. */
+	bool entered = program_enter_directory(process, setup->rootfs.root_fd) == 0;
+	TRY(credentials_assume(process, setup->may_set_groups,
+			       confines && !process->no_new_privileges));
+	if (!entered)
+		TRY(program_enter_directory(process, setup->rootfs.root_fd));
+	fd_close(&setup->rootfs.root_fd);
+	/* A change of credentials clears this. If the runtime is dead already, the next message
+	 * fails. */
+	if (!setup->attachment->detach && prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) < 0)
+		return fail_errno("tie the process to the runtime");
+	return 0;
+}
+
+int step_enforce_ruleset(struct setup *setup)
+{
+	auto_ruleset struct ruleset ruleset = setup->ruleset;
+
+	return setup->landlocked ? ruleset_enforce(&ruleset) : 0;
+}
+
+int step_find_program(struct setup *setup)
+{
+	if (!setup->process || is_kept(setup))
+		return 0;
+	int r = program_find(setup->arena, setup->process, &setup->program);
+	return r < 0 ? program_blame(setup->channel_fd, r) : 0;
+}
+
+int step_set_limits(struct setup *setup)
+{
+	return setup->filtered ? 0 : attributes_set_limits(process_of(setup));
+}
+
+/* The config's profile is the newer filter, so that its errno is the one that a program sees. */
+int step_load_filters(struct setup *setup)
+{
+	sigset_t none;
+
+	if (setup->filtered)
+		return 0;
+	log_close();
+	sigemptyset(&none);
+	if (!setup->config->agent.init || !setup->launch)
+		sigprocmask(SIG_SETMASK, &none, NULL);
+	TRY(filter_load(&setup->agent_profile));
+	int listener_fd = TRY(filter_load(&setup->profile));
+	setup->filtered = true;
+	if (!filter_has_listener(&setup->profile))
+		return 0;
+	return channel_send(setup->channel_fd, MESSAGE_LISTENER, NULL, 0, ONE_FD(listener_fd));
+}
+
+static int wait_at_gate(struct setup *setup)
+{
+	/* An ordinary user can `exec` only into a container whose first process they may inspect.
+	 */
+	bool open_to_exec = setup->rootless && config_unshares(setup->config, CLONE_NEWPID) &&
+			    !setup->config->agent.init;
+
+	if (open_to_exec)
+		prctl(PR_SET_DUMPABLE, 1, 0, 0, 0);
+	int fd = (int)TEMP_FAILURE_RETRY(accept4(setup->gate_fd, NULL, NULL, SOCK_CLOEXEC));
+	if (fd < 0 || dup3(fd, setup->channel_fd, O_CLOEXEC) < 0)
+		return fail_errno("wait to be started");
+	close(fd);
+	fd_close(&setup->gate_fd);
+	return 0;
+}
+
+int step_await_start(struct setup *setup)
+{
+	bool has_hooks = setup->launch && setup->config->hooks[HOOK_START_CONTAINER].count > 0;
+
+	/* An agent gets its listener during `create`, and a hook is a program from the image. */
+	if (has_hooks || filter_has_listener(&setup->profile)) {
+		TRY(step_set_limits(setup));
+		TRY(step_load_filters(setup));
+	}
+	TRY(channel_send(setup->channel_fd, MESSAGE_READY, NULL, 0, NULL));
+	if (!setup->launch || setup->launch->id)
+		TRY(channel_expect(setup->channel_fd, MESSAGE_PROCEED, NULL, 0, NULL));
+	if (setup->gate_fd >= 0)
+		TRY(wait_at_gate(setup));
+	/* An engine may have added an interface since the egress proxy was set up. */
+	if (setup->config->agent.network.enabled && !config_runs_on_host(setup->config))
+		TRY(egress_check_isolation());
+	return has_hooks ? step_run_hooks(setup, HOOK_START_CONTAINER) : 0;
+}
+
+int step_execute(struct setup *setup)
+{
+	const struct program *program = &setup->program;
+
+	if (is_kept(setup))
+		return kept_serve(setup->launch->kept, setup->channel_fd, setup->process);
+	if (!setup->process)
+		return fail(EINVAL, "the config has no process to start");
+	if (setup->launch && setup->config->agent.init)
+		return monitor_run(
+			&(struct monitor_job){ program, setup->channel_fd, setup->terminal_fd,
+					       setup->streams.terminal.on_demand,
+					       setup->attachment->detach, setup->timeout_ms });
+
+	execve(program->path, (char *const *)program->args.items,
+	       (char *const *)program->env.items);
+	/* The container has started by now, so this is its own output, in the words that runc has.
+	 */
+	int r = fail_errno("exec %s", program->path);
+	dprintf(STDERR_FILENO, "%s\n", text_printable(setup->arena, error_message()));
+	return program_failure_status(-r);
+}

@@ -1,0 +1,180 @@
+#include "lifecycle/supervise.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/process.h"
+#include "lifecycle/relay.h"
+
+enum {
+	EVENT_CHILD = RELAY_EVENTS,
+	EVENT_KEEPER,
+	EVENTS,
+};
+
+/* Handlers do the forwarding, so that it goes on while a slow reader holds up the relay. */
+static const struct supervision *attended;
+static struct relay relay;
+static volatile sig_atomic_t continued;
+
+static void send_signal(int number)
+{
+	const int32_t message[] = { MESSAGE_SIGNAL, number };
+
+	if (attended->monitored)
+		send(attended->child->channel_fd, message, sizeof(message),
+		     MSG_NOSIGNAL | MSG_DONTWAIT);
+	else
+		pidfd_send_signal(attended->child->pidfd, number, NULL, 0);
+}
+
+static void on_signal(int number)
+{
+	int saved_errno = errno;
+
+	continued |= number == SIGCONT;
+	if (number == SIGWINCH && relay.master_fd >= 0)
+		relay_copy_size(&relay); /* the pty then signals its own foreground */
+	else
+		send_signal(number);
+	errno = saved_errno;
+}
+
+static void take_signals(void)
+{
+	/* Faults, and the news of paddock's own children, pipes and terminal, are not the
+	 * command's. */
+	static const int own[] = { SIGABRT, SIGBUS, SIGCHLD, SIGFPE,  SIGILL, SIGPIPE,
+				   SIGSEGV, SIGSYS, SIGTRAP, SIGTTIN, SIGTTOU };
+	const struct sigaction forward = { .sa_handler = on_signal };
+	sigset_t forwarded, blocked;
+
+	sigfillset(&forwarded);
+	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
+		sigdelset(&forwarded, own[i]);
+	for (int number = 1; number < NSIG; number++)
+		if (sigismember(&forwarded, number) == 1)
+			sigaction(number, &forward, NULL);
+	sigemptyset(&blocked);
+	sigaddset(&blocked, SIGPIPE);
+	sigprocmask(SIG_SETMASK, &blocked, NULL);
+}
+
+/* Stops as the command did, so that the caller's shell sees its job stop. */
+static void stop_with(int number)
+{
+	struct sigaction saved;
+
+	relay_flush(&relay);
+	relay_release_terminal(&relay);
+	continued = false;
+	sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, &saved);
+	raise(number);
+	sigaction(number, &saved, NULL);
+	if (!continued) /* nothing stops a job that has no shell to resume it */
+		on_signal(SIGCONT);
+}
+
+static void on_command_stopped(int number)
+{
+	bool wants_terminal = (number == SIGTTIN || number == SIGTTOU) && relay.master_fd >= 0;
+
+	if (wants_terminal) {
+		relay.wants_input = true;
+		relay_take_terminal(&relay);
+		if (!relay.reads_input)
+			stop_with(number);
+		channel_send(attended->child->channel_fd, MESSAGE_TAKE_TERMINAL, NULL, 0, NULL);
+	} else if (number == SIGTSTP) {
+		stop_with(SIGTSTP);
+	}
+}
+
+/* Returns 1 once the command has ended. */
+static int hear_monitor(struct outcome *outcome)
+{
+	struct channel_message message;
+	int number;
+
+	int r = channel_receive(attended->child->channel_fd, &message);
+	if (r == -ECONNRESET) { /* it handles every other signal */
+		outcome->status = 128 + SIGKILL;
+		return 1;
+	}
+	TRY(r);
+	channel_fds_close(&message.fds);
+	if (message.type == MESSAGE_EXITED && message.size == sizeof(*outcome)) {
+		memcpy(outcome, message.payload, sizeof(*outcome));
+		outcome->status &= 0xff;
+		return 1;
+	}
+	if (message.type != MESSAGE_STOPPED || message.size != sizeof(number))
+		return fail(EPROTO, "received message %u out of turn", message.type);
+	memcpy(&number, message.payload, sizeof(number));
+	on_command_stopped(number);
+	return 0;
+}
+
+/* The relay's terminal does not turn a newline into a new line, and a report needs it to. */
+static void report(const struct denial *denial, void *context)
+{
+	bool raw = relay.raw;
+
+	if (raw)
+		relay_release_terminal(&relay);
+	if (attended->observer->on_denial)
+		attended->observer->on_denial(denial, context);
+	if (raw)
+		relay_take_terminal(&relay);
+}
+
+static int attend(struct outcome *outcome)
+{
+	struct child *child = attended->child;
+
+	for (;;) {
+		struct pollfd events[EVENTS] = {
+			[EVENT_CHILD] = { attended->monitored ? child->channel_fd : child->pidfd,
+					  POLLIN },
+			[EVENT_KEEPER] = { attended->keeper->fd, POLLIN },
+		};
+		if (continued) {
+			continued = false;
+			relay_take_terminal(&relay);
+			relay_copy_size(&relay);
+		}
+		relay_prepare(&relay, events);
+		if (poll(events, EVENTS, -1) < 0 && errno != EINTR)
+			return fail_errno("wait for the command");
+		relay_act(&relay, events);
+		if (events[EVENT_KEEPER].revents)
+			TRY(keeper_read(attended->keeper, report, attended->observer->context));
+		if (!events[EVENT_CHILD].revents)
+			continue;
+		if (attended->monitored && !TRY(hear_monitor(outcome)))
+			continue;
+		if (!attended->monitored) {
+			outcome->status = TRY(process_reap(child->pid));
+			child->pid = 0;
+		}
+		return 0;
+	}
+}
+
+int supervise(const struct supervision *supervision, struct outcome *outcome)
+{
+	attended = supervision;
+	relay_begin(&relay, supervision->streams, supervision->observer,
+		    supervision->child->master_fd);
+	take_signals();
+	int r = attend(outcome);
+	relay_flush(&relay);
+	child_block_signals();
+	relay_release_terminal(&relay);
+	attended = NULL;
+	return r;
+}
