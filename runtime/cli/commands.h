@@ -5,6 +5,7 @@
 
 extern const struct command spec_command;
 extern const struct command features_command;
+extern const struct command plan_command;
 extern const struct command trust_command;
 
 /* In the order of --help. Ends with NULL. */

@@ -2,6 +2,7 @@ core_sources += files(
   'commands.c',
   'features.c',
   'options.c',
+  'plan.c',
   'policy_options.c',
   'sandbox.c',
   'spec.c',

@@ -120,3 +120,11 @@ int policy_options_configure(const struct invocation *call, struct sandbox_reque
 		log_notice("%s", *notice);
 	return 0;
 }
+
+bool policy_options_given(const struct sandbox_request *request)
+{
+	static const struct sandbox_request zeroed;
+
+	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the parser zeroes padding too */
+	return memcmp(request, &zeroed, sizeof(zeroed)) != 0;
+}

@@ -10,3 +10,6 @@ extern const struct cli_option policy_options[];
 /* sandbox_configure() for a parsed command line, with its notices printed. */
 int policy_options_configure(const struct invocation *call, struct sandbox_request request,
 			     struct sandbox *sandbox);
+
+/* Whether the command line held any of them. */
+bool policy_options_given(const struct sandbox_request *request);

@@ -1,5 +1,4 @@
 /* paddock spec: write a config.json to start from. */
-#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -64,14 +63,6 @@ static int configure_sandbox(const struct invocation *call, struct sandbox_reque
 	return 0;
 }
 
-static bool is_zeroed(const struct sandbox_request *request)
-{
-	static const struct sandbox_request zeroed;
-
-	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the parser zeroes padding too */
-	return memcmp(request, &zeroed, sizeof(zeroed)) == 0;
-}
-
 static int run_spec(const struct invocation *call)
 {
 	const struct spec_options *options = call->options;
@@ -82,7 +73,7 @@ static int run_spec(const struct invocation *call)
 		path = path_from(call->arena, options->bundle, path);
 	if (options->sandbox)
 		TRY(configure_sandbox(call, options->request, &config));
-	else if (call->operands.count || !is_zeroed(&options->request))
+	else if (call->operands.count || policy_options_given(&options->request))
 		return fail(EINVAL, "a command and a policy's options need --sandbox");
 	else
 		config_example(call->arena, options->rootless, &config);
