@@ -381,7 +381,7 @@ static int plan_by_walking(struct planner *planner, bool many)
 		list_push(planner->arena, &plan->sources, *source);
 	if (planner->config->agent.workspace)
 		TRY(find_workspace(planner));
-	TRY(rules_add_policy(rules, &planner->config->agent));
+	TRY(rules_compile_policy(rules, &planner->config->agent));
 	add_config_paths(planner, many, true);
 	TRY(find_matches(planner, many));
 	TRY(choose_mounts(planner));

@@ -183,7 +183,7 @@ static int protect_ignore_files(struct deny_rules *rules)
 			    &names);
 }
 
-int rules_add_policy(struct deny_rules *rules, const struct agent_policy *policy)
+int rules_compile_policy(struct deny_rules *rules, const struct agent_policy *policy)
 {
 	list_each(set, &policy->rule_sets) {
 		struct deny_set like = { SET_PATTERNS, set->access, set->built_in, set };

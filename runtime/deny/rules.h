@@ -42,7 +42,7 @@ struct deny_rules {
 struct deny_rules *rules_new(struct arena *arena);
 
 /* Adds the rule sets, lifts and reserved directories. Needs the layout. */
-int rules_add_policy(struct deny_rules *rules, const struct agent_policy *policy);
+int rules_compile_policy(struct deny_rules *rules, const struct agent_policy *policy);
 
 /* Marks the sets that a match could leave by moving to a lifted path. Needs the rules sealed. */
 void rules_note_lifts(struct deny_rules *rules, const struct agent_policy *policy);
