@@ -1,9 +1,19 @@
 #include "cli/commands.h"
 
+/* clang-format off */
 const struct command *const all_commands[] = {
 	&plan_command,
 	&trust_command,
+	&create_command,
+	&start_command,
+	&run_command,
+	&exec_command,
+	&state_command,
+	&kill_command,
+	&delete_command,
+	&list_command,
 	&spec_command,
 	&features_command,
 	NULL,
 };
+/* clang-format on */

@@ -3,6 +3,14 @@
 
 #include "cli/options.h"
 
+extern const struct command create_command;
+extern const struct command start_command;
+extern const struct command run_command;
+extern const struct command exec_command;
+extern const struct command state_command;
+extern const struct command kill_command;
+extern const struct command delete_command;
+extern const struct command list_command;
 extern const struct command spec_command;
 extern const struct command features_command;
 extern const struct command plan_command;

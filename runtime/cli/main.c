@@ -20,6 +20,8 @@ static const struct cli_option global_options[] = {
 	{ "debug", 0, NULL, option_flag, GLOBAL(debug), "log each step" },
 	{ "systemd-cgroup", 0, NULL, option_flag, GLOBAL(systemd_cgroup),
 	  "have systemd make cgroups; cgroupsPath is SLICE:PREFIX:NAME" },
+	{ "cgroup-manager", 0, "cgroupfs|systemd|disabled", option_string, GLOBAL(cgroup_manager),
+	  "who makes cgroups, if anyone" },
 	{ "rootless", 0, "auto|true|false", option_string, GLOBAL(rootless),
 	  "go on without cgroups where they may not be made" },
 	{ "version", 'v', NULL, option_flag, GLOBAL(version), "print the version" },
@@ -82,19 +84,26 @@ static int find_command(struct arena *arena, const char *name, const struct comm
 	return fail(EINVAL, "unknown command \"%s\"%s", name, suggestion_text(arena, &suggestion));
 }
 
+static int check_choice(struct arena *arena, const char *option, const char *value,
+			const char *choices)
+{
+	const string_list valid = text_split(arena, choices, ", ");
+
+	if (!string_list_has(&valid, value))
+		return fail(EINVAL, "invalid %s: %s is not one of %s", option, value, choices);
+	return 0;
+}
+
 static int apply_global_options(struct arena *arena, struct global_options *global)
 {
-	bool json = text_equal(global->log_format, "json");
-
-	if (!json && !text_equal(global->log_format, "text"))
-		return fail(EINVAL, "invalid log-format: %s", global->log_format);
-	if (!text_equal(global->rootless, "auto") && !text_equal(global->rootless, "true") &&
-	    !text_equal(global->rootless, "false"))
-		return fail(EINVAL, "--rootless: \"%s\" is not auto, true or false",
-			    global->rootless);
+	TRY(check_choice(arena, "log-format", global->log_format, "text, json"));
+	TRY(check_choice(arena, "rootless", global->rootless, "auto, true, false"));
+	TRY(check_choice(arena, "cgroup-manager", global->cgroup_manager,
+			 "cgroupfs, systemd, disabled"));
+	global->systemd_cgroup |= text_equal(global->cgroup_manager, "systemd");
 	if (!global->root)
 		global->root = place_runtime(arena);
-	return log_open(global->log, json, global->debug);
+	return log_open(global->log, text_equal(global->log_format, "json"), global->debug);
 }
 
 /* A closed stdio number would go to the next file opened, which the container would inherit. */
@@ -108,7 +117,9 @@ static int fill_stdio(void)
 
 static int dispatch(struct arena *arena, char *const *words, const struct command **command)
 {
-	struct global_options global = { .log_format = "text", .rootless = "auto" };
+	struct global_options global = { .log_format = "text",
+					 .rootless = "auto",
+					 .cgroup_manager = "cgroupfs" };
 	struct invocation outer = { .arena = arena, .options = &global };
 
 	TRY(fill_stdio());

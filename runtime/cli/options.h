@@ -32,7 +32,7 @@ struct option_group {
 
 struct global_options {
 	const char *root; /* never NULL */
-	const char *log, *log_format, *rootless;
+	const char *log, *log_format, *rootless, *cgroup_manager;
 	bool debug, systemd_cgroup, version;
 };
 

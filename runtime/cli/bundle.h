@@ -1,0 +1,19 @@
+/* What `create`, `run` and `exec` have in common on the command line. */
+#pragma once
+
+#include "cli/options.h"
+#include "lifecycle/container.h"
+
+/* Over a struct attachment. */
+extern const struct cli_option attachment_options[];
+
+struct bundle_request {
+	const char *bundle;
+	struct launch launch;
+};
+
+/* Over a struct bundle_request. */
+extern const struct cli_option bundle_options[];
+
+/* Loads and plans the bundle, and completes `request->launch` for the id on the command line. */
+int bundle_prepare(const struct invocation *call, struct bundle_request *request);

@@ -1,0 +1,120 @@
+#include <pwd.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/places.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "lifecycle/store.h"
+
+#define COLUMNS 6
+#define COLUMN_WIDTH_MIN 12
+#define COLUMN_GAP 3
+
+struct list_options {
+	const char *format;
+	bool quiet;
+};
+
+static const struct cli_option options[] = {
+	{ "format", 'f', "table|json", option_string, offsetof(struct list_options, format),
+	  "the output's format" },
+	{ "quiet", 'q', NULL, option_flag, offsetof(struct list_options, quiet), "print only ids" },
+	{ 0 },
+};
+
+typedef LIST(struct container_state) state_list;
+
+struct row {
+	const char *cells[COLUMNS];
+};
+
+/* The store opens only the caller's own containers. */
+static const char *owner_name(struct arena *arena)
+{
+	const struct passwd *account = getpwuid(geteuid());
+
+	return account ? arena_strdup(arena, account->pw_name)
+		       : arena_printf(arena, "#%u", geteuid());
+}
+
+static int collect(const struct invocation *call, state_list *states)
+{
+	struct arena *arena = call->arena;
+	const char *root = call->global->root, *owner = NULL;
+	string_list ids = { 0 };
+
+	int r = store_list(arena, root, &ids);
+	if (r < 0) /* the default root does not exist until something has run */
+		return r == -ENOENT && text_equal(root, place_runtime(arena)) ? 0 : r;
+	list_each(id, &ids) {
+		auto_container struct container container = CONTAINER_NONE;
+		r = store_open(arena, root, *id, &container);
+		if (r < 0 && r != -ENOENT)
+			log_warning("load container %s: %s", *id, error_message());
+		if (r < 0)
+			continue;
+		struct container_record *record = arena_new(arena, struct container_record);
+		*record = container.record;
+		owner = owner ? owner : owner_name(arena);
+		list_push(arena, states, { record, container_status(&container), owner });
+	}
+	return 0;
+}
+
+static void print_table(struct arena *arena, const state_list *states)
+{
+	LIST(struct row) rows = { 0 };
+	size_t widths[COLUMNS] = { 0 };
+
+	list_push(arena, &rows, { { "ID", "PID", "STATUS", "BUNDLE", "CREATED", "OWNER" } });
+	list_each(state, states) {
+		const struct container_record *record = state->record;
+		int pid = state->status == STATUS_STOPPED ? 0 : record->init.pid;
+		list_push(arena, &rows,
+			  { { record->id, arena_printf(arena, "%d", pid),
+			      container_status_name(state->status),
+			      text_printable(arena, record->bundle), record->created,
+			      state->owner_name } });
+	}
+	list_each(row, &rows)
+		for (size_t i = 0; i < COLUMNS; i++)
+			widths[i] = MAX(widths[i],
+					MAX(strlen(row->cells[i]) + COLUMN_GAP, COLUMN_WIDTH_MIN));
+	list_each(row, &rows) {
+		for (size_t i = 0; i < COLUMNS - 1; i++)
+			printf("%-*s", (int)widths[i], row->cells[i]);
+		puts(row->cells[COLUMNS - 1]);
+	}
+}
+
+static int list(const struct invocation *call)
+{
+	const struct list_options *chosen = call->options;
+	bool json = chosen->format && text_equal(chosen->format, "json");
+	state_list states = { 0 };
+
+	if (chosen->format && !json && !text_equal(chosen->format, "table"))
+		return fail(EINVAL, "invalid format option: %s", chosen->format);
+	TRY(collect(call, &states));
+	if (chosen->quiet)
+		list_each(state, &states)
+			puts(state->record->id);
+	else if (json)
+		fputs(state_list_format(call->arena, states.items, states.count).data, stdout);
+	else
+		print_table(call->arena, &states);
+	return 0;
+}
+
+const struct command list_command = {
+	.name = "list",
+	.usage = "[OPTIONS]",
+	.summary = "list the containers and the kept sandboxes",
+	.example = "paddock list --format json",
+	.groups = { { options } },
+	.options_size = sizeof(struct list_options),
+	.run = list,
+};
