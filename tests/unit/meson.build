@@ -2,6 +2,7 @@ cmocka = dependency('cmocka', required: get_option('tests'), disabler: true)
 
 foreach name : [
   'base',
+  'filter',
   'cgroup',
   'git_config',
   'map',
