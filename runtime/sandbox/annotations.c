@@ -215,7 +215,7 @@ static int read_policy(struct arena *arena, const char *text, const char *home,
 		list_push(arena, &policy.protect_paths,
 			  { .text = agent->workspace, .source = name });
 	}
-	TRY(rules_add_policy(arena, &policy, home, agent));
+	TRY(rules_from_policy(arena, &policy, home, agent));
 	TRY(add_lifts(arena, &policy.readonly_paths, false, home, agent));
 	TRY(add_lifts(arena, &policy.read_paths, false, home, agent));
 	TRY(add_lifts(arena, &policy.readwrite_paths, true, home, agent));
@@ -269,6 +269,6 @@ int sandbox_read_annotations(struct arena *arena, struct config *config)
 		TRY(read_resolved(arena, resolved, agent));
 	else if (agent->workspace)
 		rules_add_defaults(arena, home, &env, agent);
-	TRY(rules_add_policy(arena, &patterns, home, agent));
+	TRY(rules_from_policy(arena, &patterns, home, agent));
 	return policy ? read_policy(arena, policy, home, agent) : 0;
 }

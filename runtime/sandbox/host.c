@@ -73,7 +73,7 @@ static int read_policy(struct builder *builder)
 	builder->process->env = environment_filter(arena, environ, &sandbox->removed_variables);
 	rules_add_defaults(arena, sandbox->home, &builder->process->env, builder->agent);
 	list_each(layer, &builder->layers.list)
-		TRY(rules_add_policy(arena, &layer->policy, sandbox->home, builder->agent));
+		TRY(rules_from_policy(arena, &layer->policy, sandbox->home, builder->agent));
 	rules_set_network(arena, &sandbox->policy, builder->agent);
 	builder->agent->network.enabled = true;
 	return 0;

@@ -66,8 +66,8 @@ static int add_path(struct arena *arena, struct rule rule, const char *home, rul
 	return 0;
 }
 
-int rules_add_policy(struct arena *arena, const struct policy *policy, const char *home,
-		     struct agent_policy *agent)
+int rules_from_policy(struct arena *arena, const struct policy *policy, const char *home,
+		      struct agent_policy *agent)
 {
 	const struct rule_set written[] = {
 		{ ACCESS_DENIED, false, policy->deny_patterns, policy->deny_paths },

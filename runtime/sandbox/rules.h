@@ -30,8 +30,8 @@ void rules_protect_home(struct arena *arena, const char *home, rule_list *paths)
 void rules_deny_system(struct arena *arena, rule_list *paths);
 
 /* One layer's denied and protected patterns and paths, in sets of their own. */
-int rules_add_policy(struct arena *arena, const struct policy *policy, const char *home,
-		     struct agent_policy *agent);
+int rules_from_policy(struct arena *arena, const struct policy *policy, const char *home,
+		      struct agent_policy *agent);
 
 /* The network rules, published ports and mount budget. */
 void rules_set_network(struct arena *arena, const struct policy *policy,
