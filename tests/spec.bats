@@ -90,3 +90,30 @@ require_oci_schemas() {
 	paddock features >features.json
 	fits_schema "$SCHEMAS/features-schema.json" features.json
 }
+
+@test "state fits the OCI schema, from created to stopped" {
+	require_oci_schemas
+	make_bundle true
+	edit_config '.annotations = {"test.example.key": "value"}'
+	create_container one
+	paddock state one >created.json
+	fits_schema "$SCHEMAS/state-schema.json" created.json
+	paddock start one
+	wait_until has_status one stopped
+	paddock state one >stopped.json
+	fits_schema "$SCHEMAS/state-schema.json" stopped.json
+}
+
+# bats test_tags=both
+@test "a faulty config is refused by file, line and path, and makes no container" {
+	make_bundle true
+	edit_config '.process.rlimits[0].soft = -1'
+	line=$(grep -n '"soft"' config.json | cut -d: -f1)
+	run paddock run one
+	assert_status 1
+	assert_output_has "$BUNDLE/config.json:$line: process.rlimits[0].soft: -1 is not"
+	assert_equal "$(paddock list -q)" ""
+
+	edit_config '.process.rlimits[0].soft = 64'
+	paddock run one
+}
