@@ -1,7 +1,6 @@
 #include "egress/dns.h"
 
 #include <arpa/nameser.h>
-#include <search.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -16,29 +15,15 @@
 #define FLAG_RECURSION_DESIRED 0x01
 #define FLAG_RECURSION_AVAILABLE 0x80
 
-struct stand_in {
-	const char *name;
-	uint32_t number;
-};
-
 struct question {
 	char name[NAME_SIZE]; /* "" if it is no host name */
 	unsigned type, class;
 	size_t end;
 };
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(((const struct stand_in *)a)->name, ((const struct stand_in *)b)->name);
-}
-
-static void keep_node(UNUSED void *node)
-{
-}
-
 void dns_release(struct dns *dns)
 {
-	tdestroy(dns->by_name, keep_node);
+	map_release(&dns->by_name);
 	arena_release(&dns->arena);
 }
 
@@ -46,18 +31,16 @@ void dns_release(struct dns *dns)
 static uint32_t stand_in_for(struct dns *dns, const char *name)
 {
 	pthread_mutex_lock(&dns->lock);
-	struct stand_in **found =
-		tfind(&(struct stand_in){ .name = name }, &dns->by_name, compare_names);
-	if (!found && dns->by_number.count < STAND_INS_MAX) {
-		struct stand_in *added = arena_new(&dns->arena, struct stand_in);
-		*added = (struct stand_in){ arena_strdup(&dns->arena, name),
-					    (uint32_t)dns->by_number.count };
-		list_push(&dns->arena, &dns->by_number, added);
-		found = tsearch(added, &dns->by_name, compare_names);
+	uint32_t *address = map_get_text(&dns->by_name, name);
+	if (!address && dns->names.count < STAND_INS_MAX) {
+		const char *kept = arena_strdup(&dns->arena, name);
+		address = arena_new(&dns->arena, uint32_t);
+		*address = FIRST_STAND_IN + (uint32_t)dns->names.count;
+		list_push(&dns->arena, &dns->names, kept);
+		map_put_text(&dns->by_name, kept, address);
 	}
-	uint32_t address = found ? FIRST_STAND_IN + (*found)->number : 0;
 	pthread_mutex_unlock(&dns->lock);
-	return address;
+	return address ? *address : 0;
 }
 
 void dns_restore_name(struct dns *dns, struct endpoint *target)
@@ -69,8 +52,8 @@ void dns_restore_name(struct dns *dns, struct endpoint *target)
 	memcpy(&address, target->address.bytes + 12, sizeof(address));
 	uint32_t number = ntohl(address) - FIRST_STAND_IN;
 	pthread_mutex_lock(&dns->lock);
-	if (number < dns->by_number.count)
-		snprintf(target->name, NAME_SIZE, "%s", dns->by_number.items[number]->name);
+	if (number < dns->names.count)
+		snprintf(target->name, NAME_SIZE, "%s", dns->names.items[number]);
 	pthread_mutex_unlock(&dns->lock);
 }
 

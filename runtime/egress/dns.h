@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 #include "base/arena.h"
+#include "base/map.h"
 #include "egress/address.h"
 
 #define DNS_MESSAGE_MAX 512
@@ -16,8 +17,8 @@ struct dns {
 	char own_name[NAME_SIZE]; /* the container's, which is its loopback */
 	pthread_mutex_t lock;
 	struct arena arena;
-	LIST(struct stand_in *) by_number;
-	void *by_name; /* a tsearch(3) tree */
+	string_list names; /* in the order of their addresses */
+	struct map by_name;
 };
 
 void dns_release(struct dns *dns);

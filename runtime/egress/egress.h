@@ -26,14 +26,22 @@ int egress_open(const struct config *config, int keeper_fd);
 /* Fails if the caller's network namespace has a way out that is not through the keeper. */
 int egress_check_isolation(void);
 
+struct proxy;
+
 /*
  * In a thread of the keeper, in the host's network namespace: serves the listeners of `sockets`,
- * which it takes over, until `stop_fd` is readable and what the container sent has been passed on.
- * It needs CAP_SYS_ADMIN, CAP_NET_ADMIN and CAP_NET_BIND_SERVICE over the container's network
- * namespace, and `config` for the rest of the process's life.
+ * which it takes over, until `stop_fd` is readable. It needs CAP_SYS_ADMIN, CAP_NET_ADMIN and
+ * CAP_NET_BIND_SERVICE over the container's network namespace. `config`, `stop_fd` and `*proxy`
+ * must last as long as the process.
  *
- * Every denial is reported before the client learns of it. `report` is called from other threads,
- * one at a time, and never after this has returned.
+ * Every denial is reported before the client learns of it, but for one on loopback. `report` is
+ * called from other threads, one at a time, and never after this has returned.
  */
 int egress_serve(const struct config *config, struct channel_message *sockets, int stop_fd,
-		 denial_handler *report, void *context);
+		 denial_handler *report, void *context, struct proxy **proxy);
+
+/*
+ * The keeper's last step, when nobody waits for it: passes on what the container had sent to a slow
+ * server, as the kernel would for a process that has ended. `proxy` may be NULL.
+ */
+void egress_flush(struct proxy *proxy);

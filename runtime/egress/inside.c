@@ -1,13 +1,13 @@
 #include "egress/inside.h"
 
 #include <linux/sockios.h>
-#include <pthread.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/thread.h"
 
 static void add_forward(struct arena *arena, forward_list *forwards, struct forward added)
 {
@@ -52,42 +52,33 @@ forward_list forwards_list(struct arena *arena, const struct network_policy *pol
 	return forwards;
 }
 
+static int open_stream(int family)
+{
+	int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	return fd < 0 ? fail_errno("open a socket") : fd;
+}
+
 struct errand {
 	int peer_fd, family;
-	int result;
 };
 
-static void *make_socket(void *argument)
+static int open_stream_inside(void *context)
 {
-	struct errand *errand = argument;
-	auto_close int namespace_fd = errand->peer_fd < 0 ? -1 : ioctl(errand->peer_fd, SIOCGSKNS);
+	const struct errand *errand = context;
+	auto_close int namespace_fd = ioctl(errand->peer_fd, SIOCGSKNS);
 
-	if (errand->peer_fd < 0 || (namespace_fd >= 0 && setns(namespace_fd, CLONE_NEWNET) == 0))
-		errand->result =
-			socket(errand->family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (errand->result < 0)
-		errand->result = -errno;
-	return NULL;
+	if (namespace_fd < 0 || setns(namespace_fd, CLONE_NEWNET) < 0)
+		return fail_errno("enter the container's network");
+	return open_stream(errand->family);
 }
 
 int socket_beside(int peer_fd, const struct address *address)
 {
-	struct errand errand = { peer_fd, address_is_ipv4(address) ? AF_INET : AF_INET6, -1 };
-	pthread_t thread;
+	struct errand errand = { peer_fd, address_is_ipv4(address) ? AF_INET : AF_INET6 };
 
-	if (peer_fd < 0) {
-		make_socket(&errand);
-	} else {
-		/* A thread that enters has no right to come back, so one is sent to end there. */
-		int code = pthread_create(&thread, NULL, make_socket, &errand);
-		if (code != 0)
-			return fail_code(code, "start a thread");
-		pthread_join(thread, NULL);
-	}
-	if (errand.result < 0)
-		return fail_code(errand.result, "open a socket on the %s's network",
-				 peer_fd < 0 ? "host" : "container");
-	return errand.result;
+	/* A thread that enters has no right to come back, so one is sent to end there. */
+	return peer_fd < 0 ? open_stream(errand.family) : thread_run(open_stream_inside, &errand);
 }
 
 int socket_serve(int fd, int type, const struct address *address, uint16_t port)

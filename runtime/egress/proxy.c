@@ -2,13 +2,13 @@
 
 #include <sys/resource.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "egress/relay.h"
 
 #define STACK_BYTES ((size_t)512 * 1024)
-#define FINISH_SECONDS 30
 
 struct proxy *proxy_new(int catcher_fd, int stop_fd, denial_handler *report, void *context)
 {
@@ -18,7 +18,7 @@ struct proxy *proxy_new(int catcher_fd, int stop_fd, denial_handler *report, voi
 	*proxy = (struct proxy){
 		.arena = arena,
 		.catcher_fd = catcher_fd,
-		.stop_fd = fcntl(stop_fd, F_DUPFD_CLOEXEC, 0),
+		.stop_fd = stop_fd,
 		.dns.lock = PTHREAD_MUTEX_INITIALIZER,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.session_ended = PTHREAD_COND_INITIALIZER,
@@ -28,34 +28,18 @@ struct proxy *proxy_new(int catcher_fd, int stop_fd, denial_handler *report, voi
 	return proxy;
 }
 
-static void unlock_and_free_if_unused(struct proxy *proxy)
+void proxy_await(struct proxy *proxy, int milliseconds)
 {
-	bool unused = proxy->abandoned && proxy->session_count == 0;
+	int64_t end = clock_ns(CLOCK_MONOTONIC) + milliseconds * NS_PER_MS;
+	const struct timespec deadline = { end / NS_PER_SECOND, end % NS_PER_SECOND };
 
-	pthread_mutex_unlock(&proxy->lock);
-	if (!unused)
-		return;
-	fd_close(&proxy->catcher_fd);
-	fd_close(&proxy->stop_fd);
-	dns_release(&proxy->dns);
-	arena_release(&proxy->denial_arena);
-	struct arena arena = proxy->arena;
-	arena_release(&arena);
-}
-
-void proxy_finish(struct proxy *proxy)
-{
-	struct timespec deadline;
-
-	clock_gettime(CLOCK_MONOTONIC, &deadline);
-	deadline.tv_sec += FINISH_SECONDS;
 	pthread_mutex_lock(&proxy->lock);
 	while (proxy->session_count > proxy->lookup_count &&
 	       pthread_cond_clockwait(&proxy->session_ended, &proxy->lock, CLOCK_MONOTONIC,
 				      &deadline) == 0)
 		;
-	proxy->abandoned = true;
-	unlock_and_free_if_unused(proxy);
+	proxy->report = NULL;
+	pthread_mutex_unlock(&proxy->lock);
 }
 
 void proxy_count_lookup(struct proxy *proxy, bool begins)
@@ -74,7 +58,7 @@ int proxy_deny(struct proxy *proxy, const struct denial *denial)
 	const char *sentence = denial_sentence(&arena, denial);
 
 	pthread_mutex_lock(&proxy->lock);
-	if (!proxy->abandoned && proxy->denials.count <= DENIALS_MAX &&
+	if (proxy->report && proxy->denials.count <= DENIALS_MAX &&
 	    !string_list_has(&proxy->denials, sentence)) {
 		proxy->report(proxy->denials.count < DENIALS_MAX ? denial : &last, proxy->context);
 		list_push(&proxy->denial_arena, &proxy->denials,
@@ -95,7 +79,7 @@ static void end_session(struct session *session)
 	proxy->session_count--;
 	free(session);
 	pthread_cond_signal(&proxy->session_ended);
-	unlock_and_free_if_unused(proxy);
+	pthread_mutex_unlock(&proxy->lock);
 }
 
 static void *run_session(void *argument)

@@ -1,4 +1,4 @@
-/* What the threads of one container's proxy share. */
+/* What the threads of one container's proxy share. It lasts as long as the keeper. */
 #pragma once
 
 #include "egress/catcher.h"
@@ -33,7 +33,6 @@ struct proxy {
 	pthread_cond_t session_ended;
 	struct session *sessions;
 	unsigned session_count, lookup_count;
-	bool abandoned; /* the last session frees the proxy */
 	denial_handler *report;
 	void *context;
 	struct arena denial_arena;
@@ -43,13 +42,13 @@ struct proxy {
 /* Takes over `catcher_fd`. The rules are the caller's to fill in. */
 struct proxy *proxy_new(int catcher_fd, int stop_fd, denial_handler *report, void *context);
 
-/* Waits for the sessions that can still have data to pass on, and gives up the proxy. */
-void proxy_finish(struct proxy *proxy);
+/* Waits for the sessions that can still have data to pass on. No denial is reported afterwards. */
+void proxy_await(struct proxy *proxy, int milliseconds);
 
 /* Serves a copy of `session` on a new thread, or turns its client away if there are too many. */
 void proxy_start_session(const struct session *session);
 
-/* Brackets a lookup: nothing can interrupt one, so proxy_finish() does not wait for it. */
+/* Brackets a lookup: nothing can interrupt one, so proxy_await() does not wait for it. */
 void proxy_count_lookup(struct proxy *proxy, bool begins);
 
 /* Reports a denial unless it has been, and fails with its sentence and -EACCES. */

@@ -10,7 +10,8 @@
 
 #define PIPE_BYTES (256 * 1024)
 #define KEEPALIVE_SECONDS 60
-#define STALL_MS 2000 /* for the last bytes, when their sender is gone */
+#define IDLE_MS 2000   /* until an unused pipe is closed */
+#define STALL_MS 20000 /* for the last bytes, when their sender is gone */
 
 enum content {
 	CONTENT_OPAQUE,
@@ -193,7 +194,10 @@ static void run(struct relay *relay, int stop_fd)
 		struct pollfd fds[] = { interest(out, in), interest(in, out), { stop_fd, POLLIN } };
 		bool holds_pipe =
 			(out->pipe[0] >= 0 && !out->piped) || (in->pipe[0] >= 0 && !in->piped);
-		int ready = poll(fds, ARRAY_SIZE(fds), stop_fd < 0 || holds_pipe ? STALL_MS : -1);
+		int ready = poll(fds, ARRAY_SIZE(fds),
+				 stop_fd < 0  ? STALL_MS
+				 : holds_pipe ? IDLE_MS
+					      : -1);
 		if (ready < 0 && errno == EINTR)
 			continue;
 		if (ready < 0 || (ready == 0 && stop_fd < 0))

@@ -10,8 +10,10 @@
 #include "egress/netlink.h"
 #include "egress/session.h"
 
-#define BURST 64     /* taken from one socket before the others get their turn */
-#define PAUSE_MS 100 /* when the keeper is out of descriptors or memory */
+#define BURST 64       /* taken from one socket before the others get their turn */
+#define PAUSE_MS 100   /* when the keeper is out of descriptors or memory */
+#define SETTLE_MS 100  /* for the last data, while the runtime waits */
+#define FLUSH_MS 60000 /* and once it no longer does */
 
 enum {
 	SLOT_STOP,
@@ -32,7 +34,7 @@ static void server_close(struct server *server)
 {
 	for (size_t i = SLOT_DNS; i < server->slots.count; i++)
 		fd_close(&server->slots.items[i].fd);
-	proxy_finish(server->proxy);
+	proxy_await(server->proxy, SETTLE_MS);
 }
 
 static void add_slot(struct server *server, int fd)
@@ -72,7 +74,7 @@ static int read_policy(struct server *server, const struct config *config)
 	struct proxy *proxy = server->proxy;
 	struct utsname host;
 
-	if (proxy->stop_fd < 0 || uname(&host) < 0)
+	if (uname(&host) < 0)
 		return fail_errno("start the proxy");
 	const char *name = config->hostname ? config->hostname : host.nodename;
 	if (!name_parse(name, strlen(name), proxy->dns.own_name))
@@ -195,7 +197,7 @@ static void block_broken_pipes(void)
 }
 
 int egress_serve(const struct config *config, struct channel_message *sockets, int stop_fd,
-		 denial_handler *report, void *context)
+		 denial_handler *report, void *context, struct proxy **proxy)
 {
 	CLEANUP(channel_fds_close) struct channel_fds fds = sockets->fds;
 
@@ -207,6 +209,7 @@ int egress_serve(const struct config *config, struct channel_message *sockets, i
 	struct server server = {
 		.proxy = proxy_new(fd_take(&fds.items[INSIDE_CATCHER]), stop_fd, report, context),
 	};
+	*proxy = server.proxy;
 	add_slot(&server, stop_fd);
 	add_slot(&server, server.proxy->catcher_fd);
 	add_slot(&server, fd_take(&fds.items[INSIDE_DNS]));
@@ -223,4 +226,10 @@ int egress_serve(const struct config *config, struct channel_message *sockets, i
 	}
 	channel_fds_close(&fds);
 	return run(&server);
+}
+
+void egress_flush(struct proxy *proxy)
+{
+	if (proxy)
+		proxy_await(proxy, FLUSH_MS);
 }

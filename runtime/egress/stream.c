@@ -2,28 +2,20 @@
 
 #include <string.h>
 #include <sys/param.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
 
-static int64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 struct patience patience_for(int milliseconds, int stop_fd)
 {
-	return (struct patience){ now_ms() + milliseconds, stop_fd };
+	return (struct patience){ clock_ms() + milliseconds, stop_fd };
 }
 
 int patience_poll(struct patience patience, struct pollfd *fds, size_t count)
 {
 	fds[count] = (struct pollfd){ patience.stop_fd, POLLIN };
-	int64_t left = patience.deadline_ms - now_ms();
+	int64_t left = patience.deadline_ms - clock_ms();
 	long ready = TEMP_FAILURE_RETRY(poll(fds, count + 1, (int)MAX(left, 0)));
 	if (ready < 0)
 		return fail_errno("wait for a connection");

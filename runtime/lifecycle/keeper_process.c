@@ -43,6 +43,7 @@ struct keeper_process {
 	LIST(int) placeholders;
 	struct channel_message sockets;
 	struct thread proxy;
+	struct proxy *egress;
 	struct watcher watcher;
 	bool is_watching;
 };
@@ -195,7 +196,7 @@ static int serve_network(void *context)
 	int r = keeper_confine_proxy();
 	if (r == 0)
 		r = egress_serve(keeper->plan->config, &keeper->sockets, pidfd, report,
-				 &keeper->runtime);
+				 &keeper->runtime, &keeper->egress);
 	if (r < 0)
 		process_signal(pidfd, SIGKILL);
 	return r;
@@ -315,5 +316,6 @@ void keeper_run(const struct keeper_job *job, int runtime_fd)
 	if (tidied < 0)
 		confess(&keeper, tidied);
 	channel_send(runtime_fd, KEEPER_MESSAGE_DONE, NULL, 0, NULL);
+	egress_flush(keeper.egress);
 	_exit(r < 0 || tidied < 0);
 }

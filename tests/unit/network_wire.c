@@ -195,7 +195,7 @@ TEST(each_name_keeps_a_stand_in_of_its_own)
 		dns_restore_name(&dns, &target);
 		assert_string_equal(target.name, arena_printf(&arena, "n%u.test", number));
 	}
-	assert_true(dns.by_number.count <= 1000);
+	assert_true(dns.names.count <= 1000);
 }
 
 TEST(some_names_get_no_stand_in)
@@ -211,7 +211,7 @@ TEST(some_names_get_no_stand_in)
 	assert_int_equal(look_up(&dns, "a.invalid", ns_t_a, &target), ns_r_nxdomain);
 	assert_int_equal(look_up(&dns, "b\\.a.test", ns_t_a, &target), ns_r_nxdomain);
 	assert_int_equal(look_up(&dns, "b\\000.a.test", ns_t_a, &target), ns_r_nxdomain);
-	assert_int_equal(dns.by_number.count, 0);
+	assert_int_equal(dns.names.count, 0);
 }
 
 int main(void)
