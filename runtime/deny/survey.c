@@ -49,7 +49,7 @@ static struct surveyed *add(struct survey *survey, const char *path,
 	if (!directory)
 		abort();
 	directory->source = source;
-	memcpy(directory->path, path, strlen(path));
+	memcpy(directory->path, path, strlen(path) + 1);
 	map_put_text(&survey->by_path, directory->path, directory);
 	make_due(survey, directory);
 	return directory;

@@ -185,12 +185,14 @@ static int start_keeper(struct creation *self)
 {
 	if (self->keeper_channel < 0)
 		return 0;
-	TRY(keeper_start(&(struct keeper_job){ .plan = self->launch->plan,
-					       .container_pid = self->child.pid,
-					       .container_pidfd = self->child.pidfd,
-					       .container_fd = self->keeper_channel,
-					       .detached = self->launch->attachment.detach },
-			 &self->keeper));
+	TRY(keeper_start(
+		&(struct keeper_job){ .plan = self->launch->plan,
+				      .container_pid = self->child.pid,
+				      .container_pidfd = self->child.pidfd,
+				      .container_fd = self->keeper_channel,
+				      .cgroup = self->launch->id ? NULL : self->container.cgroup,
+				      .detached = self->gated || self->launch->attachment.detach },
+		&self->keeper));
 	fd_close(&self->keeper_channel);
 	return 0;
 }

@@ -212,7 +212,9 @@ static int take_leave(struct client *self)
 	channel_send(self->monitor.channel_fd, MESSAGE_DRAIN, NULL, 0, &outputs);
 	while (self->keeper.fd >= 0 && poll(&(struct pollfd){ self->keeper.fd, POLLIN }, 1, 0) > 0)
 		TRY(keeper_read(&self->keeper, self->observer->on_denial, self->observer->context));
-	return 0;
+	/* If the sandbox has been ended meanwhile, its keeper sweeps instead. */
+	int r = keeper_settle(&self->keeper, self->observer->on_denial, self->observer->context);
+	return r == -ECONNRESET ? 0 : r;
 }
 
 int kept_run(struct arena *arena, const struct kept_sandbox *sandbox,
@@ -238,6 +240,9 @@ int kept_run(struct arena *arena, const struct kept_sandbox *sandbox,
 	*outcome = (struct outcome){ 0 };
 	TRY(streams_plan(&needs, &self.streams));
 	TRY(reach(&self));
+	/* A secret that the host has only just written is masked before the command starts. */
+	TRY(keeper_settle(&self.keeper, observer->on_denial, observer->context));
+	TRY(channel_send(self.monitor.channel_fd, MESSAGE_PROCEED, NULL, 0, NULL));
 	child_block_signals();
 	streams_hand_over(&self.streams);
 	int r = child_await_start(&self.monitor);

@@ -78,6 +78,7 @@ static int run_command(int channel_fd, struct channel_message *message, struct p
 	    message->fds.count != STREAMS + 1)
 		return fail(EPROTO, "received a malformed command");
 	memcpy(&command, message->payload, sizeof(command));
+	TRY(channel_expect(channel_fd, MESSAGE_PROCEED, NULL, 0, NULL));
 	TRY(read_strings(&arena, message->fds.items[STREAMS], command.argument_count, &process));
 	TRY(streams_adopt(message->fds.items));
 	channel_fds_close(&message->fds);

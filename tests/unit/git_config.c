@@ -15,7 +15,7 @@ static struct git_config_vetting vet(struct arena *arena, const char *text)
 TEST(what_git_writes_is_harmless_however_it_is_saved)
 {
 	static const char *const texts[] = {
-		FRESH,
+		(FRESH),
 		"",
 		"\xef\xbb\xbf[core]\r\n\tbare = false\r\n",
 		"# note\n; note\n\n[USER]\nName=Zo\xc3\xab",
