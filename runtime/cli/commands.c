@@ -2,6 +2,7 @@
 
 /* clang-format off */
 const struct command *const all_commands[] = {
+	&sandbox_command,
 	&plan_command,
 	&trust_command,
 	&create_command,

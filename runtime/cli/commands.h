@@ -11,6 +11,7 @@ extern const struct command state_command;
 extern const struct command kill_command;
 extern const struct command delete_command;
 extern const struct command list_command;
+extern const struct command sandbox_command;
 extern const struct command spec_command;
 extern const struct command features_command;
 extern const struct command plan_command;

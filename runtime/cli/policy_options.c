@@ -51,7 +51,7 @@ static int read_budget(UNUSED struct arena *arena, const char *value, void *fiel
 	return 0;
 }
 
-static int read_duration(UNUSED struct arena *arena, const char *value, void *field)
+int option_duration(UNUSED struct arena *arena, const char *value, void *field)
 {
 	return policy_parse_duration(value, field);
 }
@@ -102,7 +102,7 @@ const struct cli_option policy_options[] = {
 	{ "env", 0, "NAME[=VALUE]", read_variable, POLICY(env), "pass or set a variable" },
 	{ "mount-budget", 0, "N", read_budget, POLICY(mount_budget),
 	  "the most mounts that denies may take (default: 512)" },
-	{ "timeout", 0, "DURATION", read_duration, POLICY(limits.timeout_ms),
+	{ "timeout", 0, "DURATION", option_duration, POLICY(limits.timeout_ms),
 	  "end the command after 90, 1.5s, 10m, ..." },
 	{ "memory", 0, "SIZE", read_size, POLICY(limits.memory_bytes), "limit memory: 512M, 2G, ..." },
 	{ "pids", 0, "N", read_pids, POLICY(limits.pids), "limit processes and threads" },

@@ -4,6 +4,8 @@
 #include "cli/options.h"
 #include "sandbox/host.h"
 
+option_reader option_duration; /* uint64_t, in milliseconds */
+
 /* Its offsets are those of a `struct sandbox_request`. */
 extern const struct cli_option policy_options[];
 

@@ -1,5 +1,6 @@
 /* paddock sandbox: run a command on the host's own tools, confined to a workspace. */
 #include <linux/seccomp.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -10,7 +11,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/policy_options.h"
-#include "lifecycle/container.h"
+#include "lifecycle/kept.h"
 #include "sandbox/location.h"
 #include "sandbox/rules.h"
 #include "sandbox/sandbox.h"
@@ -23,10 +24,15 @@
 struct sandbox_options {
 	struct sandbox_request request;
 	const char *report;
+	uint64_t idle_ms;
 };
 
 /* clang-format off */
 static const struct cli_option own_options[] = {
+	{ "name", 0, "NAME", option_string, offsetof(struct sandbox_options, request.name),
+	  "keep the sandbox; later commands with this name join it" },
+	{ "idle", 0, "DURATION", option_duration, offsetof(struct sandbox_options, idle_ms),
+	  "end a kept sandbox once nothing has run for this long (default: 30m)" },
 	{ "report", 0, "FILE", option_string, offsetof(struct sandbox_options, report),
 	  "write each denial here, as a line of JSON" },
 	{ 0 },
@@ -106,16 +112,61 @@ static int run_unconfined(const struct sandbox *sandbox)
 	return status;
 }
 
-static int run_confined(const struct invocation *call, struct sandbox *sandbox,
-			struct reporter *reporter)
+struct planner {
+	struct arena *arena;
+	struct sandbox *sandbox;
+};
+
+static int make_plan(void *context, const struct deny_plan **made)
 {
-	struct deny_plan plan;
-	const struct launch launch = {
-		.plan = &plan,
+	const struct planner *planner = context;
+	struct deny_plan *plan = arena_new(planner->arena, struct deny_plan);
+
+	TRY(sandbox_hide_sockets(planner->arena, planner->sandbox));
+	TRY(sandbox_plan(planner->arena, &planner->sandbox->config, plan));
+	list_each(notice, &plan->notices)
+		log_notice("%s", *notice);
+	*made = plan;
+	return 0;
+}
+
+static int run_one_off(const struct invocation *call, struct sandbox *sandbox,
+		       const struct observer *observer, struct outcome *outcome)
+{
+	struct launch launch = {
 		.state_root = call->global->root,
 		.systemd_cgroup = call->global->systemd_cgroup,
 		.rootless_cgroup = !caller_is_host_root(),
 	};
+
+	TRY(make_plan(&(struct planner){ call->arena, sandbox }, &launch.plan));
+	return container_run(call->arena, &launch, observer, outcome);
+}
+
+static int run_kept(const struct invocation *call, struct sandbox *sandbox,
+		    const struct observer *observer, struct outcome *outcome)
+{
+	const struct sandbox_options *options = call->options;
+	uint64_t idle_seconds = MIN((options->idle_ms + 999) / 1000, INT32_MAX / 1000);
+	const struct kept_sandbox kept = {
+		.state_root = call->global->root,
+		.name = options->request.name,
+		.policy = sandbox->identity,
+		.idle_seconds = idle_seconds ? (unsigned)idle_seconds : KEPT_IDLE_SECONDS_DEFAULT,
+		.config = &sandbox->config,
+		.plan = make_plan,
+		.context = &(struct planner){ call->arena, sandbox },
+	};
+
+	sandbox_write_annotations(call->arena, &sandbox->config);
+	TRY(sandbox_adapt_process(call->arena, &sandbox->config, sandbox->config.process));
+	return kept_run(call->arena, &kept, observer, outcome);
+}
+
+static int run_confined(const struct invocation *call, struct sandbox *sandbox,
+			struct reporter *reporter)
+{
+	const struct sandbox_options *options = call->options;
 	const struct observer observer = {
 		.on_denial = report_denial,
 		.context = reporter,
@@ -123,11 +174,8 @@ static int run_confined(const struct invocation *call, struct sandbox *sandbox,
 	};
 	struct outcome outcome = { 0 };
 
-	TRY(sandbox_hide_sockets(call->arena, sandbox));
-	TRY(sandbox_plan(call->arena, &sandbox->config, &plan));
-	list_each(notice, &plan.notices)
-		log_notice("%s", *notice);
-	int r = container_run(call->arena, &launch, &observer, &outcome);
+	int r = (options->request.name ? run_kept : run_one_off)(call, sandbox, &observer,
+								 &outcome);
 	if (r < 0 && outcome.status != STATUS_CANNOT_RUN && outcome.status != STATUS_NOT_FOUND)
 		return r;
 	if (r < 0)
@@ -148,7 +196,10 @@ static int run_sandbox(const struct invocation *call)
 	if (getenv("PADDOCK_SANDBOX") && prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER)
 		return fail(EPERM, "this is already a paddock sandbox, which cannot start another; "
 				   "to fix: run the command as it is, or start it from outside");
+	if (options->idle_ms && !options->request.name)
+		return fail(EINVAL, "--idle needs --name");
 	options->request.command = call->operands;
+	options->request.lifetime = options->request.name ? SANDBOX_KEPT : SANDBOX_ONE_OFF;
 	TRY(policy_options_configure(call, options->request, &sandbox));
 	if (options->report)
 		TRY(reporter_open(call->arena, &sandbox, &reporter));

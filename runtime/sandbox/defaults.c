@@ -15,6 +15,7 @@ static const char *const denied_patterns[] = {
 static const char *const protected_patterns[] = {
 	".git", "!.git/", /* the pointer file of a worktree or a submodule */
 	"**/.git/hooks", "**/.git/config", "**/.git/config.worktree", "**/.git/commondir",
+	"**/.git/modules", "!**/.git/modules/", "**/.git/worktrees", "!**/.git/worktrees/", /* links */
 	"**/.git/modules/**/hooks", "**/.git/modules/**/config",
 	"**/.git/**/config.worktree", "**/.git/**/commondir", "**/.git/**/worktrees/*/gitdir",
 	"!**/.git/**/refs/heads/**", "!**/.git/**/refs/remotes/**", "!**/.git/**/refs/tags/**",

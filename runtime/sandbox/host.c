@@ -10,13 +10,13 @@
 #include "sandbox/caches.h"
 #include "sandbox/environment.h"
 #include "sandbox/grants.h"
-#include "sandbox/identity.h"
 #include "sandbox/layers.h"
 #include "sandbox/location.h"
 #include "sandbox/npmrc.h"
 #include "sandbox/repository.h"
 #include "sandbox/rules.h"
 #include "sandbox/sockets.h"
+#include "sandbox/user.h"
 
 struct builder {
 	struct arena *arena;
@@ -79,11 +79,11 @@ static int read_policy(struct builder *builder)
 	return 0;
 }
 
-static int set_identity(struct builder *builder)
+static int set_user(struct builder *builder)
 {
-	TRY(identity_configure(builder->arena, &builder->sandbox->config));
-	identity_set_limits(builder->arena, &builder->sandbox->policy.limits,
-			    &builder->sandbox->config);
+	TRY(user_configure(builder->arena, &builder->sandbox->config));
+	user_set_limits(builder->arena, &builder->sandbox->policy.limits,
+			&builder->sandbox->config);
 	return 0;
 }
 
@@ -182,6 +182,42 @@ static int make_tree(struct builder *builder)
 	sandbox->regions = tree_arrange(builder->arena, &builder->wanted);
 	tree_add_mounts(builder->arena, &sandbox->regions, &sandbox->config);
 	return storage_make_mount_points(builder->arena, &sandbox->regions);
+}
+
+/* Grants count by where they lead. Variables and the timeout belong to each command. */
+static struct json *identity_of_layer(struct arena *arena, struct policy policy)
+{
+	policy.readwrite_paths = policy.readonly_paths = policy.read_paths = (rule_list){ 0 };
+	policy.env = (rule_list){ 0 };
+	policy.limits.timeout_ms = 0;
+	return json_write(arena, &policy_json, &policy);
+}
+
+/* What only follows from the host's state, such as which caches exist, is left out. */
+static int find_identity(struct builder *builder)
+{
+	struct arena *arena = builder->arena;
+
+	if (builder->request->lifetime != SANDBOX_KEPT)
+		return 0;
+	struct json *all = json_add_array(arena, NULL, NULL);
+	json_add_string(arena, all, NULL, PADDOCK_VERSION);
+	json_add_string(arena, all, NULL, builder->storage.own);
+	json_add_string(arena, all, NULL, builder->sandbox->home);
+	list_each(layer, &builder->layers.list) {
+		struct json *stated = identity_of_layer(arena, layer->policy);
+		if (stated->count)
+			json_attach(all, NULL, stated);
+	}
+	list_each(region, &builder->sandbox->regions)
+		if (region->kind == REGION_HOST)
+			json_add_bool(arena, json_add_object(arena, all, NULL), region->path,
+				      region->writable);
+	list_each(lift, &builder->agent->lifts)
+		json_add_int(arena, json_add_object(arena, all, NULL), lift->path, lift->writable);
+	json_add_strings(arena, all, NULL, &builder->agent->sockets);
+	builder->sandbox->identity = json_format(arena, all, JSON_ONE_LINE);
+	return 0;
 }
 
 static bool is_writable_on_host(const struct builder *builder, const char *path)
@@ -292,11 +328,12 @@ static const struct {
 } steps[] = {
 	{ "workspace", find_workspace },
 	{ "policy", read_policy },
-	{ "identity", set_identity },
+	{ "user", set_user },
 	{ "temporary directory", want_basics },
 	{ "git", want_repository },
 	{ "policy", want_grants },
 	{ "mount plan", make_tree }, /* the rest asks it what is writable */
+	{ "policy", find_identity },
 	{ "paddock's own files", protect_paddock },
 	{ "defaults", protect_host },
 	{ "environment", set_environment },

@@ -5,10 +5,11 @@
 #include "sandbox/tree.h"
 
 struct sandbox {
-	struct config config; /* for sandbox_plan(), or for deny_plan() to look without running */
-	struct policy policy; /* the merged layers, as written; the patterns are in config.agent */
-	region_list regions;  /* for tree_find(): what is writable, read-only or hidden, and why */
-	const char *home;     /* without links; may be NULL */
+	struct config config;  /* for sandbox_plan(), or for deny_plan() to look without running */
+	struct policy policy;  /* the merged layers, as written; the patterns are in config.agent */
+	region_list regions;   /* for tree_find(): what is writable, read-only or hidden, and why */
+	const char *home;      /* without links; may be NULL */
+	struct bytes identity; /* of a kept sandbox: equal for two requests with equal policies */
 	string_list removed_variables; /* the names of the caller's secrets */
 	string_list notices;	       /* for the user, one line each */
 };

@@ -19,7 +19,6 @@ core_sources += files(
   'git_index.c',
   'grants.c',
   'host.c',
-  'identity.c',
   'layers.c',
   'location.c',
   'merge.c',
@@ -32,4 +31,5 @@ core_sources += files(
   'storage.c',
   'tree.c',
   'trust.c',
+  'user.c',
 )

@@ -5,7 +5,7 @@
 #include "spec/policy.h"
 
 /* Fills in the namespaces, id mappings, user and capabilities. */
-int identity_configure(struct arena *arena, struct config *config);
+int user_configure(struct arena *arena, struct config *config);
 
-void identity_set_limits(struct arena *arena, const struct policy_limits *limits,
-			 struct config *config);
+void user_set_limits(struct arena *arena, const struct policy_limits *limits,
+		     struct config *config);

@@ -1,4 +1,4 @@
-#include "sandbox/identity.h"
+#include "sandbox/user.h"
 
 #include <sched.h>
 #include <sys/capability.h>
@@ -35,7 +35,7 @@ static int stay_root(struct arena *arena, uint64_t held, struct process_spec *pr
 	return 0;
 }
 
-int identity_configure(struct arena *arena, struct config *config)
+int user_configure(struct arena *arena, struct config *config)
 {
 	/* The host's name stays, and without a capability nothing can change it. */
 	static const int namespaces[] = { CLONE_NEWNS, CLONE_NEWPID, CLONE_NEWNET, CLONE_NEWIPC };
@@ -60,8 +60,7 @@ int identity_configure(struct arena *arena, struct config *config)
 	return 0;
 }
 
-void identity_set_limits(struct arena *arena, const struct policy_limits *limits,
-			 struct config *config)
+void user_set_limits(struct arena *arena, const struct policy_limits *limits, struct config *config)
 {
 	struct resources resources = { 0 };
 	uint64_t pids = limits->pids + 1; /* paddock is pid 1 */
