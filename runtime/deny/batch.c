@@ -12,7 +12,7 @@
 
 #define BASE_PRICE 1.0
 #define PRICE_MAX 1e12
-#define GROUP_COST 32	    /* of setting one up, in files */
+#define GROUP_COST 8	    /* of setting one up, in files */
 #define UNREAD_WEIGHT 100   /* a guess at the files in a directory that was not listed */
 #define READ_ONLY_BUDGET 8U /* an overlay is cheap, so a crowded read-only tree gets few mounts */
 

@@ -2,6 +2,8 @@
 foreach name : [
   'git_config',
   'config',
+  'index',
+  'patterns',
   'policy',
   'variant',
   'dns',

@@ -2,6 +2,7 @@ cmocka = dependency('cmocka', required: get_option('tests'), disabler: true)
 
 foreach name : [
   'base',
+  'batch',
   'filter',
   'cgroup',
   'git_config',
@@ -9,6 +10,8 @@ foreach name : [
   'config',
   'json',
   'plan',
+  'index',
+  'patterns',
   'policy',
   'state',
   'network_rules',
@@ -18,6 +21,7 @@ foreach name : [
   program = executable(name, name + '.c',
     c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
     dependencies: [core, cmocka],
+    link_args: name == 'batch' ? '-Wl,--wrap=view_is_available' : [],
   )
   test(name, program, timeout: 120)
 endforeach

@@ -1,0 +1,35 @@
+/* No bytes make an index or a listing lead outside itself, or yield anything but a name. */
+#include "deny/index.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void read_all(const struct listing *listing)
+{
+	for (struct listing_entry entry = { 0 }; listing && listing_next(listing, &entry);)
+		if (!entry.length || entry.length > NAME_MAX || strchr(entry.name, '/') ||
+		    strcmp(entry.name, "..") == 0)
+			abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	auto_arena struct arena arena = { 0 };
+	auto_free struct listing *listing = size >= sizeof(*listing) ? malloc(size) : NULL;
+	listing_list listings = { 0 };
+	struct index index;
+
+	if (!listing)
+		return 0;
+	memcpy(listing, data, size);
+	if (index_use(&index, listing, size))
+		read_all(index_find(&index, (struct stamp){ 0 }, 0));
+	/* The same bytes as one listing, which gets a checksum that no fuzzer would find. */
+	if (listing_size(listing) > size)
+		return 0;
+	list_push(&arena, &listings, listing);
+	struct bytes whole = index_format(&arena, &listings);
+	if (!index_use(&index, whole.data, whole.size))
+		abort();
+	read_all(index_find(&index, listing->stamp, 0));
+	return 0;
+}
