@@ -61,7 +61,7 @@ int attributes_set_limits(const struct process_spec *process)
 	return 0;
 }
 
-static int set_scheduler(const struct scheduler_spec *scheduler)
+static int set_scheduler(const struct scheduler_spec *scheduler, const struct resources *resources)
 {
 	struct scheduling attributes = {
 		.size = sizeof(attributes),
@@ -74,9 +74,11 @@ static int set_scheduler(const struct scheduler_spec *scheduler)
 		.period = scheduler->period,
 	};
 
-	return syscall(SYS_sched_setattr, 0, &attributes, 0) < 0
-		       ? fail_errno("error setting scheduler")
-		       : 0;
+	if (syscall(SYS_sched_setattr, 0, &attributes, 0) == 0)
+		return 0;
+	if (errno == EPERM && resources && resources->cpu.cpus)
+		return fail(EPERM, "process scheduler can't be used together with AllowedCPUs");
+	return fail_errno("error setting scheduler");
 }
 
 static int set_memory_policy(const struct memory_policy *policy)
@@ -96,7 +98,7 @@ int attributes_set_scheduling(const struct config *config, const struct process_
 	const struct io_priority *io = process->io_priority;
 
 	if (process->scheduler)
-		TRY(set_scheduler(process->scheduler));
+		TRY(set_scheduler(process->scheduler, platform->resources));
 	if (io && syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, 0,
 			  io->io_class << IOPRIO_CLASS_SHIFT | io->priority) < 0)
 		return fail_errno("set the I/O priority");

@@ -157,6 +157,7 @@ int filter_prepare(struct arena *arena, const struct seccomp_spec *profile, stru
 	bpf_program original;
 
 	filter->flags = load_flags(profile);
+	log_debug("seccomp filter flags: %u", filter->flags);
 	if (filter_has_listener(filter) && !profile->listener_path)
 		return fail(EINVAL, "SCMP_ACT_NOTIFY needs a listenerPath");
 	/* No container id has an "@", so this cannot be a container's directory. */

@@ -88,7 +88,7 @@ static int send_command(struct client *self)
 		&(struct channel_fds){ { given[0], given[1], given[2], strings_fd }, 4 });
 }
 
-/* Returns 1 if the sandbox has taken the command, and 0 if there is none fit to. */
+/* Returns 1 if the sandbox has a monitor for us, and 0 if there is none fit to. */
 static int join(struct client *self)
 {
 	auto_container struct container container = CONTAINER_NONE;
@@ -101,7 +101,8 @@ static int join(struct client *self)
 		return 0;
 	fd_close(&self->monitor.channel_fd);
 	self->monitor.channel_fd = connect_to(&container);
-	if (self->monitor.channel_fd < 0 || send_command(self) < 0 ||
+	if (self->monitor.channel_fd < 0 ||
+	    channel_send(self->monitor.channel_fd, MESSAGE_JOIN, NULL, 0, NULL) < 0 ||
 	    channel_expect(self->monitor.channel_fd, MESSAGE_WELCOME, NULL, 0, &fds) < 0)
 		return 0;
 	if (fds.count == 1)
@@ -210,6 +211,7 @@ static int take_leave(struct client *self)
 		if (fds[i] >= 0)
 			outputs.items[outputs.count++] = fds[i];
 	channel_send(self->monitor.channel_fd, MESSAGE_DRAIN, NULL, 0, &outputs);
+	TRY(keeper_settle(&self->keeper, self->observer->on_denial, self->observer->context));
 	while (self->keeper.fd >= 0 && poll(&(struct pollfd){ self->keeper.fd, POLLIN }, 1, 0) > 0)
 		TRY(keeper_read(&self->keeper, self->observer->on_denial, self->observer->context));
 	/* If the sandbox has been ended meanwhile, its keeper sweeps instead. */
@@ -240,10 +242,15 @@ int kept_run(struct arena *arena, const struct kept_sandbox *sandbox,
 	*outcome = (struct outcome){ 0 };
 	TRY(streams_plan(&needs, &self.streams));
 	TRY(reach(&self));
+<<<<<<< Updated upstream
 	/* A secret that the host has only just written is masked before the command starts. */
 	TRY(keeper_settle(&self.keeper, observer->on_denial, observer->context));
 	TRY(channel_send(self.monitor.channel_fd, MESSAGE_PROCEED, NULL, 0, NULL));
+=======
+	TRY(keeper_settle(&self.keeper, observer->on_denial, observer->context));
+>>>>>>> Stashed changes
 	child_block_signals();
+	TRY(send_command(&self));
 	streams_hand_over(&self.streams);
 	int r = child_await_start(&self.monitor);
 	outcome->status = self.monitor.blamed_status;

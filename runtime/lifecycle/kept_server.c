@@ -67,21 +67,28 @@ static void discard_output(int channel_fd)
 	}
 }
 
-static int run_command(int channel_fd, struct channel_message *message, struct process_spec process)
+static int run_command(int channel_fd, struct process_spec process)
 {
+	auto_close_fds struct channel_fds fds = { 0 };
 	auto_arena struct arena arena = { 0 };
 	auto_close int terminal_fd = -1;
 	struct kept_command command;
 	struct program program;
 
-	if (message->type != MESSAGE_COMMAND || message->size != sizeof(command) ||
-	    message->fds.count != STREAMS + 1)
+	TRY(channel_expect(channel_fd, MESSAGE_COMMAND, &command, sizeof(command), &fds));
+	if (fds.count != STREAMS + 1)
 		return fail(EPROTO, "received a malformed command");
+<<<<<<< Updated upstream
 	memcpy(&command, message->payload, sizeof(command));
 	TRY(channel_expect(channel_fd, MESSAGE_PROCEED, NULL, 0, NULL));
 	TRY(read_strings(&arena, message->fds.items[STREAMS], command.argument_count, &process));
 	TRY(streams_adopt(message->fds.items));
 	channel_fds_close(&message->fds);
+=======
+	TRY(read_strings(&arena, fds.items[STREAMS], command.argument_count, &process));
+	TRY(streams_adopt(fds.items));
+	channel_fds_close(&fds);
+>>>>>>> Stashed changes
 	umask(command.umask);
 
 	auto_close int root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -137,6 +144,7 @@ static bool admit(const struct server *self)
 
 	if (fd < 0 || channel_receive(fd, &message) < 0)
 		return true;
+	channel_fds_close(&message.fds);
 	if (message.type == MESSAGE_RETIRE) {
 		if (!stays_busy(self->signal_fd))
 			return false;
@@ -148,14 +156,13 @@ static bool admit(const struct server *self)
 	pid_t pid = fork();
 	if (pid == 0) {
 		close(self->terms->listener_fd);
-		int r = run_command(fd, &message, *self->first);
+		int r = run_command(fd, *self->first);
 		if (r < 0)
 			channel_send_failure(fd, r);
 		_exit(0);
 	}
 	if (pid < 0)
 		channel_send_failure(fd, fail_errno("start the command"));
-	channel_fds_close(&message.fds);
 	return true;
 }
 

@@ -9,11 +9,11 @@
 /* clang-format off */
 #define CALL(name) { #name, SYS_##name }
 static const struct probe_name calls[] = {
-	CALL(add_key), CALL(bpf), CALL(chroot), CALL(clone3), CALL(getcwd), CALL(getpid),
+	CALL(add_key), CALL(bpf), CALL(chroot), CALL(clone3), CALL(getcwd), CALL(getpgid), CALL(getpid),
 	CALL(getppid), CALL(io_uring_setup), CALL(ioctl), CALL(keyctl), CALL(kill), CALL(mkdirat),
 	CALL(mknodat), CALL(mount), CALL(perf_event_open), CALL(personality), CALL(prctl),
 	CALL(ptrace), CALL(sethostname), CALL(setns), CALL(setuid), CALL(socket), CALL(umount2),
-	CALL(unshare), CALL(userfaultfd), { 0 },
+	CALL(uname), CALL(unshare), CALL(userfaultfd), { 0 },
 };
 /* clang-format on */
 

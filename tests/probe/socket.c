@@ -70,6 +70,26 @@ static int run_connect(char **argv)
 	return probe_copy(fd, STDOUT_FILENO);
 }
 
+static int run_datagram(char **argv)
+{
+	struct address address;
+
+	close(open_socket(argv[0], &address));
+	int fd = socket(address.any.sa_family, SOCK_DGRAM, 0);
+	return fd < 0 ? -1
+		      : (int)sendto(fd, argv[1], strlen(argv[1]), 0, &address.any, address.size);
+}
+
+static int run_datagrams(char **argv)
+{
+	struct address address;
+
+	close(open_socket(argv[0], &address));
+	int fd = socket(address.any.sa_family, SOCK_DGRAM, 0);
+	return fd < 0 || bind(fd, &address.any, address.size) < 0 ? -1
+								  : probe_copy(fd, STDOUT_FILENO);
+}
+
 static int run_echo(char **argv)
 {
 	int listener = listen_at(argv[0]);
@@ -132,6 +152,8 @@ static int run_console(char **argv)
 
 const struct probe_command socket_commands[] = {
 	{ "connect", "PATH|@NAME|:PORT [LINE]  (prints the answer to the line)", 1, run_connect },
+	{ "datagram", "PATH|@NAME|:PORT TEXT", 2, run_datagram },
+	{ "datagrams", "PATH|@NAME|:PORT  (prints them until killed)", 1, run_datagrams },
 	{ "echo", "PATH|@NAME|:PORT  (serves until killed)", 1, run_echo },
 	{ "receive", "PATH  (prints a message, and what its descriptor is)", 1, run_receive },
 	{ "console", "PATH [LINE]  (types the line; prints the terminal)", 1, run_console },

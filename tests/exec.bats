@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+# Processes that `exec` adds to a container.
+# bats file_tags=both
+load helpers
+
+start_sleeper() {
+	make_bundle sleep 600
+	[ $# = 0 ] || edit_config "$@"
+	start_container one
+}
+
+@test "exec shares the container's namespaces, and passes on the status" {
+	start_sleeper '.hostname = "inside"'
+	run paddock exec one sh -c 'hostname; tr "\0" " " </proc/1/cmdline; exit 5'
+	assert_status 5
+	assert_output $'inside\nsleep 600 '
+}
+
+@test "exec works before the container has started" {
+	make_bundle sleep 600
+	create_container one
+	run paddock exec one echo early
+	assert_output early
+	has_status one created
+}
+
+@test "exec takes the directory and variables from its options" {
+	start_sleeper
+	run paddock exec --cwd /bin -e A=1 --env A=2 -e B=3 one sh -c 'echo "$PWD $A $B $TERM"'
+	assert_output "/bin 2 3 xterm"
+}
+
+@test "exec takes a whole process from a file, detached and with a pid file" {
+	start_sleeper
+	echo '{"cwd": "/", "args": ["sleep", "599"], "user": {"uid": 0, "gid": 0}}' >process.json
+	paddock exec --process process.json --detach --pid-file "$SCRATCH/pid" one &>/dev/null 3>&-
+	assert_equal "$(tr '\0' ' ' <"/proc/$(<"$SCRATCH/pid")/cmdline")" "sleep 599 "
+}
+
+@test "exec reports a missing program with status 255" {
+	start_sleeper
+	run paddock exec one absent
+	assert_status 255
+	assert_output_has 'executable file not found in $PATH'
+}
+
+@test "exec --tty gives a terminal" {
+	start_sleeper
+	run paddock exec --tty one tty </dev/null
+	assert_output /dev/pts/0
+	run paddock exec one tty </dev/null
+	assert_output "not a tty"
+}
+
+@test "exec is confined as the first process is" {
+	start_sleeper '.linux.seccomp = {defaultAction: "SCMP_ACT_ALLOW",
+		syscalls: [{names: ["uname"], action: "SCMP_ACT_ERRNO", errnoRet: 18}]}'
+	run paddock exec one probe syscall uname 0
+	assert_output EXDEV
+	local fields='^(Cap...|NoNewPrivs|Seccomp|Uid|Gid):'
+	assert_equal "$(paddock exec one grep -E "$fields" /proc/self/status)" \
+		"$(paddock exec one grep -E "$fields" /proc/1/status)"
+
+	echo kept >"$SCRATCH/input"
+	run paddock exec one probe open write /proc/self/fd/0 <"$SCRATCH/input"
+	assert_output EACCES
+	run paddock exec one cat /dev/stdin <"$SCRATCH/input"
+	assert_output kept
+}
+
+@test "exec --cap adds a capability, but not an inheritable one" {
+	start_sleeper '.process.capabilities = {}'
+	run paddock exec --cap CAP_KILL one grep -E '^Cap(Inh|Eff|Amb)' /proc/self/status
+	assert_equal "$(cut -f2 <<<"$output" | xargs)" "0000000000000000 0000000000000020 0000000000000000"
+}
+
+@test "exec sets the user and groups exactly, and a bad number never means root" {
+	require_root "to have more than one id"
+	start_sleeper
+	run paddock exec --user 1000:2000 -g 7 -g 8 one sh -c 'id -u; id -G'
+	assert_output $'1000\n2000 7 8'
+	for user in 4294967296 4294967295 -1 root 1:; do
+		run paddock exec --user "$user" one id -u
+		assert_status 255
+	done
+}
+
+@test "exec keeps to the CPUs that it is given" {
+	start_sleeper '.process.execCPUAffinity = {initial: "0", final: "0"}'
+	run paddock exec one grep Cpus_allowed_list /proc/self/status
+	assert_output $'Cpus_allowed_list:\t0'
+}

@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+# The six kinds of hook.
+# bats file_tags=both
+load helpers
+
+# add_hook KIND SCRIPT [TIMEOUT]
+add_hook() {
+	edit_config --arg kind "$1" --arg script "$2" --argjson timeout "${3:-null}" \
+		'.hooks[$kind] += [{path: "/bin/sh", args: ["sh", "-c", $script], timeout: $timeout}]'
+}
+
+@test "hooks run in the specification's order, each with the state on stdin" {
+	make_bundle sh -c 'cat /shared/inner'
+	mkdir "$SCRATCH/shared"
+	edit_config --arg shared "$SCRATCH/shared" \
+		'.mounts += [{destination: "/shared", source: $shared, options: ["bind"]}]'
+	for kind in poststop poststart createContainer createRuntime prestart; do
+		add_hook $kind "echo $kind \$(jq -r '.id, .status') >>$SCRATCH/order"
+	done
+	add_hook startContainer 'grep -c status.*created >/shared/inner'
+	run paddock run one
+	assert_output 1
+	assert_equal "$(<"$SCRATCH/order")" "prestart one creating
+createRuntime one creating
+createContainer one creating
+poststart one running
+poststop one stopped"
+}
+
+@test "a createRuntime hook can reach the container's namespaces by its pid" {
+	make_bundle true
+	edit_config '.hostname = "inside"'
+	add_hook createRuntime "readlink /proc/\$(jq .pid)/ns/uts >$SCRATCH/seen"
+	paddock run one
+	assert_contains "$(<"$SCRATCH/seen")" "uts:["
+	refute test "$(<"$SCRATCH/seen")" = "$(readlink /proc/self/ns/uts)"
+}
+
+@test "a failing hook stops the container, names itself, and poststop still runs" {
+	local kind
+	make_bundle echo ran
+	add_hook poststop "echo stopped >>$SCRATCH/stops"
+	cp config.json plain.json
+	for kind in prestart createRuntime createContainer startContainer; do
+		cp plain.json config.json
+		add_hook $kind true
+		add_hook $kind 'echo because >&2; exit 3'
+		run paddock run one
+		assert_failure
+		assert_output_has "error running $kind hook #1: exit status 3, stdout: , stderr: because"
+		refute grep -qx ran <<<"$output"
+		assert_equal "$(paddock list -q)" ""
+	done
+	assert_equal "$(wc -l <"$SCRATCH/stops")" 4
+}
+
+@test "a failing poststart hook makes start destroy the container" {
+	make_bundle sleep 600
+	add_hook poststart 'exit 1'
+	create_container one
+	run paddock start one
+	assert_output_has "error running poststart hook #0"
+	assert_equal "$(paddock list -q)" ""
+}
+
+@test "a failing poststop hook is a warning, and the next still runs" {
+	make_bundle true
+	add_hook poststop 'exit 1'
+	add_hook poststop "touch $SCRATCH/second"
+	run paddock run one
+	assert_success
+	assert_output_has "warning: error running poststop hook #0"
+	test -e "$SCRATCH/second"
+}
+
+@test "a hook that outlasts its timeout is killed" {
+	make_bundle true
+	add_hook createRuntime 'exec sleep 600' 1
+	run paddock run one
+	assert_output_has "ran past specified timeout of 1s"
+}
+
+@test "a startContainer hook is confined as the program is" {
+	make_bundle true
+	edit_config '.linux.seccomp = {defaultAction: "SCMP_ACT_ALLOW",
+		syscalls: [{names: ["uname"], action: "SCMP_ACT_ERRNO", errnoRet: 18}]}'
+	add_hook startContainer 'probe syscall getpid'
+	paddock run one
+	add_hook startContainer 'probe syscall uname 0'
+	run paddock run one
+	assert_output_has "stdout: EXDEV"
+}

@@ -1,0 +1,203 @@
+#!/usr/bin/env bats
+# The mount tree, and an image that tries to turn it against the host.
+# bats file_tags=both
+load helpers
+
+# add_mount DESTINATION TYPE SOURCE [OPTION...]
+add_mount() {
+	edit_config --arg to "$1" --arg type "$2" --arg from "$3" \
+		'.mounts += [{destination: $to, type: $type, source: $from, options: $ARGS.positional}]' \
+		--args "${@:4}"
+}
+
+options_of() { echo "awk '\$5 == \"$1\" { print \$6, \$7 }' /proc/self/mountinfo"; }
+
+@test "a bind is writable unless it is read-only" {
+	make_bundle sh -c 'echo made >/open/file; echo no >/shut/file'
+	mkdir open shut
+	add_mount /open bind open
+	add_mount /shut none "$BUNDLE/shut" rbind ro
+	run paddock run one
+	assert_output_has "Read-only file system"
+	assert_equal "$(<open/file)" made
+	refute test -e shut/file
+}
+
+@test "options become the mount's flags, and the last of two wins" {
+	make_bundle sh -c "$(options_of /t); stat -c %a /t; df -k /t | awk 'END { print \$2 }'"
+	add_mount /t tmpfs tmpfs ro rw noexec nosuid suid noatime mode=710,size=64k
+	run paddock run one
+	assert_output $'rw,noexec,noatime -\n710\n64'
+}
+
+@test "an option that the file system refuses is named" {
+	make_bundle true
+	add_mount /t tmpfs tmpfs colour=red
+	run paddock run one
+	assert_output_matches 'mount tree: error mounting "tmpfs" to rootfs at "/t".*colour'
+}
+
+@test "a read-only tmpfs can hold mount points" {
+	make_bundle sh -c 'touch /t/inner/file && touch /t/file'
+	add_mount /t tmpfs tmpfs ro
+	add_mount /t/inner tmpfs tmpfs
+	run paddock run one
+	assert_output "touch: /t/file: Read-only file system"
+}
+
+@test "tmpcopyup copies what the tmpfs covers" {
+	make_bundle sh -c 'cat /data/link; stat -c %a /data /data/sub/file; echo changed >/data/sub/file'
+	mkdir -p "$ROOTFS/data/sub"
+	echo original >"$ROOTFS/data/sub/file"
+	chmod 640 "$ROOTFS/data/sub/file"
+	chmod 750 "$ROOTFS/data"
+	ln -s sub/file "$ROOTFS/data/link"
+	add_mount /data tmpfs tmpfs tmpcopyup
+	run paddock run one
+	assert_output $'original\n750\n640'
+	assert_equal "$(<"$ROOTFS/data/sub/file")" original
+}
+
+@test "rro reaches the mounts below a bind, and ro does not" {
+	require_root "to make a mount on the host"
+	make_bundle sh -c 'touch /top/sub/file && echo written; touch /all/sub/file'
+	mount --mkdir -t tmpfs tmpfs volume/sub
+	add_mount /top bind volume rbind ro
+	add_mount /all bind volume rbind rro
+	run paddock run one
+	assert_output $'written\ntouch: /all/sub/file: Read-only file system'
+}
+
+@test "an rslave bind receives the host's later mounts, and an rprivate one does not" {
+	require_root "to make a mount on the host"
+	make_bundle sleep 600
+	mount --mkdir --make-shared -t tmpfs tmpfs volume
+	add_mount /slave bind volume rbind rslave
+	add_mount /private bind volume rbind rprivate
+	start_container one
+	mount --mkdir -t tmpfs tmpfs volume/later
+	touch volume/later/file
+	paddock exec one test -e /slave/later/file
+	refute paddock exec one test -e /private/later/file
+}
+
+@test "only an rshared bind carries the container's mounts to the host" {
+	require_root "to make a mount on the host"
+	make_bundle sh -c 'mkdir /shared/made && mount -t tmpfs made /shared/made'
+	mount --mkdir --make-shared -t tmpfs tmpfs volume
+	mount --bind --make-shared rootfs rootfs
+	add_mount /shared bind volume rbind rshared
+	edit_config '.linux.rootfsPropagation = "rshared" |
+		.process.capabilities[] += ["CAP_SYS_ADMIN"]'
+	paddock run one
+	assert_equal "$(scratch_mounts | sort | xargs)" "$ROOTFS $BUNDLE/volume $BUNDLE/volume/made"
+}
+
+@test "an id-mapped bind shifts the owners" {
+	require_root "to map a mount"
+	make_bundle stat -c %u:%g /mapped/file /plain/file
+	mkdir volume
+	touch volume/file
+	add_mount /plain bind volume
+	add_mount /mapped bind volume bind idmap
+	edit_config '.mounts[-1] += {uidMappings: [{containerID: 0, hostID: 500, size: 1}],
+		gidMappings: [{containerID: 0, hostID: 600, size: 1}]}'
+	run paddock run one
+	assert_output $'500:600\n0:0'
+}
+
+@test "a user namespace can bind from a directory that only the runtime can search" {
+	require_root "to map other users"
+	make_bundle cat /file
+	mkdir -m 700 private
+	echo reached >private/file
+	touch "$ROOTFS/file"
+	add_mount /file bind private/file
+	edit_config '.linux.namespaces += [{type: "user"}] |
+		.linux.uidMappings = [{containerID: 0, hostID: 100000, size: 65536}] |
+		.linux.gidMappings = .linux.uidMappings'
+	run paddock run one
+	assert_output reached
+}
+
+@test "a link in the image cannot put a mount or a mount point on the host" {
+	make_bundle cat /escape/new/file
+	mkdir outside
+	echo content >file
+	ln -s "../../../../../../../..$BUNDLE/outside" "$ROOTFS/escape"
+	add_mount /escape/new/file bind file
+	run paddock run one
+	assert_output content
+	assert_equal "$(ls outside)" ""
+}
+
+@test "proc is mounted only on a real directory" {
+	make_bundle true
+	paddock run one
+	rmdir "$ROOTFS/proc"
+	ln -s bin "$ROOTFS/proc"
+	run paddock run one
+	assert_output_has "must be mounted on ordinary directory"
+}
+
+@test "the default devices are the real ones, whatever the image has in their place" {
+	make_bundle sh -c 'stat -Lc %t:%T /dev/null /dev/zero /dev/urandom; echo lost >/dev/null'
+	edit_config 'del(.mounts[] | select(.destination | startswith("/dev")))'
+	mkdir -p "$ROOTFS/dev"
+	echo kept >"$ROOTFS/victim"
+	ln -s /victim "$ROOTFS/dev/null"
+	echo fake >"$ROOTFS/dev/zero"
+	run paddock run one
+	assert_output $'1:3\n1:5\n1:9'
+	assert_equal "$(<"$ROOTFS/victim")" kept
+}
+
+@test "a configured device is made with its mode and owner, and never over another file" {
+	require_root "to make a device"
+	make_bundle stat -c '%F %t:%T %a %u:%g' /dev/sub/nothing
+	edit_config '.linux.devices = [{path: "/dev/sub/nothing", type: "c", major: 1, minor: 3,
+		fileMode: 416, uid: 5, gid: 6}]'
+	run paddock run one
+	assert_output "character special file 1:3 640 5:6"
+	edit_config '.linux.devices[0].path = "/bin/probe"'
+	run paddock run one
+	assert_output_has "is not the device"
+}
+
+@test "a terminal comes only from a real devpts" {
+	make_bundle tty
+	edit_config '.process.terminal = true'
+	paddock run one </dev/null
+	edit_config 'del(.mounts[] | select(.destination == "/dev/pts"))'
+	run paddock run one </dev/null
+	assert_output_has "is not a devpts"
+}
+
+@test "the working directory is made if it is missing, and cannot be outside the root" {
+	make_bundle pwd
+	edit_config '.process.cwd = "/new/place"'
+	run paddock run one
+	assert_output /new/place
+	edit_config '.process.cwd = "/proc/self/fd/3"'
+	run bash -c 'paddock run --preserve-fds 1 one 3</'
+	assert_output_has "chdir to cwd"
+}
+
+@test "the host's mounts are gone, with or without a pivot" {
+	make_bundle sh -c 'ls /; grep -c " /proc " /proc/self/mountinfo'
+	run paddock run one
+	local pivoted=$output
+	assert_output_lacks usr/lib
+	assert_line 1
+	run paddock run --no-pivot one
+	assert_output "$pivoted"
+}
+
+@test "a cgroup mount shows the container's own cgroups, read-only" {
+	require_root "to have cgroups"
+	make_bundle sh -c 'cd /sys/fs/cgroup; cd pids 2>/dev/null; head -1 cgroup.procs; mkdir new'
+	edit_config '.linux.namespaces |= map(select(.type != "cgroup")) + [{type: "cgroup"}]'
+	run paddock run one
+	assert_line 1
+	assert_output_has "Read-only file system"
+}
