@@ -7,6 +7,7 @@ core_sources += files(
   'json.c',
   'json_format.c',
   'json_tree.c',
+  'permissions.c',
   'policy.c',
   'process.c',
   'resources.c',

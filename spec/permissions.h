@@ -1,0 +1,65 @@
+/*
+ * Which commands may step outside the sandbox without a review, which may not run at all, and the
+ * model that judges the rest: $XDG_CONFIG_HOME/paddock/permissions.json, as docs/reviewer.md
+ * describes it. Zeroed permissions say nothing.
+ */
+#pragma once
+
+#include "spec/fields.h"
+
+#define PERMISSIONS_FILE_NAME "permissions.json"
+#define PERMISSIONS_FORMAT_VERSION 1U
+#define PERMISSIONS_SIZE_MAX ((size_t)1 << 20)
+
+/* What a command may have beyond the policy. Each list holds values of a `sandbox` option. */
+struct grants {
+	string_list hosts, read, write, sockets, devices, env, ports;
+	bool unsandboxed;
+};
+
+extern const struct json_type grants_json;
+
+/*
+ * `command` is a prefix in whole words, in which "*" stands for anything: "git push", "npm run
+ * test*". A rule with nothing else is stored as that string.
+ */
+struct command_rule {
+	const char *command;
+	struct grants *grants; /* the most that it allows; NULL is anything but `unsandboxed` */
+	const char *reason;    /* what a blocked agent is told, or NULL */
+	const char *source;    /* the file and line that it was read from; not stored */
+	unsigned line;
+};
+
+typedef LIST(struct command_rule) command_rules;
+
+enum model_protocol {
+	MODEL_OPENAI,
+	MODEL_ANTHROPIC,
+};
+
+struct model_settings {
+	enum model_protocol protocol;
+	const char *url; /* the API's base, such as https://api.example.com/v1 */
+	const char *name;
+	const char *key_variable; /* the variable that holds the API key, or NULL */
+	const char *timeout;	  /* for a whole review, as policy_parse_duration() takes it */
+};
+
+struct permissions {
+	uint32_t version;
+	command_rules allow, block;
+	string_list allow_instructions, block_instructions; /* plain language, for the model */
+	struct model_settings *model;			    /* NULL if there is none */
+};
+
+/* `name` becomes each rule's source, and is kept. An unknown key is an error. */
+int permissions_parse(struct arena *arena, const char *name, struct bytes text,
+		      struct permissions *permissions);
+
+/* The same for Cursor's permissions.json: its terminalAllowlist and autoRun instructions. */
+int permissions_parse_cursor(struct arena *arena, const char *name, struct bytes text,
+			     struct permissions *permissions);
+
+/* Indented, and with the version. Comments are not kept. */
+struct bytes permissions_format(struct arena *arena, const struct permissions *permissions);
