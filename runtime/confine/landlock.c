@@ -1,5 +1,6 @@
 #include "confine/landlock.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -54,11 +55,12 @@ int ruleset_open(unsigned rights, unsigned scopes, struct ruleset *ruleset)
 
 int ruleset_grant(const struct ruleset *ruleset, int fd, unsigned rights, const char *name)
 {
-	struct stat status;
+	struct statx status;
 
-	if (fstat(fd, &status) < 0)
+	/* A file's type never changes, so its file system need not be asked. */
+	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status) < 0)
 		return fail_errno("examine %s", name);
-	if (!S_ISDIR(status.st_mode))
+	if (!S_ISDIR(status.stx_mode))
 		rights &= ~LANDLOCK_FS_OF_DIRECTORIES;
 	struct beneath_attributes rule = { rights & ruleset->handled, fd };
 	if (rule.allowed == 0)

@@ -56,12 +56,13 @@ static void mark_written(struct adoption *adoption, struct adoptee *adoptee)
 	eventfd_write(adoption->event_fd, 1);
 }
 
-bool adoption_take(struct adoption *adoption, const char *path)
+bool adoption_take(struct adoption *adoption, const char *path, bool is_absent)
 {
-	if (!vet_is_gits(path))
+	if (!vet_is_gits(path) && !deny_is_ignore_file(path_name(path)))
 		return false;
 	pthread_mutex_lock(&adoption->lock);
-	bool taken = !is_within_original(adoption, path);
+	bool taken = (is_absent || map_get_text(&adoption->paths, path)) &&
+		     !is_within_original(adoption, path);
 	if (taken)
 		mark_written(adoption, find_or_add(adoption, path));
 	pthread_mutex_unlock(&adoption->lock);

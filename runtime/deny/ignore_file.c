@@ -247,3 +247,14 @@ int deny_reread_ignore_file(const struct deny_rules *rules, const char *path)
 	reading.path = path_join(&arena, reading.directory, ignore_file_names[reading.kind]);
 	return take_in(&reading, true, &site);
 }
+
+bool deny_reread_ignore_files(const struct deny_rules *rules, const char *directory)
+{
+	auto_arena struct arena arena = { 0 };
+	bool changed = false;
+
+	for (size_t i = 0; i < IGNORE_KINDS; i++)
+		changed |= deny_reread_ignore_file(
+				   rules, path_join(&arena, directory, ignore_file_names[i])) > 0;
+	return changed;
+}

@@ -51,6 +51,9 @@ bool deny_is_ignore_file(const char *name);
  */
 int deny_reread_ignore_file(const struct deny_rules *rules, const char *path);
 
+/* The same for each ignore file that a directory holds. */
+bool deny_reread_ignore_files(const struct deny_rules *rules, const char *directory);
+
 /* A mount of the container, as the host sees it. */
 struct deny_source {
 	const char *path;

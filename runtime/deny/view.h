@@ -1,7 +1,7 @@
 /*
  * Filtered views: the plan's DENY_VIEW subtrees, served from the keeper as one FUSE file system
  * that refuses by name. The first process calls view_mount() while the keeper calls view_serve(),
- * both before any other message on their channel. Both do nothing if the plan has no view.
+ * at the same point of the talk on their channel. Both do nothing if the plan has no view.
  */
 #pragma once
 
@@ -13,24 +13,26 @@ bool view_is_available(void);
 
 /*
  * Mounts every view, one mount each, below `root_fd`. It comes before the plan's other mounts.
- * Needs the host's /proc and /dev/fuse.
+ * Needs the host's /proc.
  */
 int view_mount(const struct deny_plan *plan, int root_fd, int keeper_fd);
 
-/* Told of each refusal, on the thread that serves the views, so it must not wait for long. */
-typedef void view_refusal_handler(const char *operation, const char *path,
-				  struct deny_verdict verdict, void *context);
+/* What the keeper lends to the views. The two functions are called on the views' threads. */
+struct view_keeper {
+	int container_fd;
+	struct adoption *adoption;
+	/* Confines a thread, which must remain able to list the directories below `views_fd`. */
+	int (*confine)(const struct deny_plan *plan, int views_fd);
+	/* Of the keeper's descriptors, it can use only `report_fd` and the log's. */
+	void (*refused)(const char *operation, const char *path, struct deny_verdict verdict,
+			void *context);
+	int report_fd;
+	void *context;
+};
 
 /*
- * Waits for view_mount()'s descriptors, and starts threads that serve them for as long as the
- * process or the mounts last. The plan must last as long. Views follow the host's edits themselves.
- *
- * The process moves into the container's user namespace, so that ids and capabilities mean there
- * what they mean to the container. It must therefore have one thread, or be there already.
- *
- * The threads drop the capabilities that they do not need. If they inherit a confinement, it must
- * allow every file operation in the views' subtrees, inotify, setfsuid, setfsgid, setgroups,
- * capset, unshare(CLONE_FS) and more threads. `adoption` and `refused` may be NULL.
+ * Starts threads that serve the views for as long as the process lasts, as the plan must. Views
+ * follow the host's edits themselves. The process must be in the container's user namespace, so
+ * that ids and capabilities mean there what they mean to the container.
  */
-int view_serve(const struct deny_plan *plan, int container_fd, struct adoption *adoption,
-	       view_refusal_handler *refused, void *context);
+int view_serve(const struct deny_plan *plan, const struct view_keeper *keeper);

@@ -36,7 +36,7 @@ static const char *const allowed[] = {
 	"ftruncate getcwd getdents64 getxattr ioctl linkat listxattr lseek mkdirat mknodat newfstatat "
 	"open openat openat2 pipe2 pread64 preadv2 pwrite64 pwritev2 read readlink readlinkat readv "
 	"removexattr renameat renameat2 rmdir setxattr splice statfs statx symlinkat truncate umask "
-	"unlinkat utimensat write writev",
+	"unlinkat utimensat write writev close_range fadvise64",
 	/* sockets */
 	"accept4 bind connect getpeername getsockname getsockopt listen recvfrom recvmsg sendmmsg "
 	"sendmsg sendto setsockopt shutdown socket socketpair",
@@ -64,7 +64,8 @@ int keeper_prepare_filter(struct arena *arena, struct filter *filter)
 		allow(arena, &profile, allowed[i]);
 	list_push(arena, &allow(arena, &profile, "clone")->args,
 		  { 0, SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD });
-	list_push(arena, &allow(arena, &profile, "unshare")->args, { 0, SCMP_CMP_EQ, CLONE_FS });
+	list_push(arena, &allow(arena, &profile, "unshare")->args,
+		  { 0, SCMP_CMP_MASKED_EQ, ~(uint64_t)(CLONE_FS | CLONE_FILES), 0 });
 	return filter_prepare(arena, &profile, filter);
 }
 
@@ -94,7 +95,7 @@ static bool holds_view(const struct deny_plan *plan, const struct deny_source *s
 	return false;
 }
 
-int keeper_confine_views(const struct deny_plan *plan)
+int keeper_confine_views(const struct deny_plan *plan, int views_fd)
 {
 	const unsigned rights = LANDLOCK_FS_READ | LANDLOCK_FS_WRITE;
 	auto_ruleset struct ruleset ruleset = RULESET_NONE;
@@ -103,6 +104,7 @@ int keeper_confine_views(const struct deny_plan *plan)
 		return 0;
 	TRY(ruleset_open(rights, LANDLOCK_SCOPED_SIGNAL | LANDLOCK_SCOPED_ABSTRACT_SOCKET,
 			 &ruleset));
+	TRY(ruleset_grant(&ruleset, views_fd, LANDLOCK_FS_READ_DIR, "the views"));
 	list_each(source, &plan->sources) {
 		if (!holds_view(plan, *source))
 			continue;

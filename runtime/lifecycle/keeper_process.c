@@ -170,22 +170,16 @@ static int prepare_watcher(struct keeper_process *keeper)
 	return watcher_prepare(&keeper->watcher, keeper->plan, &keeper->tree, report_move, keeper);
 }
 
-static int start_view_threads(void *context)
-{
-	struct keeper_process *keeper = context;
-
-	TRY(keeper_confine_views(keeper->plan));
-	return view_serve(keeper->plan, keeper->job->container_fd, &keeper->watcher.adoption,
-			  report_refusal, keeper);
-}
-
-/* They are started from a thread that can be confined further than this one. */
 static int serve_views(struct keeper_process *keeper)
 {
-	list_each(mount, &keeper->plan->mounts)
-		if (mount->mechanism == DENY_VIEW)
-			return thread_run(start_view_threads, keeper);
-	return 0;
+	return view_serve(keeper->plan, &(struct view_keeper){
+						.container_fd = keeper->job->container_fd,
+						.adoption = &keeper->watcher.adoption,
+						.confine = keeper_confine_views,
+						.refused = report_refusal,
+						.report_fd = keeper->runtime.fd,
+						.context = keeper,
+					});
 }
 
 static int serve_network(void *context)

@@ -12,7 +12,7 @@
 static void reply_attributes(fuse_req_t request, const struct node *node,
 			     const struct statx *status)
 {
-	struct stat shown = caller_present(server_of(request), status);
+	struct stat shown = caller_present(server_of(request), node, status);
 
 	libfuse.fuse_reply_attr(request, &shown, cache_attribute_lifetime(node));
 }
@@ -80,7 +80,7 @@ static int change_mode(struct server *server, int fd, mode_t mode)
 
 	if (mode & S_ISGID) {
 		TRY(host_examine(fd, "", &status));
-		caller_become(server, server->caller.uid, caller_present(server, &status).st_gid);
+		caller_become(server, server->caller.uid, caller_group_of(server, &status));
 	}
 	return SYSTEM(chmod(DESCRIPTOR_PATH(fd), mode & ALLPERMS));
 }

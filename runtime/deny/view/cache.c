@@ -6,6 +6,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/text.h"
 #include "deny/view/caller.h"
 #include "deny/view/handle.h"
 #include "deny/view/host.h"
@@ -15,11 +17,6 @@
 
 #define NAME_EVENTS (IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO)
 #define FILE_EVENTS (IN_ATTRIB | IN_MODIFY | IN_CLOSE_WRITE)
-
-struct watch {
-	struct table_link link; /* its hash is the watch descriptor */
-	struct node *directory;
-};
 
 /* Word for the kernel, in this order. The entry's turn waits for any lookup in flight. */
 struct notice {
@@ -49,7 +46,7 @@ static struct notice *notice_new(const struct server *server, const struct node 
 	struct notice *notice = record_new(sizeof(*notice) + size);
 
 	notice->job.run = deliver;
-	notice->device_fd = server->device_fd;
+	notice->device_fd = server->notices.only_fd;
 	notice->directory = directory ? id_of(server, directory) : 0;
 	notice->node = node ? id_of(server, node) : 0;
 	memcpy(notice->name, name, size);
@@ -65,7 +62,7 @@ static void expire(struct server *server, const struct node *directory, const ch
 void cache_prepare(struct server *server)
 {
 	server->events_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	server->round = 1;
+	server->round = server->rules_due = 1;
 }
 
 /* Whether every change goes through this kernel, which is untrue of a network or a guest's share.
@@ -91,7 +88,7 @@ void cache_watch(struct server *server, struct node *directory, int fd)
 	if (directory->watch || directory->unwatchable)
 		return;
 
-	const struct node *parent = directory->names ? directory->names->directory : NULL;
+	const struct node *parent = node_parent(directory);
 	bool like_parent =
 		parent && parent->watch && parent->identity.mount == directory->identity.mount;
 	int number = -1;
@@ -104,9 +101,9 @@ void cache_watch(struct server *server, struct node *directory, int fd)
 	directory->unwatchable = number < 0;
 	if (number < 0)
 		return;
-	directory->watch = record_new(sizeof(struct watch));
-	directory->watch->directory = directory;
-	table_add(&server->watches, &directory->watch->link, (uint64_t)number);
+	directory->watch = number;
+	directory->rules_read = 0;
+	map_put(&server->watches, &directory->watch, sizeof(number), directory);
 }
 
 void cache_unwatch(struct nodes *nodes, struct node *node)
@@ -115,10 +112,9 @@ void cache_unwatch(struct nodes *nodes, struct node *node)
 
 	if (!node->watch)
 		return;
-	inotify_rm_watch(server->events_fd, (int)node->watch->link.hash);
-	table_remove(&server->watches, &node->watch->link);
-	free(node->watch);
-	node->watch = NULL;
+	inotify_rm_watch(server->events_fd, node->watch);
+	map_remove(&server->watches, &node->watch, sizeof(node->watch));
+	node->watch = 0;
 }
 
 double cache_name_lifetime(const struct node *directory)
@@ -175,6 +171,10 @@ struct node *cache_learn(struct server *server, struct node *directory, const ch
 {
 	struct node *node = node_get(&server->nodes, directory, status);
 
+	/* Rules go by path, so those in a directory that has moved must be read again. */
+	if (node->rules_read && !(node->names && node->names->directory == directory &&
+				  text_equal(node->names->text, name)))
+		server->rules_due++;
 	cache_observe(server, node, status);
 	name_set(&server->nodes, directory, name, node);
 	if (!node->linked && node->names->next)
@@ -189,7 +189,7 @@ struct fuse_entry_param cache_entry(struct server *server, struct node *director
 
 	return (struct fuse_entry_param){
 		.ino = id_of(server, node),
-		.attr = caller_present(server, status),
+		.attr = caller_present(server, node, status),
 		.attr_timeout = cache_attribute_lifetime(node),
 		.entry_timeout = cache_name_lifetime(directory),
 	};
@@ -205,9 +205,10 @@ void cache_reply_when_fresh(struct server *server, struct node *node, fuse_req_t
 		return reply_status(request, 0);
 
 	struct notice *notice = notice_new(server, NULL, "", node);
+	notice->device_fd = server->device_fd; /* which the answer needs */
 	notice->request = request;
 	node->outdated = false;
-	lane_add(&server->notices, &notice->job);
+	lane_add(&server->transfers, &notice->job);
 }
 
 /*
@@ -238,17 +239,15 @@ static void recheck(struct server *server, struct node *directory, int fd, const
 		name_set(&server->nodes, directory, text, NULL);
 }
 
-/* Events were lost, so everything is in doubt, the names that were found absent included. */
+/* Puts all in doubt, the names that were found absent included. */
 static void expire_everything(struct server *server)
 {
-	struct table *names = &server->nodes.by_name;
+	size_t position = 0;
 
-	for (struct table_link *at = NULL; (at = table_next(names, at));) {
-		const struct name *name = record_of(at, struct name, link);
+	for (const struct name *name; (name = map_next(&server->nodes.by_name, &position));)
 		expire(server, name->directory, name->text, name->node);
-	}
-	for (struct table_link *at = NULL; (at = table_next(&server->watches, at));) {
-		struct node *directory = record_of(at, struct watch, link)->directory;
+	position = 0;
+	for (struct node *directory; (directory = map_next(&server->watches, &position));) {
 		auto_close int fd = host_enter(server, directory);
 		auto_closedir DIR *dir = fd < 0 ? NULL : dir_list(fd);
 
@@ -257,6 +256,28 @@ static void expire_everything(struct server *server)
 			if (!name_find(&server->nodes, directory, entry->d_name))
 				expire(server, directory, entry->d_name, NULL);
 	}
+}
+
+/* A watched directory's files are good until `rules_due` moves on, and another's for a second. */
+void cache_refresh_rules(struct server *server, struct node *directory)
+{
+	bool changed = false;
+
+	if (!server->plan->config->agent.workspace)
+		return;
+	for (; directory; directory = node_parent(directory)) {
+		auto_path struct path path = { 0 };
+		uint32_t due = server->rules_due;
+
+		if (!directory->watch)
+			due += (uint32_t)(clock_ms() / 1000);
+		if (directory->rules_read == due || path_build(directory, NULL, &path) < 0)
+			continue;
+		changed |= deny_reread_ignore_files(server->plan->rules, path.text);
+		directory->rules_read = due;
+	}
+	if (changed)
+		expire_everything(server); /* for the listings and links that are now denied */
 }
 
 /* A run of events from one directory, which is held and opened once for all of them. */
@@ -279,13 +300,14 @@ static void end_run(struct server *server, struct run *run)
 
 static void follow(struct server *server, struct run *run, const struct inotify_event *event)
 {
-	if (event->mask & IN_Q_OVERFLOW)
+	if (event->mask & IN_Q_OVERFLOW) {
+		server->rules_due++;
 		return expire_everything(server);
+	}
 
-	struct table_link *link = table_find(&server->watches, (uint64_t)event->wd, NULL);
-	if (!link)
+	struct node *directory = map_get(&server->watches, &event->wd, sizeof(event->wd));
+	if (!directory)
 		return;
-	struct node *directory = record_of(link, struct watch, link)->directory;
 	if (event->mask & IN_IGNORED) {
 		node_retire(&server->nodes, directory);
 		return cache_unwatch(&server->nodes, directory);
@@ -296,8 +318,13 @@ static void follow(struct server *server, struct run *run, const struct inotify_
 		*run = (struct run){ directory, host_enter(server, directory) };
 	}
 	run->changed |= event->len == 0 || (event->mask & NAME_EVENTS);
-	if (event->len > 0)
-		recheck(server, directory, run->fd, event->name);
+	if (event->len == 0)
+		return;
+	recheck(server, directory, run->fd, event->name);
+	if (deny_is_ignore_file(event->name)) {
+		directory->rules_read = 0;
+		cache_refresh_rules(server, directory);
+	}
 }
 
 void cache_follow_events(struct server *server)

@@ -37,5 +37,8 @@ struct fuse_entry_param cache_entry(struct server *server, struct node *director
 /* Answers with success, once the kernel holds nothing of the open file that is older than this. */
 void cache_reply_when_fresh(struct server *server, struct node *node, fuse_req_t request);
 
+/* Puts in force the ignore files that the host has written in `directory` or above it. */
+void cache_refresh_rules(struct server *server, struct node *directory);
+
 /* Acts on the events that have come. */
 void cache_follow_events(struct server *server);

@@ -8,6 +8,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "deny/stand_in.h"
+
 /* What the kernel shows for an id that the user namespace does not map. */
 #define OVERFLOW_ID 65534U
 
@@ -59,7 +61,8 @@ static bool maps_overflow_id(int (*set_id)(unsigned), unsigned mapped_id)
 
 int caller_prepare(struct server *server)
 {
-	if (unshare(CLONE_FS) < 0 || fchdir(server->descriptors_fd) < 0)
+	auto_close int fd = open("/proc/thread-self/fd", O_PATH | O_CLOEXEC);
+	if (fd < 0 || unshare(CLONE_FS) < 0 || fchdir(fd) < 0)
 		return fail_errno("give the views a working directory");
 	/* Where this is forbidden, the container has had to keep the same groups. */
 	if (syscall(SYS_setgroups, 0, NULL) < 0 && errno != EPERM)
@@ -79,7 +82,28 @@ static struct timespec to_timespec(struct statx_timestamp time)
 	return (struct timespec){ time.tv_sec, time.tv_nsec };
 }
 
-struct stat caller_present(const struct server *server, const struct statx *status)
+/* Git cannot read a denied file that the host has edited, so it must take it for unchanged. */
+static void stand_in(const struct server *server, const struct node *node, struct stat *shown)
+{
+	const struct agent_policy *agent = &server->plan->config->agent;
+	auto_path struct path path = { 0 };
+	struct stat indexed;
+
+	if (agent->stand_ins.count == 0 || path_build(node, NULL, &path) < 0 ||
+	    !stand_in_status(agent, path.text, &indexed))
+		return;
+	shown->st_mode = (shown->st_mode & ~(mode_t)S_IXUSR) | (indexed.st_mode & S_IXUSR);
+	shown->st_size = indexed.st_size;
+	shown->st_mtim.tv_sec = indexed.st_mtim.tv_sec;
+}
+
+gid_t caller_group_of(const struct server *server, const struct statx *status)
+{
+	return status->stx_gid == OVERFLOW_ID ? server->stranger.gid : status->stx_gid;
+}
+
+struct stat caller_present(const struct server *server, const struct node *node,
+			   const struct statx *status)
 {
 	uint32_t device = device_number(status);
 	struct stat shown = {
@@ -87,7 +111,7 @@ struct stat caller_present(const struct server *server, const struct statx *stat
 		.st_mode = status->stx_mode,
 		.st_nlink = status->stx_nlink,
 		.st_uid = status->stx_uid == OVERFLOW_ID ? server->stranger.uid : status->stx_uid,
-		.st_gid = status->stx_gid == OVERFLOW_ID ? server->stranger.gid : status->stx_gid,
+		.st_gid = caller_group_of(server, status),
 		.st_rdev = makedev(status->stx_rdev_major, status->stx_rdev_minor),
 		.st_size = (off_t)status->stx_size,
 		.st_blksize = (blksize_t)status->stx_blksize,
@@ -97,13 +121,15 @@ struct stat caller_present(const struct server *server, const struct statx *stat
 		.st_ctim = to_timespec(status->stx_ctime),
 	};
 
+	if (S_ISREG(shown.st_mode))
+		stand_in(server, node, &shown);
 	/* A stranger's program must not run as the user who stands in for them. */
 	if (S_ISREG(shown.st_mode) &&
 	    (shown.st_uid != status->stx_uid || shown.st_gid != status->stx_gid))
 		shown.st_mode &= ~(mode_t)(S_ISUID | S_ISGID);
 	/* All views share one device number, so files of other devices need other inode numbers. */
 	if (device != server->top->identity.device)
-		shown.st_ino ^= table_hash(device, "") << 32;
+		shown.st_ino ^= device * 0x9e3779b97f4a7c15U & ~(uint64_t)UINT32_MAX;
 	return shown;
 }
 

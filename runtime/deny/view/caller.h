@@ -17,7 +17,9 @@ struct server *caller_assume(fuse_req_t request);
 void caller_become(struct server *server, uid_t uid, gid_t gid);
 
 /* The attributes as the container is to see them. */
-struct stat caller_present(const struct server *server, const struct statx *status);
+struct stat caller_present(const struct server *server, const struct node *node,
+			   const struct statx *status);
+gid_t caller_group_of(const struct server *server, const struct statx *status);
 
 /* A path, for the calls that take no descriptor, of exactly the file behind `fd`. */
 #define DESCRIPTOR_PATH(fd) descriptor_path((char[12]){ 0 }, fd)

@@ -50,6 +50,7 @@ static int open_file(struct server *server, struct node *node, struct fuse_file_
 	struct deny_verdict verdict = guard_verdict(server, node);
 	struct statx status;
 
+	server->scout.streak = 0;
 	if (verdict.access != ACCESS_ORDINARY)
 		TRY(guard_node(server, node,
 			       access_mode == O_RDONLY && !truncates ? INTENT_READ : INTENT_WRITE));

@@ -1,70 +1,93 @@
 #include "deny/view/guard.h"
 
 #include "base/path.h"
+#include "deny/view/cache.h"
 #include "deny/view/handle.h"
 #include "deny/view/host.h"
-
-static struct deny_verdict stricter(struct deny_verdict one, struct deny_verdict other)
-{
-	return other.access > one.access ? other : one;
-}
 
 static struct deny_verdict judge(const struct server *server, const char *path, mode_t type)
 {
 	return deny_judge(server->plan->rules, path, S_ISDIR(type));
 }
 
+/* `path` is NULL for a file that has none left. */
 static int enforce(const struct server *server, const char *path, struct deny_verdict verdict,
 		   enum intent intent)
 {
+	const struct view_keeper *keeper = &server->keeper;
+
 	if (verdict.access < (intent == INTENT_READ ? ACCESS_DENIED : ACCESS_PROTECTED))
 		return 0;
-	if (verdict.access == ACCESS_PROTECTED && path && server->adoption &&
-	    adoption_take(server->adoption, path))
+	if (verdict.access == ACCESS_PROTECTED && path &&
+	    adoption_take(keeper->adoption, path, intent == INTENT_CREATE))
 		return 0;
-	if (server->refused && path)
-		server->refused(intent == INTENT_READ ? "read" : "write", path, verdict,
-				server->context);
+	if (path)
+		keeper->refused(intent == INTENT_READ ? "read" : "write", path, verdict,
+				keeper->context);
 	return verdict.access == ACCESS_DENIED ? -EACCES : -EROFS;
 }
 
-struct deny_verdict guard_verdict(const struct server *server, const struct node *node)
+/* The path of a name, with the rules that bear on it brought up to date. */
+static int locate(struct server *server, struct node *directory, const char *name,
+		  struct path *path)
 {
-	struct deny_verdict verdict = { ACCESS_ORDINARY };
-
-	if (node->root)
-		return judge(server, node->root->path, S_IFDIR);
-	for (const struct name *name = node->names; name; name = name->next) {
-		auto_path struct path path = { 0 };
-		if (path_build(name->directory, name->text, &path) == 0)
-			verdict = stricter(verdict, judge(server, path.text, node->identity.type));
-	}
-	/* Every handle holds at least the verdict of those that came before it. */
-	return node->handles ? stricter(verdict, node->handles->verdict) : verdict;
+	TRY(path_build(directory, name, path));
+	cache_refresh_rules(server, directory);
+	return 0;
 }
 
-int guard_node(const struct server *server, const struct node *node, enum intent intent)
+/* Also gives the path that earned the verdict, if there is one. */
+static struct deny_verdict judge_node(struct server *server, const struct node *node,
+				      struct path *decisive)
 {
-	struct deny_verdict verdict = guard_verdict(server, node);
+	struct deny_verdict strictest = { ACCESS_ORDINARY };
+
+	if (node->root && path_build(node, NULL, decisive) == 0)
+		return judge(server, decisive->text, S_IFDIR);
+	for (const struct name *name = node->names; name; name = name->next) {
+		auto_path struct path path = { 0 };
+		if (locate(server, name->directory, name->text, &path) < 0)
+			continue;
+
+		struct deny_verdict verdict = judge(server, path.text, node->identity.type);
+		if (!decisive->text || verdict.access > strictest.access) {
+			strictest = verdict;
+			path_release(decisive);
+			*decisive = path;
+			path.text = NULL;
+		}
+	}
+	return !decisive->text && node->handles ? node->handles->verdict : strictest;
+}
+
+struct deny_verdict guard_verdict(struct server *server, struct node *node)
+{
 	auto_path struct path path = { 0 };
 
-	if (verdict.access != ACCESS_ORDINARY)
-		path_build(node, NULL, &path);
+	return judge_node(server, node, &path);
+}
+
+int guard_node(struct server *server, struct node *node, enum intent intent)
+{
+	auto_path struct path path = { 0 };
+	struct deny_verdict verdict = judge_node(server, node, &path);
+
 	return enforce(server, path.text, verdict, intent);
 }
 
-static int guard_path(const struct server *server, const char *path, mode_t type)
+static int guard_path(const struct server *server, const char *path, mode_t type,
+		      enum intent intent)
 {
-	return enforce(server, path, judge(server, path, type), INTENT_WRITE);
+	return enforce(server, path, judge(server, path, type), intent);
 }
 
-int guard_name(const struct server *server, const struct node *directory, const char *name,
-	       mode_t type)
+int guard_name(struct server *server, struct node *directory, const char *name, mode_t type,
+	       enum intent intent)
 {
 	auto_path struct path path = { 0 };
 
-	TRY(path_build(directory, name, &path));
-	return guard_path(server, path.text, type);
+	TRY(locate(server, directory, name, &path));
+	return guard_path(server, path.text, type, intent);
 }
 
 /* What moves with a directory keeps its verdict, so nothing leaves a rule or slips under one. */
@@ -74,7 +97,7 @@ static int guard_entry(const struct server *server, const char *from, const char
 
 	if (before.access > after.access)
 		return enforce(server, from, before, INTENT_WRITE);
-	return before.access < after.access ? enforce(server, to, after, INTENT_WRITE) : 0;
+	return before.access < after.access ? enforce(server, to, after, INTENT_CREATE) : 0;
 }
 
 static int guard_tree(const struct server *server, int top_fd, const char *from, const char *to)
@@ -106,20 +129,22 @@ static int guard_tree(const struct server *server, int top_fd, const char *from,
 	return 0;
 }
 
-int guard_move(const struct server *server, const struct place *from, const struct place *to,
-	       mode_t type)
+int guard_move(struct server *server, const struct place *from, const struct place *to, mode_t type,
+	       enum intent at_target)
 {
 	auto_path struct path source = { 0 }, target = { 0 };
 
-	TRY(path_build(from->directory, from->name, &source));
-	TRY(path_build(to->directory, to->name, &target));
-	TRY(guard_path(server, source.text, type));
-	TRY(guard_path(server, target.text, type));
-	if (S_ISDIR(type) && server->adoption)
-		adoption_follow(server->adoption, source.text, target.text);
-	if (!S_ISDIR(type) || !deny_rename_matters(server->plan->rules, source.text, target.text))
+	TRY(locate(server, from->directory, from->name, &source));
+	TRY(locate(server, to->directory, to->name, &target));
+	TRY(guard_path(server, source.text, type, INTENT_WRITE));
+	TRY(guard_path(server, target.text, type, at_target));
+	if (!S_ISDIR(type))
 		return 0;
-
-	auto_close int top_fd = TRY(host_resolve(from->fd, from->name, O_PATH | O_DIRECTORY));
-	return guard_tree(server, top_fd, source.text, target.text);
+	if (deny_rename_matters(server->plan->rules, source.text, target.text)) {
+		auto_close int top_fd =
+			TRY(host_resolve(from->fd, from->name, O_PATH | O_DIRECTORY));
+		TRY(guard_tree(server, top_fd, source.text, target.text));
+	}
+	adoption_follow(server->keeper.adoption, source.text, target.text);
+	return 0;
 }

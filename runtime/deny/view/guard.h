@@ -8,17 +8,18 @@
 
 enum intent {
 	INTENT_READ,
-	INTENT_WRITE
+	INTENT_WRITE, /* to change or remove what is there */
+	INTENT_CREATE,
 };
 
-/* The strictest verdict on any name by which we know the node, or by which it was opened. */
-struct deny_verdict guard_verdict(const struct server *server, const struct node *node);
+/* The strictest verdict on the names by which we know the node; without one, on its last. */
+struct deny_verdict guard_verdict(struct server *server, struct node *node);
 
-int guard_node(const struct server *server, const struct node *node, enum intent intent);
+int guard_node(struct server *server, struct node *node, enum intent intent);
 
 /* For making or removing `name` as a file of this type. */
-int guard_name(const struct server *server, const struct node *directory, const char *name,
-	       mode_t type);
+int guard_name(struct server *server, struct node *directory, const char *name, mode_t type,
+	       enum intent intent);
 
 /* One end of a rename. */
 struct place {
@@ -28,5 +29,5 @@ struct place {
 };
 
 /* For moving a file of this type, and all that is below it. */
-int guard_move(const struct server *server, const struct place *from, const struct place *to,
-	       mode_t type);
+int guard_move(struct server *server, const struct place *from, const struct place *to, mode_t type,
+	       enum intent at_target);

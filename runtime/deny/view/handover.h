@@ -1,6 +1,7 @@
 /*
- * What the first process hands to the keeper: a message with the FUSE device and its user
- * namespace, then the views' real directories, in the plan's order, as many to a message as fit.
+ * How the two processes set views up. The keeper opens the FUSE device, which the container's root
+ * may have no right to, and lends it. The first process sends back the file system that it makes of
+ * that, and then the views' real directories, in the plan's order, as many to a message as fit.
  *
  * With one view, the file system's root is that view. With more, the root is a hub that holds each
  * under its number, and that is mounted only for as long as it takes to bind them.
@@ -13,10 +14,11 @@
 
 enum {
 	HANDOVER_DEVICE = 100,
+	HANDOVER_FILE_SYSTEM,
 	HANDOVER_DIRECTORIES
 };
 
-/* The payload of HANDOVER_DEVICE: who mounted the file system, in the container's terms. */
+/* The payload of HANDOVER_FILE_SYSTEM: who mounted it, in the container's terms. */
 struct handover {
 	uid_t uid;
 	gid_t gid;

@@ -1,6 +1,11 @@
 #include "deny/view/lane.h"
 
+#include <sched.h>
 #include <signal.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
 
 int thread_start(void *(*run)(void *), void *argument)
 {
@@ -15,6 +20,13 @@ int thread_start(void *(*run)(void *), void *argument)
 	int code = pthread_create(&thread, &attributes, run, argument);
 	pthread_attr_destroy(&attributes);
 	return code;
+}
+
+int thread_keep_descriptors(const int *kept, size_t count)
+{
+	if (unshare(CLONE_FILES) < 0)
+		return fail_errno("give a thread its own descriptors");
+	return fd_close_others(STDERR_FILENO + 1, kept, count);
 }
 
 static struct job *take(struct lane *lane)
@@ -33,8 +45,12 @@ static struct job *take(struct lane *lane)
 	return job;
 }
 
-NORETURN static void *work(void *lane)
+NORETURN static void *work(void *argument)
 {
+	struct lane *lane = argument;
+
+	if (lane->only_fd >= 0)
+		thread_keep_descriptors(&lane->only_fd, 1);
 	for (;;) {
 		struct job *job = take(lane);
 
@@ -50,7 +66,14 @@ void lane_init(struct lane *lane, unsigned threads_max)
 		.wake = PTHREAD_COND_INITIALIZER,
 		.last = &lane->first,
 		.threads_max = threads_max,
+		.only_fd = -1,
 	};
+}
+
+void lane_init_apart(struct lane *lane, int fd)
+{
+	lane_init(lane, 1);
+	lane->only_fd = fd;
 }
 
 void lane_add(struct lane *lane, struct job *job)

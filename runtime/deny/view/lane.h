@@ -16,12 +16,23 @@ struct lane {
 	pthread_cond_t wake;
 	struct job *first, **last;
 	unsigned queued, idle, threads, threads_max;
+	int only_fd;
 };
 
+/* Up to `threads_max` threads, which share their starter's descriptors. */
 void lane_init(struct lane *lane, unsigned threads_max);
+
+/*
+ * One thread that keeps no descriptor but `fd`, for jobs that can wait on a request in flight. Even
+ * SIGKILL does not end that wait; only closing the device that the request was read from does.
+ */
+void lane_init_apart(struct lane *lane, int fd);
 
 /* If no thread can be started, the job waits for a later one to start it. */
 void lane_add(struct lane *lane, struct job *job);
 
 /* Starts a detached thread that takes no signal. Returns an errno, as pthread_create() does. */
 int thread_start(void *(*run)(void *), void *argument);
+
+/* Gives the calling thread a table of descriptors of its own, with only these and stdio in it. */
+int thread_keep_descriptors(const int *kept, size_t count);

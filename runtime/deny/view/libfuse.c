@@ -61,23 +61,19 @@ static ssize_t read_request(int device_fd, void *buffer, size_t size, UNUSED voi
 	return read(device_fd, buffer, size);
 }
 
-int session_new(struct fuse_lowlevel_ops *operations, void *context, struct fuse_session **session)
+int session_new(struct fuse_lowlevel_ops *operations, void *context, int device_fd,
+		struct fuse_session **session)
 {
+	static const struct fuse_custom_io io = { .writev = write_answer, .read = read_request };
 	char name[] = "paddock", *words[] = { name, NULL };
 	struct fuse_args arguments = FUSE_ARGS_INIT(1, words);
 
 	TRY(libfuse_load());
 	operations->init = on_init;
 	*session = libfuse.new_session(&arguments, operations, sizeof(*operations), context);
-	return *session ? 0 : fail(ENOMEM, "start a FUSE session");
-}
-
-int session_connect(struct fuse_session *session, int device_fd)
-{
-	static const struct fuse_custom_io io = { .writev = write_answer, .read = read_request };
-	int result = libfuse.set_io(session, &io, device_fd);
-
-	return result < 0 ? fail_code(result, "connect the FUSE session") : 0;
+	if (!*session || libfuse.set_io(*session, &io, device_fd) != 0)
+		return fail(ENOMEM, "start a FUSE session");
+	return 0;
 }
 
 void session_handle(struct fuse_session *session, void *request, size_t size)

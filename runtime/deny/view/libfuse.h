@@ -45,8 +45,8 @@ int libfuse_load(void);
 #define REQUEST_SIZE_MAX ((1U << 20) + 4096)
 
 /* `operations` need no init. */
-int session_new(struct fuse_lowlevel_ops *operations, void *context, struct fuse_session **session);
-int session_connect(struct fuse_session *session, int device_fd);
+int session_new(struct fuse_lowlevel_ops *operations, void *context, int device_fd,
+		struct fuse_session **session);
 
 /* Handles a request that was read from the device. O_TMPFILE arrives as a create of "/". */
 void session_handle(struct fuse_session *session, void *request, size_t size);

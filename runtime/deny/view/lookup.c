@@ -25,7 +25,7 @@ static int look_up_in_hub(struct server *server, const char *name, struct fuse_e
 		return -ENOENT;
 	TRY(host_examine(server->roots[index].fd, "", &status));
 	entry->ino = id_of(server, server->roots[index].node);
-	entry->attr = caller_present(server, &status);
+	entry->attr = caller_present(server, server->roots[index].node, &status);
 	return 0;
 }
 
@@ -59,8 +59,11 @@ static void on_lookup(fuse_req_t request, fuse_ino_t id, const char *name)
 	int result = look_up(server, node_of(server, id), name, &entry);
 
 	if (result < 0)
-		return reply_status(request, result);
-	libfuse.fuse_reply_entry(request, &entry);
+		reply_status(request, result);
+	else if (entry.ino == 0 || is_hub(server, node_of(server, id)))
+		libfuse.fuse_reply_entry(request, &entry);
+	else
+		scout_reply(server, node_of(server, id), request, &entry);
 }
 
 static void on_forget_multi(fuse_req_t request, size_t count, struct fuse_forget_data *forgotten)
@@ -123,10 +126,11 @@ static bool wants_attributes(const struct listing *listing, const struct dirent6
 {
 	struct server *server = listing->server;
 
+	/* A known name needs none, and its lookup may be one that is being held back. */
 	if (text_equal(found->d_name, ".") || text_equal(found->d_name, "..") ||
 	    name_find(&server->nodes, listing->directory, found->d_name))
 		return false;
-	if (found->d_type == DT_DIR || found->d_type == DT_UNKNOWN)
+	if (found->d_type == DT_DIR || found->d_type == DT_UNKNOWN || listing->directory->scouted)
 		return true;
 	if (server->credit == 0) {
 		listing->directory->listed_bare = true;
@@ -198,6 +202,8 @@ static void on_readdirplus(fuse_req_t request, fuse_ino_t id, size_t size, off_t
 				   .offset = offset };
 	int result = list(&listing);
 
+	if (listing.used == 0)
+		scout_release(server, listing.directory);
 	/* Entries that were taken hold references, so the kernel must get them. */
 	if (result < 0 && listing.used == 0)
 		return reply_status(request, result);

@@ -16,6 +16,6 @@ core_sources += files(
   'mount.c',
   'naming.c',
   'node.c',
+  'scout.c',
   'server.c',
-  'table.c',
 )

@@ -39,16 +39,11 @@ bool view_is_available(void)
 static int create_file_system(struct arena *arena, int keeper_fd)
 {
 	struct handover handover = { geteuid(), getegid() };
+	CLEANUP(channel_fds_close) struct channel_fds device = { 0 };
 
-	auto_close int device_fd = open("/dev/fuse", O_RDWR | O_CLOEXEC | O_NONBLOCK);
-	if (device_fd < 0)
-		return fail_errno("open /dev/fuse");
-	auto_close int namespace_fd = open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC);
-	if (namespace_fd < 0)
-		return fail_errno("open the user namespace");
-
+	TRY(channel_expect(keeper_fd, HANDOVER_DEVICE, NULL, 0, &device));
 	const char *options[][2] = {
-		{ "fd", arena_printf(arena, "%d", device_fd) },
+		{ "fd", arena_printf(arena, "%d", device.items[0]) },
 		{ "user_id", arena_printf(arena, "%u", handover.uid) },
 		{ "group_id", arena_printf(arena, "%u", handover.gid) },
 		{ "rootmode", "40000" },
@@ -62,8 +57,8 @@ static int create_file_system(struct arena *arena, int keeper_fd)
 	/* The kernel opens a device without asking, so a denied one could not be refused. */
 	auto_close int mount_fd = TRY(mount_finish(context_fd, MOUNT_ATTR_NODEV, "a view"));
 
-	struct channel_fds fds = { { device_fd, namespace_fd }, 2 };
-	TRY(channel_send(keeper_fd, HANDOVER_DEVICE, &handover, sizeof(handover), &fds));
+	TRY(channel_send(keeper_fd, HANDOVER_FILE_SYSTEM, &handover, sizeof(handover),
+			 &(struct channel_fds){ { mount_fd }, 1 }));
 	return fd_take(&mount_fd);
 }
 

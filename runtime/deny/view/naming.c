@@ -70,7 +70,7 @@ static int create(struct server *server, const struct creation *new, struct fuse
 	struct node *directory = node_of(server, new->directory);
 	struct statx status;
 
-	TRY(guard_name(server, directory, new->name, new->mode));
+	TRY(guard_name(server, directory, new->name, new->mode, INTENT_CREATE));
 	auto_close int fd = TRY(host_enter(server, directory));
 	auto_close int file_fd = -1;
 
@@ -106,7 +106,7 @@ static int create_unnamed(struct server *server, const struct creation *new,
 	struct node *node = node_get(&server->nodes, directory, &status);
 	handle_new(server, node, fd_take(&file_fd), new->file);
 	entry->ino = id_of(server, node);
-	entry->attr = caller_present(server, &status);
+	entry->attr = caller_present(server, node, &status);
 	entry->attr.st_nlink = 1; /* the kernel takes one away */
 	return 0;
 }
@@ -184,7 +184,8 @@ static int remove_name(struct server *server, fuse_ino_t id, const char *name, i
 	struct node *directory = node_of(server, id);
 	struct statx status;
 
-	TRY(guard_name(server, directory, name, flags & AT_REMOVEDIR ? S_IFDIR : S_IFREG));
+	TRY(guard_name(server, directory, name, flags & AT_REMOVEDIR ? S_IFDIR : S_IFREG,
+		       INTENT_WRITE));
 	auto_close int fd = TRY(host_enter(server, directory));
 	struct place place = { directory, name, fd };
 
@@ -240,9 +241,9 @@ static int move(struct server *server, const struct place *from, const struct pl
 
 	TRY(host_examine(from->fd, from->name, &source));
 	bool replaces = host_examine(to->fd, to->name, &target) == 0;
-	TRY(guard_move(server, from, to, source.stx_mode));
+	TRY(guard_move(server, from, to, source.stx_mode, replaces ? INTENT_WRITE : INTENT_CREATE));
 	if (replaces && exchanges)
-		TRY(guard_move(server, to, from, target.stx_mode));
+		TRY(guard_move(server, to, from, target.stx_mode, INTENT_WRITE));
 	else if (replaces)
 		hold_open_files(server, to);
 

@@ -1,7 +1,7 @@
 #include "deny/view/node.h"
 
 #include <errno.h>
-#include <string.h>
+#include <limits.h>
 
 #include "base/text.h"
 
@@ -21,12 +21,6 @@ static struct identity identify(const struct statx *status)
 		.device = device_number(status),
 		.type = status->stx_mode & S_IFMT,
 	};
-}
-
-bool identity_equal(const struct identity *one, const struct identity *other)
-{
-	return one->inode == other->inode && one->mount == other->mount &&
-	       one->born == other->born && one->device == other->device && one->type == other->type;
 }
 
 bool node_is(const struct node *node, const struct statx *status)
@@ -86,30 +80,22 @@ struct node *node_new(const struct statx *status)
 
 struct node *node_find(const struct nodes *nodes, const struct statx *status)
 {
-	uint64_t hash = table_hash(status->stx_ino, "");
+	struct identity identity = identify(status);
 
-	for (struct table_link *at = NULL; (at = table_find(&nodes->by_identity, hash, at));)
-		if (node_is(record_of(at, struct node, link), status))
-			return record_of(at, struct node, link);
-	return NULL;
+	return map_get(&nodes->by_identity, &identity, sizeof(identity));
 }
 
 void node_retire(struct nodes *nodes, struct node *node)
 {
 	if (node->findable)
-		table_remove(&nodes->by_identity, &node->link);
+		map_remove(&nodes->by_identity, &node->identity, sizeof(node->identity));
 	node->findable = false;
-}
-
-static struct node *parent_of(const struct node *node)
-{
-	return node->names ? node->names->directory : NULL;
 }
 
 bool node_is_within(const struct node *node, const struct node *directory)
 {
 	while (node && node != directory)
-		node = parent_of(node);
+		node = node_parent(node);
 	return node != NULL;
 }
 
@@ -126,18 +112,24 @@ struct node *node_get(struct nodes *nodes, const struct node *directory, const s
 	}
 	node = node_new(status);
 	node->findable = true;
-	table_add(&nodes->by_identity, &node->link, table_hash(status->stx_ino, ""));
+	map_put(&nodes->by_identity, &node->identity, sizeof(node->identity), node);
 	return node;
 }
 
-/* Frees the name at `*at` in its node's list. Returns its directory, whose reference is the caller's. */
+static size_t key_size(const char *text)
+{
+	return sizeof(struct node *) + strlen(text);
+}
+
+/* Frees the name at `*at` in its node's list. Returns its directory, whose reference is the
+ * caller's. */
 static struct node *remove_name(struct nodes *nodes, struct name **at)
 {
 	struct name *name = *at;
 	struct node *directory = name->directory;
 
 	*at = name->next;
-	table_remove(&nodes->by_name, &name->link);
+	map_remove(&nodes->by_name, &name->directory, key_size(name->text));
 	free(name);
 	return directory;
 }
@@ -162,14 +154,14 @@ void node_put(struct nodes *nodes, struct node *node, uint64_t references)
 
 struct name *name_find(const struct nodes *nodes, const struct node *directory, const char *text)
 {
-	uint64_t hash = table_hash((uintptr_t)directory, text);
+	struct {
+		const struct node *directory;
+		char text[PATH_MAX]; /* no request holds a longer name */
+	} key;
 
-	for (struct table_link *at = NULL; (at = table_find(&nodes->by_name, hash, at));) {
-		struct name *name = record_of(at, struct name, link);
-		if (name->directory == directory && text_equal(name->text, text))
-			return name;
-	}
-	return NULL;
+	key.directory = directory;
+	memccpy(key.text, text, '\0', sizeof(key.text));
+	return map_get(&nodes->by_name, &key, key_size(text));
 }
 
 void name_set(struct nodes *nodes, struct node *directory, const char *text, struct node *node)
@@ -178,25 +170,23 @@ void name_set(struct nodes *nodes, struct node *directory, const char *text, str
 
 	if (old && old->node == node)
 		return;
-	if (node) {
-		size_t size = strlen(text) + 1;
-		struct name *name = record_new(sizeof(*name) + size);
+	directory->references++; /* the new name's */
+	if (old) {
+		struct name **at = &old->node->names;
 
-		memcpy(name->text, text, size);
-		name->directory = directory;
-		name->node = node;
-		name->next = node->names;
-		node->names = name;
-		directory->references++;
-		table_add(&nodes->by_name, &name->link, table_hash((uintptr_t)directory, text));
+		while (*at != old)
+			at = &(*at)->next;
+		node_put(nodes, remove_name(nodes, at), 1);
 	}
-	if (!old)
-		return;
+	if (!node)
+		return node_put(nodes, directory, 1);
 
-	struct name **at = &old->node->names;
-	while (*at != old)
-		at = &(*at)->next;
-	node_put(nodes, remove_name(nodes, at), 1);
+	size_t size = strlen(text) + 1;
+	struct name *name = record_new(sizeof(*name) + size);
+	*name = (struct name){ node, node->names, directory };
+	memcpy(name->text, text, size);
+	node->names = name;
+	map_put(&nodes->by_name, &name->directory, key_size(text), name);
 }
 
 static char *prepend(char *start, const char *text)

@@ -6,7 +6,8 @@
 
 #include <sys/stat.h>
 
-#include "deny/view/table.h"
+#include "base/map.h"
+#include "deny/view/record.h"
 
 /* Where a view starts. */
 struct root {
@@ -16,9 +17,9 @@ struct root {
 };
 
 struct name {
-	struct table_link link;
-	struct node *directory, *node;
-	struct name *next; /* of the same node */
+	struct node *node;
+	struct name *next;	/* of the same node */
+	struct node *directory; /* with the text that follows it, this is the name's key */
 	char text[];
 };
 
@@ -38,27 +39,28 @@ struct sighting {
 };
 
 struct node {
-	struct table_link link;
 	struct identity identity;
 	struct sighting seen;
 	struct name *names;	 /* newest first; none for a root or a removed file */
 	const struct root *root; /* NULL unless it is one */
 	struct handle *handles;
 	struct lock_owner *lock_owners;
-	struct watch *watch;
+	int watch;	     /* inotify's number for it, or 0 */
+	uint32_t rules_read; /* when its ignore files last were; see cache_refresh_rules() */
 	uint64_t references; /* the kernel's lookups, and the names in it */
 	uint32_t touched;    /* the last round of events in which the container changed it */
-	bool findable : 1;     /* by its identity */
+	bool findable : 1;   /* by its identity */
 	bool removed : 1;    /* by the container */
 	bool linked : 1;     /* it has several names, maybe where no watch sees them */
 	bool cached : 1;     /* the kernel may hold its content */
 	bool outdated : 1;   /* what the kernel holds may be old */
 	bool unwatchable : 1;
+	bool scouted : 1;
 	bool listed_bare : 1; /* a directory whose listing left attributes out */
 };
 
 struct nodes {
-	struct table by_identity, by_name;
+	struct map by_identity, by_name;
 	void (*on_free)(struct nodes *nodes, struct node *node);
 };
 
@@ -69,7 +71,11 @@ static inline uint32_t device_number(const struct statx *status)
 	return status->stx_dev_major << MINOR_BITS | status->stx_dev_minor;
 }
 
-bool identity_equal(const struct identity *one, const struct identity *other);
+static inline bool identity_equal(const struct identity *one, const struct identity *other)
+{
+	return memcmp(one, other, sizeof(*one)) == 0;
+}
+
 bool node_is(const struct node *node, const struct statx *status);
 
 /* Records the attributes, and returns whether the file has changed since the last time. */
@@ -91,6 +97,11 @@ void node_put(struct nodes *nodes, struct node *node, uint64_t references);
 
 /* Keeps a later file with the same inode number from being taken for this one. */
 void node_retire(struct nodes *nodes, struct node *node);
+
+static inline struct node *node_parent(const struct node *node)
+{
+	return node->names ? node->names->directory : NULL;
+}
 
 /* Whether `node` is `directory` or lies below it. */
 bool node_is_within(const struct node *node, const struct node *directory);

@@ -1,14 +1,17 @@
 /* The keeper's part: it takes the views over, and runs the loop that answers the kernel. */
 #include "deny/view/server.h"
 
+#include <linux/fuse.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/channel.h"
+#include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "deny/view/cache.h"
 #include "deny/view/caller.h"
 #include "deny/view/host.h"
@@ -20,45 +23,40 @@
 
 /* Requests come in bursts, and waking from sleep costs more than answering one. */
 #define SPIN_NANOSECONDS 50000
-/* How often a busy server turns to events, and an idle one to those who wait for locks. */
+/* How often a busy server turns to events, and an idle one to the requests that it has put off. */
 #define CHORES_NANOSECONDS 1000000
-#define LOCK_RETRY_MILLISECONDS 10
-
-static int64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * 1000000000LL + time.tv_nsec;
-}
+#define RETRY_MILLISECONDS 10
 
 static void sleep_until_needed(struct server *server)
 {
 	struct pollfd sources[] = { { server->device_fd, POLLIN }, { server->events_fd, POLLIN } };
+	bool owes_answers = server->waiters || server->scout.held_count > 0;
 
-	poll(sources, ARRAY_SIZE(sources), server->waiters ? LOCK_RETRY_MILLISECONDS : -1);
+	poll(sources, ARRAY_SIZE(sources), owes_answers ? RETRY_MILLISECONDS : -1);
 	server->events_due = sources[1].revents != 0;
 }
 
-/* Returns once the last view is unmounted. */
+/* Returns if the connection is aborted. */
 static int answer_requests(struct server *server, char *request)
 {
-	int64_t last_request = now(), last_chores = last_request;
+	int64_t last_request = clock_ns(CLOCK_MONOTONIC), last_chores = last_request;
 
 	for (;;) {
-		if (server->events_due || now() - last_chores > CHORES_NANOSECONDS) {
+		if (server->events_due ||
+		    clock_ns(CLOCK_MONOTONIC) - last_chores > CHORES_NANOSECONDS) {
 			cache_follow_events(server);
 			locks_retry(server);
-			last_chores = now();
+			scout_release(server, NULL);
+			last_chores = clock_ns(CLOCK_MONOTONIC);
 		}
 
 		ssize_t size = read(server->device_fd, request, REQUEST_SIZE_MAX);
 		if (size > 0) {
 			session_handle(server->session, request, (size_t)size);
-			last_request = now();
+			last_request = clock_ns(CLOCK_MONOTONIC);
 		} else if (errno != EAGAIN && errno != EINTR && errno != ENOENT) {
 			return errno == ENODEV ? 0 : fail_errno("read a request to a view");
-		} else if (now() - last_request < SPIN_NANOSECONDS) {
+		} else if (clock_ns(CLOCK_MONOTONIC) - last_request < SPIN_NANOSECONDS) {
 			sched_yield();
 		} else {
 			sleep_until_needed(server);
@@ -79,27 +77,32 @@ static void *serve(void *argument)
 	return NULL;
 }
 
-static int enter_user_namespace(int namespace_fd)
+static int open_device(void)
 {
-	struct stat wanted, current;
+	int fd = open("/dev/fuse", O_RDWR | O_CLOEXEC | O_NONBLOCK);
 
-	if (fstat(namespace_fd, &wanted) < 0 || stat("/proc/self/ns/user", &current) < 0)
-		return fail_errno("examine the user namespaces");
-	if (wanted.st_ino != current.st_ino && setns(namespace_fd, CLONE_NEWUSER) < 0)
-		return fail_errno("enter the container's user namespace");
-	return 0;
+	return fd < 0 ? fail_errno("open /dev/fuse") : fd;
 }
 
-static int receive_device(struct server *server, int container_fd)
+static int receive_file_system(struct server *server)
 {
 	CLEANUP(channel_fds_close) struct channel_fds fds = { 0 };
+	int container_fd = server->keeper.container_fd;
 
-	TRY(channel_expect(container_fd, HANDOVER_DEVICE, &server->caller, sizeof(server->caller),
-			   &fds));
-	if (fds.count != 2)
-		return fail(EPROTO, "received no FUSE device");
-	TRY(enter_user_namespace(fds.items[1]));
-	server->device_fd = fd_take(&fds.items[0]);
+	server->device_fd = TRY(open_device());
+	TRY(channel_send(container_fd, HANDOVER_DEVICE, NULL, 0,
+			 &(struct channel_fds){ { server->device_fd }, 1 }));
+	auto_close int second_fd = TRY(open_device());
+	TRY(channel_expect(container_fd, HANDOVER_FILE_SYSTEM, &server->caller,
+			   sizeof(server->caller), &fds));
+	if (fds.count != 1)
+		return fail(EPROTO, "received no file system for the views");
+	if (ioctl(second_fd, FUSE_DEV_IOC_CLONE, &server->device_fd) < 0)
+		return fail_errno("clone the FUSE device");
+
+	server->views_fd = fd_take(&fds.items[0]);
+	lane_init_apart(&server->scout.lane, server->views_fd);
+	lane_init_apart(&server->notices, fd_take(&second_fd));
 	return 0;
 }
 
@@ -115,13 +118,14 @@ static int new_root_node(const struct root *root, struct node **node)
 	return 0;
 }
 
-static int receive_roots(struct server *server, const view_list *views, int container_fd)
+static int receive_roots(struct server *server, const view_list *views)
 {
 	server->roots = record_new(views->count * sizeof(struct root));
 	while (server->root_count < views->count) {
 		CLEANUP(channel_fds_close) struct channel_fds fds = { 0 };
 
-		TRY(channel_expect(container_fd, HANDOVER_DIRECTORIES, NULL, 0, &fds));
+		TRY(channel_expect(server->keeper.container_fd, HANDOVER_DIRECTORIES, NULL, 0,
+				   &fds));
 		if (fds.count == 0 || fds.count > views->count - server->root_count)
 			return fail(EPROTO, "received the wrong number of views");
 		for (size_t i = 0; i < fds.count; i++) {
@@ -137,8 +141,7 @@ static int receive_roots(struct server *server, const view_list *views, int cont
 	return views->count == 1 ? 0 : new_root_node(&server->roots[0], &server->top);
 }
 
-/* Open files get half of what the roots leave. The rest is for locks, and for the keeper's others.
- */
+/* Open files get half of what the roots leave. The rest is for locks and for passing needs. */
 static size_t budget_handles(size_t root_count)
 {
 	struct rlimit limit = { 0 };
@@ -150,7 +153,7 @@ static size_t budget_handles(size_t root_count)
 	return MIN(MAX(spare / 2, HANDLE_BUDGET_MIN), HANDLE_BUDGET_MAX);
 }
 
-static int start(struct server *server, const view_list *views, int container_fd)
+static int open_session(struct server *server)
 {
 	struct fuse_lowlevel_ops operations = { 0 };
 
@@ -159,47 +162,50 @@ static int start(struct server *server, const view_list *views, int container_fd
 	locks_install(&operations);
 	lookup_install(&operations);
 	naming_install(&operations);
+	return session_new(&operations, server, server->device_fd, &server->session);
+}
 
-	/* What needs nothing from the container comes first, while that builds its mount tree. */
-	TRY(session_new(&operations, server, &server->session));
-	server->descriptors_fd = open("/proc/self/fd", O_PATH | O_CLOEXEC);
-	if (server->descriptors_fd < 0)
-		return fail_errno("open /proc/self/fd");
-	TRY(receive_device(server, container_fd));
-	TRY(session_connect(server->session, server->device_fd));
-	TRY(receive_roots(server, views, container_fd));
+/*
+ * Runs on a thread of its own, whose descriptors and confinement pass to the views' threads. The
+ * keeper's other threads never hold the device, so they may wait on a view: see lane_init_apart().
+ */
+static int start(void *argument)
+{
+	struct server *server = argument;
+	const struct view_keeper *keeper = &server->keeper;
+	const int kept[] = { keeper->container_fd, keeper->report_fd, keeper->adoption->event_fd,
+			     log_descriptor() };
+	auto_arena struct arena arena = { 0 };
+	view_list views = handover_views(&arena, server->plan);
+
+	server->handle_budget = budget_handles(views.count);
+	TRY(thread_keep_descriptors(kept, ARRAY_SIZE(kept)));
+	TRY(receive_file_system(server));
+	TRY(open_session(server));
+	TRY(receive_roots(server, &views));
+	close(keeper->container_fd);
+	TRY(keeper->confine(server->plan, server->views_fd));
 
 	int code = thread_start(serve, server);
 	return code ? fail_code(code, "start the views' thread") : 0;
 }
 
-int view_serve(const struct deny_plan *plan, int container_fd, struct adoption *adoption,
-	       view_refusal_handler *refused, void *context)
+int view_serve(const struct deny_plan *plan, const struct view_keeper *keeper)
 {
-	auto_arena struct arena arena = { 0 };
-	view_list views = handover_views(&arena, plan);
-	if (views.count == 0)
-		return 0;
-
 	static struct server server; /* one to a keeper, and never taken apart */
+	auto_arena struct arena arena = { 0 };
+
+	if (handover_views(&arena, plan).count == 0)
+		return 0;
 	server = (struct server){
 		.plan = plan,
-		.adoption = adoption,
-		.refused = refused,
-		.context = context,
-		.device_fd = -1,
+		.keeper = *keeper,
 		.answer = record_new(REQUEST_SIZE_MAX),
 		.nodes.on_free = cache_unwatch,
 		.handles = TAILQ_HEAD_INITIALIZER(server.handles),
-		.handle_budget = budget_handles(views.count),
 	};
-	lane_init(&server.notices, 1);
 	lane_init(&server.transfers, TRANSFER_THREADS);
 	for (size_t i = 0; i < CURSORS_MAX; i++)
 		server.cursors[i].fd = -1;
-
-	int result = start(&server, &views, container_fd);
-	if (result < 0)
-		fd_close(&server.device_fd);
-	return result;
+	return thread_run(start, &server);
 }

@@ -17,6 +17,7 @@
 #include "deny/view/lane.h"
 #include "deny/view/libfuse.h"
 #include "deny/view/node.h"
+#include "deny/view/scout.h"
 
 #define CURSORS_MAX 16
 
@@ -29,14 +30,14 @@ struct cursor {
 
 struct server {
 	const struct deny_plan *plan;
-	struct adoption *adoption;
-	view_refusal_handler *refused;
-	void *context;
+	struct view_keeper keeper;
 
 	int device_fd;
+	int views_fd; /* the root of the file system that we serve */
 	struct fuse_session *session;
 	char *answer; /* REQUEST_SIZE_MAX bytes in which to build one */
 	struct lane notices, transfers;
+	struct scout scout;
 
 	struct root *roots;
 	size_t root_count;
@@ -46,7 +47,6 @@ struct server {
 	size_t next_cursor;
 	unsigned credit; /* how many more listed files get their attributes */
 
-	int descriptors_fd;	  /* /proc/self/fd */
 	struct handover caller;	  /* whom the thread acts as */
 	struct handover stranger; /* shown for an owner whom the container has no number for */
 
@@ -55,8 +55,8 @@ struct server {
 	struct waiter *waiters;
 
 	int events_fd;
-	struct table watches;
-	uint32_t round;
+	struct map watches; /* directories, by their watch */
+	uint32_t round, rules_due;
 	bool events_due;
 };
 
