@@ -1,5 +1,6 @@
 #include "confine/compact.h"
 
+#include <assert.h>
 #include <linux/seccomp.h>
 
 #include "base/error.h"
@@ -189,6 +190,7 @@ static size_t emit_source(struct compactor *self, size_t at)
 
 static size_t emit_search(struct compactor *self, const struct range *ranges, size_t count)
 {
+	assert(ranges && count > 0);
 	if (count == 1)
 		return emit_source(self, ranges->exit);
 	size_t half = count / 2;

@@ -242,13 +242,8 @@ int kept_run(struct arena *arena, const struct kept_sandbox *sandbox,
 	*outcome = (struct outcome){ 0 };
 	TRY(streams_plan(&needs, &self.streams));
 	TRY(reach(&self));
-<<<<<<< Updated upstream
 	/* A secret that the host has only just written is masked before the command starts. */
 	TRY(keeper_settle(&self.keeper, observer->on_denial, observer->context));
-	TRY(channel_send(self.monitor.channel_fd, MESSAGE_PROCEED, NULL, 0, NULL));
-=======
-	TRY(keeper_settle(&self.keeper, observer->on_denial, observer->context));
->>>>>>> Stashed changes
 	child_block_signals();
 	TRY(send_command(&self));
 	streams_hand_over(&self.streams);

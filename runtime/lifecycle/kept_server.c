@@ -78,17 +78,9 @@ static int run_command(int channel_fd, struct process_spec process)
 	TRY(channel_expect(channel_fd, MESSAGE_COMMAND, &command, sizeof(command), &fds));
 	if (fds.count != STREAMS + 1)
 		return fail(EPROTO, "received a malformed command");
-<<<<<<< Updated upstream
-	memcpy(&command, message->payload, sizeof(command));
-	TRY(channel_expect(channel_fd, MESSAGE_PROCEED, NULL, 0, NULL));
-	TRY(read_strings(&arena, message->fds.items[STREAMS], command.argument_count, &process));
-	TRY(streams_adopt(message->fds.items));
-	channel_fds_close(&message->fds);
-=======
 	TRY(read_strings(&arena, fds.items[STREAMS], command.argument_count, &process));
 	TRY(streams_adopt(fds.items));
 	channel_fds_close(&fds);
->>>>>>> Stashed changes
 	umask(command.umask);
 
 	auto_close int root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);

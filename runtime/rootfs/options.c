@@ -50,11 +50,14 @@ static const struct attribute *find_attribute(const struct libmnt_optmap *flag)
 	return NULL;
 }
 
-static void change_attribute(struct mount_attr *change, const struct libmnt_optmap *flag)
+/* Whether the flag is an attribute of mounts. */
+static bool change_attribute(struct mount_attr *change, const struct libmnt_optmap *flag)
 {
 	const struct attribute *own = find_attribute(flag);
-	bool on = !(flag->mask & MNT_INVERT);
+	if (!own)
+		return false;
 
+	bool on = !(flag->mask & MNT_INVERT);
 	if (own->is_atime) { /* one of three modes, not a bit */
 		uint64_t opposite =
 			own->flag == MS_RELATIME ? MOUNT_ATTR_STRICTATIME : MOUNT_ATTR_RELATIME;
@@ -68,6 +71,7 @@ static void change_attribute(struct mount_attr *change, const struct libmnt_optm
 		change->attr_set &= ~own->attribute;
 		change->attr_clr |= own->attribute;
 	}
+	return true;
 }
 
 static void apply_flag(struct arena *arena, const struct libmnt_optmap *flag,
@@ -75,9 +79,9 @@ static void apply_flag(struct arena *arena, const struct libmnt_optmap *flag,
 {
 	unsigned long id = (unsigned long)flag->id;
 
-	if (find_attribute(flag))
-		change_attribute(&options->own, flag);
-	else if (id & PROPAGATION_FLAGS)
+	if (change_attribute(&options->own, flag))
+		return;
+	if (id & PROPAGATION_FLAGS)
 		list_push(arena, &options->propagation, id);
 	else if (id & MS_BIND)
 		options->recursive |= (id & MS_REC) != 0;
@@ -97,10 +101,8 @@ static bool apply_word(struct arena *arena, const char *word, struct mount_optio
 		return true;
 	}
 	flag = *word == 'r' ? find_flag(word + 1) : NULL;
-	if (flag && find_attribute(flag)) {
-		change_attribute(&options->tree, flag);
+	if (flag && change_attribute(&options->tree, flag))
 		return true;
-	}
 	for (size_t i = 0; i < ARRAY_SIZE(switches); i++) {
 		if (text_equal(word, switches[i].name)) {
 			*((bool *)options + switches[i].offset) = true;
