@@ -24,7 +24,7 @@ struct cgroup_request {
 };
 
 /* Decides where the cgroups go. Changes nothing. */
-int cgroup_plan(struct arena *arena, const struct cgroup_request *request, struct cgroup **cgroup);
+int cgroup_plan(struct arena *arena, const struct cgroup_request *request, struct cgroup **planned);
 
 /* Valid from cgroup_plan() on, and final after cgroup_finish(): systemd names its cgroup late. */
 const struct cgroup_record *cgroup_record(const struct cgroup *cgroup);

@@ -58,7 +58,7 @@ static bool has_type(const char *path, long type)
 {
 	struct statfs status;
 
-	return statfs(path, &status) == 0 && status.f_type == type;
+	return path && statfs(path, &status) == 0 && status.f_type == type;
 }
 
 static void unref_table(struct libmnt_table **table)
@@ -88,7 +88,7 @@ static int find_in_mount_table(struct arena *arena, struct libmnt_table **table,
 		hierarchy->mount = arena_strdup(arena, mnt_fs_get_target(fs));
 		hierarchy->root = arena_strdup(arena, mnt_fs_get_root(fs));
 		hierarchy->own = hierarchy_directory(arena, hierarchy, path);
-		found = hierarchy->own && has_type(hierarchy->own, CGROUP_SUPER_MAGIC);
+		found = has_type(hierarchy->own, CGROUP_SUPER_MAGIC);
 	}
 	mnt_free_iter(iterator);
 	return found;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 #define DEPTH_MAX 16
+#define VALUE_MAX 16384
 
 struct reader {
 	struct arena *arena;
@@ -27,6 +28,7 @@ static const struct basic_type {
 	{ "uint64 ", "t", 0, UINT64_MAX },
 	{ "double ", "d" },
 	{ "string ", "s" },
+	{ 0 },
 };
 
 static bool take(struct reader *reader, const char *word)
@@ -51,9 +53,9 @@ static const char *read_type(struct reader *reader, const char *inherited)
 		reader->at += length;
 		return arena_copy(reader->arena, reader->at - length, length);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(basic_types); i++)
-		if (take(reader, basic_types[i].keyword))
-			return basic_types[i].signature;
+	for (const struct basic_type *type = basic_types; type->signature; type++)
+		if (take(reader, type->keyword))
+			return type->signature;
 	return inherited;
 }
 
@@ -99,8 +101,7 @@ static int read_number(struct reader *reader, const char *signature, struct vari
 		reader->at = real_end;
 		return 0;
 	}
-	for (const struct basic_type *type = basic_types;
-	     type < basic_types + ARRAY_SIZE(basic_types); type++) {
+	for (const struct basic_type *type = basic_types; type->signature; type++) {
 		if (text_equal(type->signature, value->signature) && type->max && !errno &&
 		    (negative ? (int64_t)value->number >= type->min : value->number <= type->max)) {
 			reader->at = end;
@@ -175,14 +176,11 @@ static int read_value(struct reader *reader, const char *signature, unsigned dep
 
 int variant_parse(struct arena *arena, const char *text, struct variant *value)
 {
-	enum {
-		TEXT_MAX = 16384
-	};
 	struct reader reader = { arena, text };
 
 	*value = (struct variant){ 0 };
-	if (strlen(text) > TEXT_MAX)
-		return fail(E2BIG, "the value is longer than the limit of %d bytes", TEXT_MAX);
+	if (strlen(text) > VALUE_MAX)
+		return fail(E2BIG, "the value is longer than the limit of %d bytes", VALUE_MAX);
 	TRY(read_value(&reader, NULL, 0, value));
 	take(&reader, "");
 	return *reader.at ? expected(&reader, "the end") : 0;
