@@ -58,7 +58,10 @@ static void remove_unheld(const char *path)
 	/* If it has no links, another sandbox removed it, and the name may be a third's by now. */
 	if (fstat(fd, &status) < 0 || status.st_nlink == 0 || !placeholder_is(status.st_mode))
 		return;
-	if (rmdir(path) < 0 && errno == ENOTEMPTY)
+	/* The last close frees its block, which takes longer than all the rest. Exit does that. */
+	if (rmdir(path) == 0)
+		fd_take(&fd);
+	else if (errno == ENOTEMPTY)
 		fchmod(fd, status.st_mode & (S_ISGID | ACCESSPERMS));
 }
 

@@ -23,5 +23,8 @@ static inline bool placeholder_is(mode_t mode)
  */
 int placeholder_hold(int parent_fd, const char *name);
 
-/* Removes those of the plan that nobody holds. One that the user has filled becomes ordinary. */
+/*
+ * Removes those of the plan that nobody holds. One that the user has filled becomes ordinary. It is
+ * for a process that is about to end, and leaves descriptors open.
+ */
 void placeholders_remove(const struct deny_plan *plan);
