@@ -56,7 +56,7 @@ static struct notice *notice_new(const struct server *server, const struct node 
 static void expire(struct server *server, const struct node *directory, const char *name,
 		   const struct node *node)
 {
-	lane_add(&server->notices, &notice_new(server, directory, name, node)->job);
+	lane_add(&server->notices, notice_new(server, directory, name, node));
 }
 
 void cache_prepare(struct server *server)
@@ -208,7 +208,7 @@ void cache_reply_when_fresh(struct server *server, struct node *node, fuse_req_t
 	notice->device_fd = server->device_fd; /* which the answer needs */
 	notice->request = request;
 	node->outdated = false;
-	lane_add(&server->transfers, &notice->job);
+	lane_add(&server->transfers, notice);
 }
 
 /*

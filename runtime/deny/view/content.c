@@ -134,7 +134,7 @@ static void start_transfer(struct transfer transfer, int fd, const struct fuse_f
 
 	struct transfer *queued = record_new(sizeof(*queued));
 	*queued = transfer;
-	lane_add(&server->transfers, &queued->job);
+	lane_add(&server->transfers, queued);
 }
 
 static void reply_data(fuse_req_t request, const char *data, ssize_t count)

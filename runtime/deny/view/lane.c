@@ -76,8 +76,10 @@ void lane_init_apart(struct lane *lane, int fd)
 	lane->only_fd = fd;
 }
 
-void lane_add(struct lane *lane, struct job *job)
+void lane_add(struct lane *lane, void *record)
 {
+	struct job *job = record;
+
 	pthread_mutex_lock(&lane->mutex);
 	*lane->last = job;
 	lane->last = &job->next;

@@ -29,7 +29,7 @@ void lane_init(struct lane *lane, unsigned threads_max);
 void lane_init_apart(struct lane *lane, int fd);
 
 /* If no thread can be started, the job waits for a later one to start it. */
-void lane_add(struct lane *lane, struct job *job);
+void lane_add(struct lane *lane, void *record);
 
 /* Starts a detached thread that takes no signal. Returns an errno, as pthread_create() does. */
 int thread_start(void *(*run)(void *), void *argument);

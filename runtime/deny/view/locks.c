@@ -16,7 +16,7 @@ struct lock_owner {
 };
 
 struct waiter {
-	struct waiter *next;
+	TAILQ_ENTRY(waiter) in_turn;
 	fuse_req_t request;
 	struct fuse_file_info file;
 	struct flock range;
@@ -89,12 +89,11 @@ static bool attempt(struct server *server, const struct waiter *wish, bool may_w
 
 void locks_retry(struct server *server)
 {
-	for (struct waiter **at = &server->waiters, *waiter; (waiter = *at);) {
+	for (struct waiter *waiter = TAILQ_FIRST(&server->waiters), *next; waiter; waiter = next) {
+		next = TAILQ_NEXT(waiter, in_turn);
 		if (attempt(server, waiter, true)) {
-			*at = waiter->next;
+			TAILQ_REMOVE(&server->waiters, waiter, in_turn);
 			free(waiter);
-		} else {
-			at = &waiter->next;
 		}
 	}
 }
@@ -102,14 +101,13 @@ void locks_retry(struct server *server)
 static void ask(struct waiter wish, bool may_wait)
 {
 	struct server *server = caller_assume(wish.request);
-	struct waiter **end = &server->waiters;
 
 	if (attempt(server, &wish, may_wait))
 		return locks_retry(server);
-	while (*end)
-		end = &(*end)->next;
-	*end = record_new(sizeof(wish));
-	**end = wish;
+
+	struct waiter *waiter = record_new(sizeof(*waiter));
+	*waiter = wish;
+	TAILQ_INSERT_TAIL(&server->waiters, waiter, in_turn);
 }
 
 static void on_setlk(fuse_req_t request, UNUSED fuse_ino_t id, struct fuse_file_info *file,
@@ -178,7 +176,7 @@ static void drop_owners(struct node *node, const struct handle *handle, uint64_t
 void locks_release(struct server *server, const struct handle *handle)
 {
 	drop_owners(handle->node, handle, 0);
-	if (server->waiters)
+	if (!TAILQ_EMPTY(&server->waiters))
 		server->events_due = true; /* they are tried again along with the events */
 }
 

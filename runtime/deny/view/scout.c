@@ -53,7 +53,7 @@ static bool send_scout(struct server *server, const struct node *directory)
 		snprintf(errand->path, size, "%s", path.relative);
 	else
 		snprintf(errand->path, size, "%td/%s", path.root - server->roots, path.relative);
-	lane_add(&server->scout.lane, &errand->job);
+	lane_add(&server->scout.lane, errand);
 	return true;
 }
 

@@ -30,7 +30,7 @@
 static void sleep_until_needed(struct server *server)
 {
 	struct pollfd sources[] = { { server->device_fd, POLLIN }, { server->events_fd, POLLIN } };
-	bool owes_answers = server->waiters || server->scout.held_count > 0;
+	bool owes_answers = !TAILQ_EMPTY(&server->waiters) || server->scout.held_count > 0;
 
 	poll(sources, ARRAY_SIZE(sources), owes_answers ? RETRY_MILLISECONDS : -1);
 	server->events_due = sources[1].revents != 0;
@@ -203,6 +203,7 @@ int view_serve(const struct deny_plan *plan, const struct view_keeper *keeper)
 		.answer = record_new(REQUEST_SIZE_MAX),
 		.nodes.on_free = cache_unwatch,
 		.handles = TAILQ_HEAD_INITIALIZER(server.handles),
+		.waiters = TAILQ_HEAD_INITIALIZER(server.waiters),
 	};
 	lane_init(&server.transfers, TRANSFER_THREADS);
 	for (size_t i = 0; i < CURSORS_MAX; i++)

@@ -52,7 +52,7 @@ struct server {
 
 	TAILQ_HEAD(, handle) handles; /* those that hold a descriptor, longest unused first */
 	size_t handle_count, handle_budget;
-	struct waiter *waiters;
+	TAILQ_HEAD(, waiter) waiters; /* for locks */
 
 	int events_fd;
 	struct map watches; /* directories, by their watch */

@@ -1,0 +1,170 @@
+#!/usr/bin/env bats
+# A filtered view behaves as the directory that it shows.
+# bats file_tags=both
+# shellcheck disable=SC2016 # the scripts are for the sandbox's shell
+
+load helpers
+load view
+
+@test "seeded random operations give the same results as in a plain directory" {
+	for seed in 1 2; do
+		mkdir "$seed" "$SCRATCH/plain$seed"
+		run viewed --write "$SCRATCH/plain$seed" -- probe twins $seed 4000 "$seed" "$SCRATCH/plain$seed"
+		assert_success
+		((output > 800)) || fail_run "too few operations succeeded"
+		assert_equal "$(describe_tree "$seed")" "$(describe_tree "$SCRATCH/plain$seed")"
+	done
+}
+
+@test "the host's edits are seen: content, attributes, names and links" {
+	mkdir dir
+	echo one | tee file held >dir/gone
+	ln -s file link
+	start_shell
+	inside 'exec 4<held; cat file held link; ls -l dir; test ! -e new' >/dev/null
+
+	echo two | dd of=file conv=notrunc status=none
+	says 'cat file' two
+	echo two | dd of=held conv=notrunc status=none
+	wait_until says 'python3 -Sc "import os; print(os.pread(4, 3, 0))"' "b'two'"
+	chmod 600 file
+	wait_until says 'stat -c %a file' 600
+	echo made >new
+	wait_until says 'cat new' made
+	ln -sfn new link
+	wait_until says 'cat link' made
+	mv dir/gone dir/renamed
+	wait_until says 'ls dir' renamed
+}
+
+@test "the host's edits are seen after more events than inotify can queue" {
+	echo one >file
+	start_shell
+	inside 'cat file; test ! -e new' >/dev/null
+	kill -STOP "$(keeper_pid)"
+	python3 -Sc 'import os, sys
+for turn in range(int(sys.argv[1])): os.utime("file" if turn % 2 else ".")' \
+		"$(</proc/sys/fs/inotify/max_queued_events)"
+	echo made >new
+	kill -CONT "$(keeper_pid)"
+	wait_until says 'cat new' made
+}
+
+@test "an open file and a working directory outlast what the host does to their names" {
+	mkdir dir
+	echo old | tee replaced >dir/file
+	start_shell
+	inside 'exec 4<replaced; cd dir'
+	sed -i s/old/newer/ replaced
+	says 'cat ../replaced - <&4' $'newer\nold'
+	mv dir moved
+	wait_until says 'cat file' old
+}
+
+@test "appends from the host and the sandbox all arrive" {
+	start_shell
+	inside 'exec 4>>log'
+	for turn in 1 2 3; do
+		inside "echo inside $turn >&4"
+		echo "host $turn" >>log
+	done
+	assert_equal "$(wc -l <log)" 6
+	says 'cat log' "$(<log)"
+}
+
+@test "flock locks hold against the host, and a waiter gets one or can be interrupted" {
+	touch lock
+	start_shell
+	inside 'exec 4<lock; flock 4'
+	refute flock -n lock true
+	inside 'exec 4<&-'
+	wait_until flock -n lock true
+
+	exec 9<lock
+	flock 9
+	refute inside 'flock -w 0.05 lock true'
+	inside 'flock lock touch got & true'
+	[ ! -e got ]
+	flock -u 9
+	wait_until test -e got
+}
+
+@test "record locks hold against the host, and end when their process closes the file" {
+	echo 0123456789 >db
+	cat >lock.py <<-'END'
+		import fcntl, sys
+		fcntl.lockf(open("db", "r+"), fcntl.LOCK_EX | fcntl.LOCK_NB, 1, int(sys.argv[1]))
+	END
+	start_shell
+	inside 'coproc python3 -Sc "import fcntl
+file = open(\"db\", \"r+\"); fcntl.lockf(file, fcntl.LOCK_EX, 5); print(flush=True)
+input(); open(\"db\", \"r+\").close(); print(flush=True); input()"; read <&$COPROC'
+	refute python3 -S lock.py 4
+	refute inside 'python3 -S lock.py 4'
+	python3 -S lock.py 5
+	inside 'echo >&${COPROC[1]}; read <&$COPROC'
+	python3 -S lock.py 4
+}
+
+@test "a program that is compiled in a view runs there at once, and on the host" {
+	require_command cc
+	echo 'int main(void) { return 42; }' >main.c
+	run viewed -- sh -c 'cc -o main main.c && ./main'
+	assert_status 42
+	run ./main
+	assert_status 42
+}
+
+@test "sockets and FIFOs work, and a removed FIFO stays open" {
+	start_shell
+	inside 'probe echo socket >/dev/null & true'
+	wait_until says 'probe connect socket hello' hello
+	says 'mkfifo pipe; exec 4<>pipe; rm pipe; echo through >&4; head -n1 <&4' through
+	[ -S socket ]
+}
+
+@test "a sparse file keeps its holes beyond 4 GiB" {
+	run viewed -- sh -ec 'truncate -s 5G large; echo end >>large; cp --sparse=always large copy
+		sync copy .; tail -c4 copy; stat -f -c %b .'
+	assert_output "end"$'\n'"$(stat -f -c %b .)"
+	assert_equal "$(stat -c %s copy)" $((5 * 1024 ** 3 + 4))
+	(($(stat -c %b copy) < 1000))
+}
+
+@test "a large directory is listed whole, and can be emptied while it is read" {
+	mkdir many
+	seq -f many/file-%g 1500 | xargs touch
+	run viewed -- sh -ec 'ls many | wc -l; perl -e "opendir D, q(many); unlink qq(many/\$_) while readdir D"
+		rmdir many'
+	assert_success
+	assert_output 1500
+}
+
+@test "a tree may be deeper than PATH_MAX" {
+	run viewed -- python3 -Sc 'import os
+for _ in range(30): os.mkdir("d" * 200); os.chdir("d" * 200)
+open("file", "w").write("deep"); print(open("file").read())'
+	assert_output deep
+}
+
+@test "the keeper holds no descriptor for a file that is not open" {
+	seq 500 | xargs touch
+	start_shell
+	prlimit --pid "$(keeper_pid)" --nofile=64:64
+	says 'ls -l [0-9]* | wc -l; cat [0-9]*' 500
+}
+
+@test "git works in a view, and takes a denied file for unchanged" {
+	git config --global user.name Tester
+	git config --global user.email tester@example.com
+	git init -q .
+	echo SECRET >a.key
+	echo one >a.txt
+	git add -A
+	touch -d yesterday a.*
+	git commit -qam first
+	run viewed --deny '*.key' -- sh -ec 'echo two >a.txt; git status --short; git add -A
+		git commit -qm second; git gc -q; git show --format= --name-only; git fsck'
+	assert_success
+	assert_output $' M a.txt\na.txt'
+}
