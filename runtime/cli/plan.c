@@ -110,6 +110,7 @@ static struct summary summarise(struct arena *arena, const struct deny_plan *pla
 		summary.behind_views += mount->mechanism == DENY_VIEW ? mount->ordinary_files : 0;
 		for (size_t i = 0; i < mount->match_count; i++)
 			summary.by_access[mount->matches[i].verdict.access]++;
+		summary.by_access[ACCESS_DENIED] += mount->unlisted_count;
 	}
 	add_notes(&summary);
 	return summary;
@@ -150,8 +151,9 @@ static void print_json(const struct summary *summary)
 		if (is_group(mount))
 			json_add_uint(arena, entry, "ordinaryFiles", mount->ordinary_files);
 		struct json *matches = json_add_array(arena, entry, "matches");
-		for (size_t i = 0; i < mount->match_count; i++)
-			add_match_json(arena, matches, &mount->matches[i]);
+		const struct deny_match *all = deny_all_matches(arena, mount);
+		for (size_t i = 0; i < mount->match_count + mount->unlisted_count; i++)
+			add_match_json(arena, matches, &all[i]);
 	}
 	json_print(root, JSON_INDENTED);
 }
@@ -201,10 +203,10 @@ static void *sorted(struct arena *arena, const void *items, size_t count, size_t
 static void print_group(const struct summary *summary, const struct deny_mount *mount, bool all)
 {
 	struct arena *arena = summary->arena;
-	size_t count = mount->match_count,
-	       listed = all || count <= EXAMPLES_MAX ? count : EXAMPLES_MAX;
-	const struct deny_match *matches =
-		sorted(arena, mount->matches, count, sizeof(*matches), by_match_path);
+	size_t count = mount->match_count + mount->unlisted_count;
+	size_t listed = all || count <= EXAMPLES_MAX ? count : EXAMPLES_MAX;
+	const struct deny_match *matches = sorted(arena, deny_all_matches(arena, mount), count,
+						  sizeof(*matches), by_match_path);
 
 	printf("%-12s %-10s %-30s %zu match%s, %zu ordinary file%s\n",
 	       mechanism_names[mount->mechanism], "-",

@@ -65,8 +65,8 @@ struct link {
 
 static bool cover_target(struct aliases *aliases, const struct link *link)
 {
-	bool hint, is_file = link->target.mode && !S_ISDIR(link->target.mode);
-	struct ruling ruling = scope_judge(link->around, &link->name, ACCESS_DENIED, &hint);
+	bool is_file = link->target.mode && !S_ISDIR(link->target.mode);
+	struct ruling ruling = scope_judge(link->around, &link->name, ACCESS_DENIED, NULL);
 
 	if (ruling.set && ruling.set->kind == SET_LINKS)
 		ruling = (struct ruling){ 0 };

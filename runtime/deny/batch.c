@@ -97,7 +97,7 @@ static struct tally tally_matches(const struct directory *directory)
 		unsigned depth = directory->depth + 1U;
 		/* A link that is moved may lead elsewhere, and its old target would be free. */
 		unsigned reach = match->is_link ? depth : ruling_reach(match->ruling, depth);
-		tally.loose += batch_match_needs_mount(directory, match);
+		tally.loose += batch_match_needs_mount(directory, match) ? match->count : 0;
 		tally.reach = MAX(tally.reach, reach);
 		tally.all_denied &= match->ruling.access == ACCESS_DENIED;
 	}

@@ -28,7 +28,8 @@ struct file {
 struct search {
 	struct aliases *aliases;
 	struct arena *arena;
-	LIST(const struct directory *) read, unread;
+	const struct directory *root;
+	LIST(const struct directory *) unread;
 	LIST(struct file) peeked, candidates;
 	finding_list links;
 	size_t covered_count, peeks;
@@ -38,34 +39,53 @@ struct search {
 
 typedef void file_handler(struct search *search, const struct file *file);
 
+/* Passes on either the files that are covered, or those that could be covered more strictly. */
+static inline void each_in_run(struct search *search, struct file file, size_t first, size_t end,
+			       file_handler *handle, bool covered)
+{
+	if (file.ruling.access == (covered ? ACCESS_ORDINARY : ACCESS_DENIED))
+		return;
+	for (size_t i = first; i < end; i++) {
+		file.inode = file.directory->listing->inodes[i];
+		handle(search, &file);
+	}
+}
+
 static inline void each_file(struct search *search, const struct directory *directory,
-			     file_handler *handle, bool covered_only)
+			     file_handler *handle, bool covered)
 {
 	const struct listing *listing = directory->listing;
-	const struct match *match = directory->matches, *end = match + directory->match_count;
-	struct file file = { listing->stamp.device, .directory = directory };
-	size_t count = listing->entry_count;
+	const struct file other = { listing->stamp.device, 0, directory->scope->own, directory };
+	size_t next = 0;
 
-	if (!covered_only || directory->scope->own.access)
-		count += listing->omitted_count;
-	for (size_t i = 0; i < count; i++) {
-		file.inode = listing->inodes[i];
-		file.ruling = match < end && match->inode == file.inode ? match++->ruling
-									: directory->scope->own;
-		if (!covered_only || file.ruling.access)
-			handle(search, &file);
+	for (uint32_t i = 0; i < directory->match_count; i++) {
+		const struct match *match = &directory->matches[i];
+		each_in_run(search, other, next, match->first, handle, covered);
+		next = match->first + match->count;
+		each_in_run(search, (struct file){ other.device, 0, match->ruling, directory },
+			    match->first, next, handle, covered);
 	}
+	each_in_run(search, other, next, (size_t)listing->entry_count + listing->omitted_count,
+		    handle, covered);
+}
+
+static void each_below(struct search *search, const struct directory *directory,
+		       file_handler *handle, bool covered)
+{
+	if (directory->state == DIRECTORY_READ)
+		each_file(search, directory, handle, covered);
+	directory_each(child, directory)
+		each_below(search, child, handle, covered);
 }
 
 static void gather(struct search *search, const struct directory *directory)
 {
 	if (directory->state == DIRECTORY_READ) {
 		const struct listing *listing = directory->listing;
-		search->covered_count += directory->match_count;
+		for (uint32_t i = 0; i < directory->match_count; i++)
+			search->covered_count += directory->matches[i].count;
 		if (directory->scope->own.access)
 			search->covered_count += listing->entry_count + listing->omitted_count;
-		if (listing->entry_count || listing->omitted_count)
-			list_push(search->arena, &search->read, directory);
 	} else if (directory->state == DIRECTORY_UNREAD && directory->seen.source->host_path &&
 		   (directory->scope->own.access == ACCESS_DENIED ||
 		    (directory->scope->own.access && directory->seen.source->writable))) {
@@ -179,8 +199,7 @@ static void confirm(struct search *search, const struct file *covered)
 
 static void each_covered(struct search *search, file_handler *handle)
 {
-	list_each(directory, &search->read)
-		each_file(search, *directory, handle, true);
+	each_below(search, search->root, handle, true);
 	list_each(file, &search->peeked)
 		handle(search, file);
 }
@@ -240,7 +259,7 @@ static int cover_candidates(struct search *search)
 
 int aliases_find_hard_links(struct aliases *aliases, const struct directory *root)
 {
-	struct search search = { aliases, aliases->scratch };
+	struct search search = { aliases, aliases->scratch, root };
 	size_t slots = 16 * 1024;
 
 	gather(&search, root);
@@ -254,7 +273,6 @@ int aliases_find_hard_links(struct aliases *aliases, const struct directory *roo
 	search.marks = arena_alloc(search.arena, slots / 4);
 	search.mask = (uint32_t)(slots - 1);
 	each_covered(&search, mark);
-	list_each(directory, &search.read)
-		each_file(&search, *directory, consider, false);
+	each_below(&search, root, consider, false);
 	return search.candidates.count ? cover_candidates(&search) : 0;
 }

@@ -116,13 +116,6 @@ void index_open(struct index *index, const char *directory, uint64_t key)
 		munmap(bytes, size);
 }
 
-void index_close(struct index *index)
-{
-	if (index->bytes)
-		munmap((void *)index->bytes, index->size);
-	*index = (struct index){ 0 };
-}
-
 struct stored {
 	const char *name;
 	struct timespec written;

@@ -25,9 +25,8 @@ struct bytes index_format(struct arena *arena, const listing_list *listings);
 const struct listing *index_find(const struct index *index, struct stamp stamp,
 				 uint64_t fingerprint);
 
-/* Maps the index that `key` names in `directory`, if the caller owns one. */
+/* Maps the index that `key` names in `directory`, if the caller owns one. It stays mapped. */
 void index_open(struct index *index, const char *directory, uint64_t key);
-void index_close(struct index *index);
 
 /* Replaces that index, and removes the oldest others if they have become too many or too large. */
 void index_save(const char *directory, uint64_t key, const listing_list *listings);

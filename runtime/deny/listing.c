@@ -25,24 +25,34 @@ bool listing_is_sound(const struct listing *listing)
 	const char *at =
 		(const char *)(listing->inodes + listing->entry_count + listing->omitted_count);
 	const char *end = at + listing->names_size;
+	uint32_t directories = 0, runs = 0;
+	unsigned char previous = DT_DIR;
 
 	if (listing->names_size && end[-1])
 		return false;
 	for (uint32_t i = 0; i < listing->entry_count; i++) {
 		if (end - at < 3)
 			return false;
+		unsigned char type = (unsigned char)*at;
 		const char *name = at + 1, *stop = strchrnul(name, '/');
 		if (*stop || stop == name || stop - name > NAME_MAX || is_dots(name))
 			return false;
+		if (type & LISTING_ALIKE &&
+		    (type != (DT_REG | LISTING_ALIKE) || previous != DT_REG))
+			return false;
+		directories += type == DT_DIR;
+		runs += type != DT_DIR && !(type & LISTING_ALIKE);
+		previous = (unsigned char)(type & ~LISTING_ALIKE);
 		at = stop + 1;
 	}
-	return at == end;
+	return at == end && directories == listing->directory_count && runs == listing->run_count;
 }
 
 static void begin(struct lister *lister)
 {
 	lister->names.count = lister->kept.count = lister->omitted.count = 0;
-	lister->ignore_kinds = 0;
+	lister->directory_count = lister->run_count = lister->ignore_kinds = 0;
+	lister->likeness = 0;
 }
 
 /* Without list_push()'s call for each item, which would show in a walk. */
@@ -59,8 +69,18 @@ static void begin(struct lister *lister)
 		}                                                                             \
 	} while (0)
 
-static void keep(struct lister *lister, const struct name *name, unsigned char type, uint64_t inode)
+static void keep(struct lister *lister, const struct name *name, unsigned char type, uint64_t inode,
+		 uint64_t likeness)
 {
+	if (type != DT_REG)
+		likeness = 0;
+	if (likeness && likeness == lister->likeness)
+		type |= LISTING_ALIKE;
+	else if (type == DT_DIR)
+		lister->directory_count++;
+	else
+		lister->run_count++;
+	lister->likeness = likeness;
 	make_room(lister->arena, &lister->kept, 1);
 	lister->kept.items[lister->kept.count++] = (uint32_t)inode;
 	make_room(lister->arena, &lister->names, name->length + 2);
@@ -84,6 +104,8 @@ static const struct listing *finish(struct lister *lister, const struct scope *s
 		.entry_count = (uint32_t)lister->kept.count,
 		.omitted_count = (uint32_t)lister->omitted.count,
 		.names_size = (uint32_t)lister->names.count,
+		.directory_count = lister->directory_count,
+		.run_count = lister->run_count,
 		.ignore_kinds = lister->ignore_kinds,
 	};
 	struct listing *listing = arena_alloc(lister->arena, listing_size(&head));
@@ -110,7 +132,7 @@ static int sort_entry(struct lister *lister, int fd, const struct scope *scope,
 	struct name name = name_of(entry->d_name, strlen(entry->d_name));
 	unsigned char type = entry->d_type;
 	int kind = ignore_file_kind(&name);
-	bool matters = kind >= 0;
+	uint64_t likeness = 0;
 
 	if (type == DT_UNKNOWN) {
 		struct statx status;
@@ -121,12 +143,12 @@ static int sort_entry(struct lister *lister, int fd, const struct scope *scope,
 	}
 	if (name.length > NAME_MAX)
 		return -ENAMETOOLONG;
-	if (matters)
+	if (kind >= 0)
 		lister->ignore_kinds |= 1U << kind;
 	else if (type != DT_DIR && type != DT_LNK)
-		scope_judge(scope, &name, ACCESS_DENIED, &matters);
-	if (matters || type == DT_DIR || type == DT_LNK) {
-		keep(lister, &name, type, entry->d_ino);
+		scope_judge(scope, &name, ACCESS_DENIED, &likeness);
+	if (kind >= 0 || likeness || type == DT_DIR || type == DT_LNK) {
+		keep(lister, &name, type, entry->d_ino, likeness);
 	} else {
 		make_room(lister->arena, &lister->omitted, 1);
 		lister->omitted.items[lister->omitted.count++] = (uint32_t)entry->d_ino;
@@ -182,7 +204,8 @@ int listing_probe(struct lister *lister, int fd, const struct scope *scope,
 		if (fd < 0 && scope_enter(scope, &name, NULL)->is_live)
 			status.stx_mode = S_IFDIR;
 		if (r)
-			keep(lister, &name, (unsigned char)IFTODT(status.stx_mode), status.stx_ino);
+			keep(lister, &name, (unsigned char)IFTODT(status.stx_mode), status.stx_ino,
+			     0);
 	}
 	*listing = finish(lister, scope, stamp);
 	return 0;

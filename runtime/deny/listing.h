@@ -25,6 +25,7 @@ struct listing {
 	struct stamp stamp;
 	uint64_t fingerprint; /* the scope's */
 	uint32_t entry_count, omitted_count;
+	uint32_t directory_count, run_count; /* among the entries; a run is of other types */
 	uint32_t names_size;
 	uint32_t ignore_kinds; /* a bit for each ignore file among the entries */
 	/* The low bits of the entries', then of those omitted. Then, for each entry, its DT_* type,
@@ -32,11 +33,14 @@ struct listing {
 	uint32_t inodes[];
 };
 
+/* On an entry's type: the same patterns match it as the one before, whose run it continues. */
+#define LISTING_ALIKE 0x80
+
 struct listing_entry {
 	const char *name;
 	size_t length;
-	uint32_t inode;
 	unsigned char type;
+	bool is_alike;
 	/* Where the next is: */
 	uint32_t index;
 	const char *next;
@@ -50,12 +54,18 @@ static inline bool listing_next(const struct listing *listing, struct listing_en
 	if (!entry->next)
 		entry->next = (const char *)(listing->inodes + listing->entry_count +
 					     listing->omitted_count);
-	entry->type = (unsigned char)entry->next[0];
+	entry->type = (unsigned char)(entry->next[0] & ~LISTING_ALIKE);
+	entry->is_alike = entry->next[0] & LISTING_ALIKE;
 	entry->name = entry->next + 1;
-	entry->length = __builtin_strlen(entry->name);
-	entry->inode = listing->inodes[entry->index++];
+	entry->length = strlen(entry->name);
+	entry->index++;
 	entry->next = entry->name + entry->length + 1;
 	return true;
+}
+
+static inline const char *listing_name_after(const char *name)
+{
+	return name + strlen(name) + 2;
 }
 
 /* In bytes: a multiple of 8. */
@@ -70,7 +80,8 @@ struct lister {
 	struct arena *arena;
 	LIST(char) names;
 	LIST(uint32_t) kept, omitted;
-	unsigned ignore_kinds;
+	uint32_t directory_count, run_count, ignore_kinds;
+	uint64_t likeness; /* of the last entry, if another may continue its run */
 };
 
 /* These return a negative errno, and record no message. */

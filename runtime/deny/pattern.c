@@ -89,15 +89,16 @@ static void finish(struct insertion *insertion, bool files, bool directories)
 	end->order = ++insertion->tree->count;
 	if (files)
 		node->file = end;
+	node->has_match |= files && !end->negated;
 	if (directories)
 		node->directory = end;
 	if (!parent)
 		return;
-	if (!end->negated) {
-		parent->fingerprint += digest(node->name.text, node->name.length,
-					      files | (node->name.parent == &parent->name) << 1);
+	bool is_literal = node->name.parent == &parent->name;
+	parent->fingerprint += digest(node->name.text, node->name.length,
+				      (unsigned)(files | is_literal << 1 | end->negated << 2));
+	if (!end->negated)
 		return;
-	}
 	parent->last_negation = end->order;
 	insertion->tree->has_negation = true;
 	insertion->tree->has_placed_negation |= end->span != 1;

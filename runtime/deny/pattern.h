@@ -33,10 +33,11 @@ struct pattern_node {
 	const struct pattern_node *any_name;	    /* "*", which is also among the globs */
 	const struct pattern_end *file, *directory; /* the last pattern to end here, by type */
 	uint64_t initials;			    /* name_letter() of each literal's first byte */
-	uint64_t fingerprint;	/* of the children at which a pattern that is not negated ends */
+	uint64_t fingerprint;			    /* of the patterns that end at its children */
 	uint32_t last_negation; /* the highest order of a negated pattern that ends at a child */
 	bool repeats;		/* it is a "**" */
-	bool leads_to_match;	/* a pattern that is not negated ends below it */
+	bool has_match; /* a pattern for files that is not negated ends here, if only overruled */
+	bool leads_to_match; /* a pattern that is not negated ends below it */
 };
 
 struct pattern_tree {

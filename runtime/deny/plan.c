@@ -40,7 +40,6 @@ struct planner {
 
 static void planner_release(struct planner *planner)
 {
-	index_close(&planner->index);
 	arena_release(&planner->scratch);
 }
 
@@ -244,8 +243,7 @@ static int find_matches(struct planner *planner, bool many)
 			   .lists_for_paths = many || named > BATCH_THRESHOLD,
 			   .has_sole_user =
 				   geteuid() != 0 && config->platform.uid_mappings.count <= 1 },
-		.lasting = planner->arena,
-		.scratch = &planner->scratch,
+		.arena = planner->arena,
 	};
 	rules_seal(rules);
 	open_index(planner);

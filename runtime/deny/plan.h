@@ -115,6 +115,9 @@ struct deny_mount {
 	size_t match_count;
 	/* For a view or an overlay: */
 	size_t ordinary_files;
+	/* A view with very many denied paths lists none of them: it goes by the rules. */
+	size_t unlisted_count;
+	const struct deny_directory *directory;
 	bool read_only;	     /* the subtree is, by its mount or by a rule */
 	string_list carried; /* topmost mounts below it: clone each before, and attach it on top */
 };
@@ -140,6 +143,9 @@ struct deny_plan {
 
 /* Changes nothing but the index, which is a cache. Threads that it starts have ended on return. */
 int deny_plan(struct arena *arena, const struct config *config, struct deny_plan *plan);
+
+/* All of a mount's matches, listed or not: `match_count + unlisted_count` of them. */
+const struct deny_match *deny_all_matches(struct arena *arena, const struct deny_mount *mount);
 
 /* The mount that holds `path`, or NULL if the plan has no sources. */
 const struct deny_source *deny_source_of(const struct deny_plan *plan, const char *path);

@@ -249,9 +249,8 @@ static struct ruling judge_up_to(const struct deny_rules *rules, const char *pat
 {
 	struct name name = { 0 };
 	const struct scope *scope = descend(rules, path, is_directory ? NULL : &name).scope;
-	bool hint;
 
-	return name.length ? scope_judge(scope, &name, strictest, &hint)
+	return name.length ? scope_judge(scope, &name, strictest, NULL)
 			   : scope_judge_self(scope, strictest);
 }
 

@@ -77,12 +77,13 @@ struct ruling scope_judge_self(const struct scope *scope, enum file_access stric
 }
 
 struct ruling scope_judge(const struct scope *scope, const struct name *name,
-			  enum file_access strictest, bool *hint)
+			  enum file_access strictest, uint64_t *likeness)
 {
 	const struct lift_node *lift = lift_step(scope, name);
+	bool matters = scope->inherited.access != scope->own.access;
 	struct ruling ruling = { 0 };
+	uint64_t matched = 0;
 
-	*hint = scope->inherited.access != scope->own.access;
 	for (const struct layer *layer = scope->layers; layer < scope->layers + scope->layer_count;
 	     layer++) {
 		const struct pattern_end *best = layer->cover;
@@ -90,7 +91,10 @@ struct ruling scope_judge(const struct scope *scope, const struct name *name,
 			struct pattern_cursor cursor = { scope->nodes[layer->first_node + i], name,
 							 scope->table->any_case };
 			for (const struct pattern_node *child; (child = pattern_next(&cursor));) {
-				*hint |= child->file && !child->file->negated;
+				if (!child->file)
+					continue;
+				matters |= child->has_match;
+				matched = (matched + (uintptr_t)child) * 0x9e3779b97f4a7c15U;
 				best = later(best, child->file);
 			}
 		}
@@ -99,6 +103,8 @@ struct ruling scope_judge(const struct scope *scope, const struct name *name,
 			      lift && layer->set->built_in ? MIN(layer->limit, lift->limit)
 							   : layer->limit);
 	}
+	if (likeness)
+		*likeness = matters ? matched | 1 : 0;
 	return ruling;
 }
 
@@ -297,7 +303,7 @@ static struct scope *make_scope(struct scope_table *table, const struct draft *d
 	scope->own = scope_judge_self(scope, ACCESS_DENIED);
 	if (scope->inherited.access != scope->own.access) {
 		scope->is_live = scope->needs_listing = true;
-		scope->fingerprint = UINT64_MAX;
+		scope->fingerprint = ~scope->fingerprint;
 	}
 	return scope;
 }

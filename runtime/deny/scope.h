@@ -75,7 +75,7 @@ struct scope {
 
 	struct ruling own;	 /* of the directory */
 	struct ruling inherited; /* of its entries: stricter than `own` on the way to a lift */
-	uint64_t fingerprint;	 /* equal if scope_judge() gives equal hints for every name */
+	uint64_t fingerprint;	 /* equal if scope_judge() finds the same names alike */
 	bool is_live;		 /* something below may be judged more strictly */
 	bool needs_listing;	 /* not every such name is spelt out */
 	bool has_named_paths;	 /* a path that is not a default lies below */
@@ -110,11 +110,12 @@ const struct scope *scope_enter(const struct scope *parent, const struct name *n
 				const struct scope_additions *additions);
 
 /*
- * Judges an entry that is not a directory. Sets `*hint` if a rule that is not negated matches the
- * name, or lifts lie near: without that, the entry is judged as its directory is.
+ * Judges an entry that is not a directory. `*likeness` tells which patterns match it, so that two
+ * entries with the same are judged alike, unless a lift names one. It is 0 if none matches but for
+ * negations: the entry is then judged as its directory is. It may be NULL.
  */
 struct ruling scope_judge(const struct scope *scope, const struct name *name,
-			  enum file_access strictest, bool *hint);
+			  enum file_access strictest, uint64_t *likeness);
 
 /* Judges the directory itself. Both leave out the sets that are stricter than `strictest`. */
 struct ruling scope_judge_self(const struct scope *scope, enum file_access strictest);

@@ -48,14 +48,13 @@ const char *directory_path(struct arena *arena, const struct directory *director
 struct ruling directory_ruling(const struct directory *directory)
 {
 	struct name name = name_of(directory->seen.name, 0);
-	bool hint;
 
 	if (directory->state == DIRECTORY_GONE)
 		return (struct ruling){ 0 };
 	if (directory->state != DIRECTORY_FILE)
 		return directory->scope->own;
 	name = name_of(name.text, strlen(name.text));
-	return scope_judge(directory_parent(directory)->scope, &name, ACCESS_DENIED, &hint);
+	return scope_judge(directory_parent(directory)->scope, &name, ACCESS_DENIED, NULL);
 }
 
 struct directory *directory_find(struct directory *root, const char *path)

@@ -7,11 +7,11 @@
 /* A directory with a longer path, inside or on the host, is denied whole. */
 #define DIRECTORY_PATH_MAX (PATH_MAX - NAME_MAX - 64)
 
-/* An entry that is no directory, and is judged more strictly than its directory. */
+/* A run of a listing's entries that are judged alike, and more strictly than their directory. */
 struct match {
-	const char *name;
+	const char *name; /* the first; listing_name_after() gives the others */
 	struct ruling ruling;
-	uint32_t inode;
+	uint32_t first, count; /* among the listing's entries */
 	bool is_link;
 	bool is_followed; /* a link, all of whose target is covered too */
 };

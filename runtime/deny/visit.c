@@ -3,13 +3,12 @@
 #include <linux/openat2.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/rooted.h"
 #include "base/text.h"
 #include "deny/ignore_file.h"
-
-#define NS_PER_SECOND INT64_C(1000000000)
 
 /* A visit in progress. */
 struct stay {
@@ -93,7 +92,7 @@ static int take_stamp(struct stay *stay)
 	if (!S_ISDIR(status.stx_mode))
 		return -ENOTDIR;
 	seen->inode = status.stx_ino;
-	seen->ctime_ns = (int64_t)((uint64_t)status.stx_ctime.tv_sec * NS_PER_SECOND +
+	seen->ctime_ns = (int64_t)((uint64_t)status.stx_ctime.tv_sec * (uint64_t)NS_PER_SECOND +
 				   status.stx_ctime.tv_nsec);
 	/* Git's rule: a change in the same tick would leave the same time. Some ticks are seconds.
 	 */
@@ -279,7 +278,8 @@ static void add_child(struct stay *stay, const char *name, size_t length, bool i
 		return;
 	}
 	child->seen.parent = &parent->seen;
-	child->seen.name = arena_copy(stay->visitor->lasting, name, length);
+	/* The index is mapped from a file, which a keeper must not depend on. */
+	child->seen.name = arena_copy(stay->visitor->lister.arena, name, length);
 	child->path_length = (uint16_t)(parent->path_length + 1 + length);
 	child->depth = parent->depth + 1;
 	child->state = is_file ? DIRECTORY_FILE : DIRECTORY_UNREAD;
@@ -296,23 +296,26 @@ static bool link_matters(const struct scope *scope, const struct name *name)
 	return beyond->inherited.access != ACCESS_ORDINARY;
 }
 
-static void add_file(struct stay *stay, const struct listing_entry *entry, const struct name *name)
+/* Returns the match that it makes, if it does. */
+static struct match *add_file(struct stay *stay, const struct listing_entry *entry,
+			      const struct name *name)
 {
 	struct directory *directory = stay->directory;
 	struct arena *arena = stay->visitor->lister.arena;
-	bool hint, is_link = entry->type == DT_LNK;
-	struct ruling ruling = scope_judge(directory->scope, name, ACCESS_DENIED, &hint);
+	bool is_link = entry->type == DT_LNK;
+	struct ruling ruling = scope_judge(directory->scope, name, ACCESS_DENIED, NULL);
 	struct match *match = NULL;
 
 	if (ruling.access > directory->scope->own.access) {
 		match = &directory->matches[directory->match_count++];
-		*match = (struct match){ entry->name, ruling, entry->inode, is_link };
+		*match = (struct match){ entry->name, ruling, entry->index - 1, 1, is_link };
 	} else {
 		directory->other_files++;
 	}
 	if (is_link && (ruling.access || link_matters(directory->scope, name)))
 		list_push(arena, &stay->visitor->findings,
 			  { directory_path(arena, directory, entry->name), match });
+	return match;
 }
 
 /* Mount points come from the layout, for some are yet to be made, and some would stall. */
@@ -326,41 +329,54 @@ static void add_mount_points(struct stay *stay)
 	pthread_mutex_unlock(&stay->rules->layout.sites.lock);
 }
 
+static bool is_mount_point(struct stay *stay, const struct listing_entry *entry,
+			   const struct name *name)
+{
+	const struct site *site = find_site(stay->rules, stay->directory->site, name);
+
+	if (!site || !(site->source || site->mounts_below))
+		return false;
+	/* The host's table does not say which of its mounts are files. */
+	if (site->source && site->source->inherited && entry->type != DT_DIR)
+		directory_each(child, stay->directory)
+			if (text_equal(child->seen.name, entry->name))
+				child->state = DIRECTORY_FILE;
+	return true;
+}
+
 static void judge_entries(struct stay *stay)
 {
 	static const struct listing nothing;
 	struct directory *directory = stay->directory;
+	struct arena *arena = stay->visitor->lister.arena;
 	const struct listing *listing = directory->listing ? directory->listing : &nothing;
-	size_t mounts = directory->site ? directory->site->mounts_below : 0, subdirectories = 0;
+	size_t mounts = directory->site ? directory->site->mounts_below : 0;
+	/* A mount or a lift can tell apart two names that the patterns cannot. */
+	bool by_runs = !mounts && !directory->scope->lift;
+	size_t runs =
+		by_runs ? listing->run_count : listing->entry_count - listing->directory_count;
+	struct match *match = NULL;
 
-	for (struct listing_entry entry = { 0 }; listing_next(listing, &entry);)
-		subdirectories += entry.type == DT_DIR;
-	if (subdirectories + mounts)
-		directory->children = arena_array(stay->visitor->lasting, subdirectories + mounts,
-						  sizeof(struct directory));
-	if (listing->entry_count > subdirectories)
-		directory->matches =
-			arena_array(stay->visitor->lister.arena,
-				    listing->entry_count - subdirectories, sizeof(struct match));
+	if (listing->directory_count + mounts)
+		directory->children =
+			arena_array(arena, listing->directory_count + mounts, sizeof(*directory));
+	if (runs)
+		directory->matches = arena_array(arena, runs, sizeof(*match));
 	directory->other_files = listing->omitted_count;
 	if (mounts)
 		add_mount_points(stay);
 	for (struct listing_entry entry = { 0 }; listing_next(listing, &entry);) {
-		struct name name = name_of(entry.name, entry.length);
-		const struct site *site =
-			mounts ? find_site(stay->rules, directory->site, &name) : NULL;
-		if (site && (site->source || site->mounts_below)) {
-			/* The host's table does not say which of its mounts are files. */
-			directory_each(child, directory)
-				if (site->source && site->source->inherited &&
-				    entry.type != DT_DIR &&
-				    text_equal(child->seen.name, entry.name))
-					child->state = DIRECTORY_FILE;
-		} else if (entry.type == DT_DIR) {
-			add_child(stay, entry.name, entry.length, false);
-		} else {
-			add_file(stay, &entry, &name);
+		if (by_runs && entry.is_alike) {
+			*(match ? &match->count : &directory->other_files) += 1;
+			continue;
 		}
+		struct name name = name_of(entry.name, entry.length);
+		if (mounts && is_mount_point(stay, &entry, &name))
+			continue;
+		if (entry.type == DT_DIR)
+			add_child(stay, entry.name, entry.length, false);
+		else
+			match = add_file(stay, &entry, &name);
 	}
 }
 

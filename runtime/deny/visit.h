@@ -24,8 +24,7 @@ struct visit_terms {
 /* One thread's. */
 struct visitor {
 	const struct visit_terms *terms;
-	struct lister lister; /* its arena is for what only planning needs */
-	struct arena *lasting;
+	struct lister lister; /* its arena is for all that the visitor makes */
 	finding_list findings;
 };
 

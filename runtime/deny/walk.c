@@ -5,16 +5,15 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/param.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
 
 #define THREADS_MAX 8
 #define FRAMES_MAX 24	  /* open directories for each thread */
 #define VISITS_ALONE 512U /* about what pays for starting a thread */
-#define NS_PER_MS 1000000
 
 /* Siblings that are yet to be visited. */
 struct frame {
@@ -35,7 +34,7 @@ struct crew {
 	struct walk *walk;
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	struct arena arena;
+	struct arena *arena;	   /* under the lock */
 	LIST(struct frame) shared; /* without descriptors */
 	struct worker *workers[THREADS_MAX];
 	size_t worker_count, busy;
@@ -47,18 +46,10 @@ struct crew {
 	bool shows_progress;
 };
 
-static int64_t now_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (int64_t)now.tv_sec * 1000 * NS_PER_MS + now.tv_nsec;
-}
-
 static void share(struct crew *crew, struct directory *first, struct directory *end)
 {
 	pthread_mutex_lock(&crew->lock);
-	list_push(&crew->arena, &crew->shared, { first, end, -1 });
+	list_push(crew->arena, &crew->shared, { first, end, -1 });
 	atomic_store_explicit(&crew->is_hungry, false, memory_order_relaxed);
 	pthread_cond_signal(&crew->changed);
 	pthread_mutex_unlock(&crew->lock);
@@ -105,7 +96,7 @@ static void record_failure(struct crew *crew, int result)
 	pthread_mutex_lock(&crew->lock);
 	if (!atomic_exchange(&crew->has_failed, true)) {
 		crew->result = result;
-		crew->message = arena_strdup(&crew->arena, error_message());
+		crew->message = arena_strdup(crew->arena, error_message());
 	}
 	pthread_mutex_unlock(&crew->lock);
 }
@@ -113,13 +104,12 @@ static void record_failure(struct crew *crew, int result)
 static struct worker *add_worker(struct crew *crew)
 {
 	struct walk *walk = crew->walk;
-	struct worker *worker = arena_new(walk->scratch, struct worker);
+	struct worker *worker = arena_new(walk->arena, struct worker);
 	bool is_first = crew->worker_count == 0;
 
 	worker->crew = crew;
 	worker->visitor.terms = &walk->terms;
-	worker->visitor.lister.arena = is_first ? walk->scratch : arena_branch(walk->scratch);
-	worker->visitor.lasting = is_first ? walk->lasting : arena_branch(walk->lasting);
+	worker->visitor.lister.arena = is_first ? walk->arena : arena_branch(walk->arena);
 	crew->workers[crew->worker_count++] = worker;
 	crew->busy++;
 	return worker;
@@ -152,7 +142,7 @@ static void start_threads(struct crew *crew)
 
 static void show_progress(struct crew *crew, unsigned visits)
 {
-	int64_t now_ms = now_ns(CLOCK_MONOTONIC_COARSE) / NS_PER_MS;
+	int64_t now_ms = clock_ms();
 
 	if (now_ms < crew->next_progress_ms)
 		return;
@@ -240,16 +230,17 @@ int walk_tree(struct walk *walk)
 {
 	struct crew crew = {
 		.walk = walk,
+		.arena = arena_branch(walk->arena),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
-		.next_progress_ms = now_ns(CLOCK_MONOTONIC_COARSE) / NS_PER_MS + 1000,
+		.next_progress_ms = clock_ms() + 1000,
 	};
 
 	if (!walk->root) {
-		walk->root = arena_new(walk->lasting, struct directory);
+		walk->root = arena_new(walk->arena, struct directory);
 		walk->root->seen.name = "";
 	}
-	walk->terms.started_ns = now_ns(CLOCK_REALTIME_COARSE);
+	walk->terms.started_ns = clock_ns(CLOCK_REALTIME_COARSE);
 	share(&crew, walk->root, walk->root + 1);
 	work(add_worker(&crew));
 	for (size_t i = 1; i < crew.worker_count; i++)
@@ -257,11 +248,9 @@ int walk_tree(struct walk *walk)
 	walk->findings = (finding_list){ 0 };
 	for (size_t i = 0; i < crew.worker_count; i++)
 		list_each(finding, &crew.workers[i]->visitor.findings)
-			list_push(walk->scratch, &walk->findings, *finding);
+			list_push(walk->arena, &walk->findings, *finding);
 	if (crew.shows_progress)
 		dprintf(STDERR_FILENO, "\r\033[K");
 	walk->terms.rules->round++;
-	int r = crew.result < 0 ? fail(crew.result, "%s", crew.message) : 0;
-	arena_release(&crew.arena);
-	return r;
+	return crew.result < 0 ? fail(crew.result, "%s", crew.message) : 0;
 }

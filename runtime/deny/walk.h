@@ -9,8 +9,7 @@
 
 struct walk {
 	struct visit_terms terms;
-	struct arena *lasting; /* for the directories, which the plan keeps */
-	struct arena *scratch; /* for listings, matches and findings */
+	struct arena *arena;
 	struct directory *root;
 	finding_list findings; /* of the last walk */
 };

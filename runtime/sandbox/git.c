@@ -174,6 +174,22 @@ static string_list denied_below(const struct adapter *adapter, const char *top)
 	return paths;
 }
 
+/* The views in a working tree, or around it, that have too many denied paths to list. */
+static string_list unlisted_in(const struct adapter *adapter, const char *top)
+{
+	string_list directories = { 0 };
+
+	list_each(mount, &adapter->plan->mounts) {
+		const char *below = mount->unlisted_count ? path_below(mount->path, top) : NULL;
+		if (mount->unlisted_count && path_below(top, mount->path))
+			list_push(adapter->arena, &directories, "");
+		else if (below)
+			list_push(adapter->arena, &directories,
+				  arena_printf(adapter->arena, "%s/", below));
+	}
+	return directories;
+}
+
 /* Returns whether git tracks a denied file there. */
 static bool find_tracked(const struct adapter *adapter, const struct git_repository *repository,
 			 const struct git_config *config, string_list denied)
@@ -182,7 +198,8 @@ static bool find_tracked(const struct adapter *adapter, const struct git_reposit
 	const char *format = git_config_get(config, "extensions.objectformat");
 	size_t before = adapter->config->agent.stand_ins.count;
 
-	if (!denied.count)
+	const string_list unlisted = unlisted_in(adapter, repository->top);
+	if (!denied.count && !unlisted.count)
 		return false;
 	const struct tracked_search search = {
 		readable_on_host(arena, adapter->plan,
@@ -191,6 +208,8 @@ static bool find_tracked(const struct adapter *adapter, const struct git_reposit
 		repository->top,
 		format && text_equal(format, "sha256") ? SHA256_SIZE : SHA1_SIZE,
 		denied,
+		unlisted,
+		adapter->plan->rules,
 	};
 	if (search.index && search.host_top)
 		index_find_tracked(arena, &search, &adapter->config->agent);
@@ -288,7 +307,7 @@ void git_adapt(struct arena *arena, struct config *config, const struct deny_pla
 		    (top > adapter.tops.items && text_equal(top[0], top[-1])))
 			continue;
 		const string_list denied = denied_below(&adapter, *top);
-		if (denied.count)
+		if (denied.count || unlisted_in(&adapter, *top).count)
 			adapt_repository(&adapter, *top, denied);
 	}
 	if (adapter.settings.count)

@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <errno.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <time.h>
 
@@ -94,21 +95,35 @@ static int compare_with_denied(const char *path, const char *denied)
 	return denied[length - 1] == '/' ? strncmp(path, denied, length) : strcmp(path, denied);
 }
 
+static bool is_denied_unlisted(const struct tracked_search *search, const char *path)
+{
+	char whole[2 * PATH_MAX];
+
+	list_each(directory, &search->unlisted) {
+		if (text_after(path, *directory)) {
+			snprintf(whole, sizeof(whole), "%s/%s", search->top, path);
+			return deny_judge(search->rules, whole, false).access == ACCESS_DENIED;
+		}
+	}
+	return false;
+}
+
 /* Returns the newest time among the stand-ins. */
 static uint32_t add_stand_ins(struct arena *arena, const struct tracked_search *search,
 			      struct index_reader reader, struct agent_policy *agent)
 {
-	const char *const *denied = search->denied.items;
+	const char *const *denied =
+		search->denied.count ? search->denied.items : &(const char *){ NULL };
 	struct index_entry entry;
 	uint32_t newest = 0;
 
-	while (*denied && index_next(&reader, &entry)) {
+	while ((*denied || search->unlisted.count) && index_next(&reader, &entry)) {
 		int order = 1;
 		while (*denied && (order = compare_with_denied(entry.path, *denied)) > 0)
 			denied++;
 		/* The index is the workspace's, so its paths may be anything. */
-		if (order != 0 || !S_ISREG(entry.mode) ||
-		    !text_equal(path_clean(arena, entry.path), entry.path))
+		if ((order != 0 && !is_denied_unlisted(search, entry.path)) ||
+		    !S_ISREG(entry.mode) || !text_equal(path_clean(arena, entry.path), entry.path))
 			continue;
 		list_push(arena, &agent->stand_ins,
 			  { path_from(arena, search->top, arena_strdup(arena, entry.path)),
@@ -159,7 +174,7 @@ void index_find_tracked(struct arena *arena, const struct tracked_search *search
 	struct index_reader reader;
 	struct stat status;
 
-	auto_close int fd = search->denied.count ? location_open(search->index, &status) : -1;
+	auto_close int fd = location_open(search->index, &status);
 	if (fd < 0)
 		return;
 	size_t size = (size_t)status.st_size;

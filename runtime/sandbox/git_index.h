@@ -1,7 +1,7 @@
 /* Git's index, read for the denied files that it tracks. */
 #pragma once
 
-#include "spec/agent.h"
+#include "deny/plan.h"
 
 struct index_entry {
 	const char *path; /* valid until the next entry */
@@ -28,6 +28,9 @@ struct tracked_search {
 	const char *top;	      /* in the container */
 	size_t hash_size;
 	string_list denied; /* relative to the top, and sorted; a directory ends with "/" */
+	string_list
+		unlisted; /* the same, of directories where `rules` must be asked; "" is the top */
+	const struct deny_rules *rules;
 };
 
 /*

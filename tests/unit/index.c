@@ -158,7 +158,7 @@ TEST(threads_find_every_match_once)
 	for (int start = 0; start < 2; start++) {
 		assert_succeeds(try_plan());
 		list_each(mount, &fixture.plan.mounts)
-			matches += mount->match_count;
+			matches += mount->match_count + mount->unlisted_count;
 	}
 	assert_int_equal(matches, 2 * 1515);
 }
