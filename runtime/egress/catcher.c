@@ -53,7 +53,8 @@ enum catch catcher_parse(const uint8_t *packet, size_t size, struct syn *syn)
 	if (offset < sizeof(ip) || size < offset + sizeof(tcp))
 		return CATCH_NOTHING;
 	memcpy(&tcp, packet + offset, sizeof(tcp));
-	if (tcp.rst && tcp.ack && tcp.seq == 0 && tcp.source && is_loopback(ip.saddr)) {
+	if (tcp.rst && tcp.ack && tcp.seq == 0 && tcp.source && is_loopback(ip.saddr) &&
+	    ip.tos != KEEPER_TOS) {
 		*syn = (struct syn){ ip.daddr, ip.saddr, tcp.dest, tcp.source };
 		return CATCH_REFUSAL;
 	}

@@ -23,7 +23,7 @@ int catcher_prepare(int catcher_fd);
 enum catch {
 	CATCH_NOTHING,
 	CATCH_ATTEMPT, /* `syn` is for a foreign address, and awaits an answer */
-	CATCH_REFUSAL, /* `syn` was for the container's loopback, where nothing listens */
+	CATCH_REFUSAL, /* `syn` was a client's, for a closed port of its own loopback */
 };
 
 /* Reads an IPv4 packet from the raw socket. */

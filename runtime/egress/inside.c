@@ -70,7 +70,9 @@ static int open_stream_inside(void *context)
 
 	if (namespace_fd < 0 || setns(namespace_fd, CLONE_NEWNET) < 0)
 		return fail_errno("enter the container's network");
-	return open_stream(errand->family);
+	int fd = TRY(open_stream(errand->family));
+	socket_set(fd, IPPROTO_IP, IP_TOS, KEEPER_TOS);
+	return fd;
 }
 
 int socket_beside(int peer_fd, const struct address *address)

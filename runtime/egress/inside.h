@@ -9,6 +9,9 @@
 #define PROXY_PORT 61080
 #define DNS_PORT 53
 
+/* On the keeper's packets inside, and on a refusal of one: a traffic class for local use. */
+#define KEEPER_TOS 0x0c
+
 /* The descriptors of EGRESS_MESSAGE_SOCKETS, in order. */
 enum inside_socket {
 	INSIDE_PROXY,

@@ -107,6 +107,7 @@ static void explain_refusal(const struct server *server, struct endpoint target)
 {
 	auto_arena struct arena arena = { 0 };
 
+	/* On a published port, the host's server is the keeper. */
 	list_each(forward, &server->forwards)
 		if (forward->target.port == target.port)
 			return;
