@@ -54,6 +54,8 @@ core_sources = []
 core_dependencies = [libcap, libmount, libseccomp, yajl, threads]
 subdir('spec')
 subdir('runtime')
+subdir('hooks')
+subdir('contrib')
 
 if get_option('tests').allowed()
   subdir('tests')

@@ -1,0 +1,20 @@
+datadir = get_option('datadir')
+
+foreach folder : ['apparmor', 'engines', 'examples', 'kubernetes']
+  install_subdir(folder, install_dir: datadir / 'paddock')
+endforeach
+install_subdir('..' / 'docs', install_dir: datadir / 'doc' / 'paddock', strip_directory: true)
+
+if not meson.is_cross_build()
+  custom_target('completions and manual page',
+    command: [find_program('from-help'), paddock, '@OUTPUT@'],
+    output: ['paddock', '_paddock', 'paddock.fish', 'paddock.1'],
+    install: true,
+    install_dir: [
+      datadir / 'bash-completion' / 'completions',
+      datadir / 'zsh' / 'site-functions',
+      datadir / 'fish' / 'vendor_completions.d',
+      get_option('mandir') / 'man1',
+    ],
+  )
+endif

@@ -1,0 +1,38 @@
+# Build from the tarball of `meson dist`: rpmbuild -tb build/meson-dist/paddock-0.1.0.tar.xz
+Name:           paddock
+Version:        0.1.0
+Release:        1%{?dist}
+Summary:        OCI runtime that sandboxes the commands of coding agents
+License:        Apache-2.0
+Source0:        %{name}-%{version}.tar.xz
+
+BuildRequires:  gcc meson python3
+BuildRequires:  fuse3-devel libcap-devel libmount-devel libseccomp-devel systemd-devel yajl-devel
+# Loaded on first use, so not found by the dependency scanner.
+Requires:       fuse3-libs systemd-libs
+Provides:       oci-runtime
+
+%description
+Paddock runs a command on the host's own tools with the workspace writable,
+secrets denied and the network off, without root or an image. It is also a
+container runtime for podman, containerd and Docker.
+
+%prep
+%autosetup
+
+%build
+%meson -Dtests=disabled
+%meson_build
+
+%install
+%meson_install
+
+%files
+%license LICENSE
+%{_bindir}/paddock*
+%{_datadir}/paddock/
+%{_datadir}/bash-completion/completions/paddock
+%{_datadir}/fish/vendor_completions.d/paddock.fish
+%{_datadir}/zsh/site-functions/_paddock
+%{_docdir}/paddock/
+%{_mandir}/man1/paddock.1*
