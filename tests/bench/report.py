@@ -4,8 +4,8 @@ from typing import Optional
 
 from measure import Row
 
-COLUMNS = (("Group", 12), ("Work", 44), ("paddock", 10), ("Against", 34), ("Ratio", 6),
-           ("Apart", 6), ("Target", 12))
+COLUMNS = (("Group", 12), ("Work", 44), ("paddock", 10), ("Against", 34), ("Ratio", 7),
+           ("Apart", 7), ("Target", 12))
 
 
 def line(*cells: str) -> str:
