@@ -48,11 +48,19 @@ static inline int last_failure(int so_far, int result)
 /* The same, for the call that has just set errno. */
 #define fail_errno(...) fail_code(errno, __VA_ARGS__)
 
+/* `result` comes first, since it may be the fail() that records the message. */
+#define error_amend(name, result, amendment)     \
+	({                                       \
+		int name = error_result(result); \
+		amendment;                       \
+		name;                            \
+	})
+
 /* Puts "CONTEXT: " before the recorded message, and yields `result`. */
-#define fail_within(result, ...) (error_prefix(__VA_ARGS__), error_result(result))
+#define fail_within(result, ...) error_amend(within_, result, error_prefix(__VA_ARGS__))
 
 /* Puts "; to fix: ADVICE" after the recorded message, and yields `result`. */
-#define fail_advise(result, ...) (error_advise(__VA_ARGS__), error_result(result))
+#define fail_advise(result, ...) error_amend(advised_, result, error_advise(__VA_ARGS__))
 
 /* Yields the value of a call that follows this convention, or returns its failure. */
 #define TRY(call)                            \

@@ -92,6 +92,10 @@ int file_remove_tree(int dir_fd, const char *name)
 	if (errno != EISDIR)
 		return fail_errno("remove %s", name);
 
+	/* Its owner may have closed it, as Go does with its modules. */
+	if (faccessat(dir_fd, name, R_OK | W_OK | X_OK, AT_EACCESS) < 0 &&
+	    fchmodat(dir_fd, name, 0700, AT_SYMLINK_NOFOLLOW) < 0 && errno != ENOENT)
+		return fail_errno("remove %s", name);
 	auto_close int fd = openat(dir_fd, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	auto_closedir DIR *dir = fd < 0 ? NULL : dir_list(fd);
 	if (!dir)

@@ -16,6 +16,7 @@
 #include "sandbox/repository.h"
 #include "sandbox/rules.h"
 #include "sandbox/sockets.h"
+#include "sandbox/system_files.h"
 #include "sandbox/user.h"
 
 struct builder {
@@ -316,9 +317,20 @@ static int set_environment(struct builder *builder)
 		if (string_list_has(&builder->agent->sockets, path))
 			env_set(arena, env, "SSH_AUTH_SOCK", path);
 	}
+	/* Even headless, Chromium makes a profile in ~/.config, beside the user's denied one. */
+	env_set(arena, env, "CHROME_CONFIG_HOME", "/tmp/.config");
 	environment_apply(arena, &builder->sandbox->policy.env, env);
-	if (builder->sandbox->home)
-		npmrc_keep_settings(arena, builder->sandbox->home, &builder->sandbox->config);
+	return 0;
+}
+
+static int supply_files(struct builder *builder)
+{
+	struct sandbox *sandbox = builder->sandbox;
+
+	if (sandbox->home)
+		npmrc_keep_settings(builder->arena, sandbox->home, &sandbox->config);
+	system_files_add_ssh(builder->arena, &sandbox->config);
+	system_files_add_account(builder->arena, &sandbox->config);
 	return 0;
 }
 
@@ -337,6 +349,7 @@ static const struct {
 	{ "paddock's own files", protect_paddock },
 	{ "defaults", protect_host },
 	{ "environment", set_environment },
+	{ "tools' settings", supply_files },
 };
 
 int sandbox_configure(struct arena *arena, const struct sandbox_request *request,

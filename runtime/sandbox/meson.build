@@ -29,6 +29,7 @@ core_sources += files(
   'sandbox.c',
   'sockets.c',
   'storage.c',
+  'system_files.c',
   'tree.c',
   'trust.c',
   'user.c',

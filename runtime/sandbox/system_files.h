@@ -1,0 +1,13 @@
+/* Files of the system that would mislead a tool inside a sandbox, supplied as it needs them. */
+#pragma once
+
+#include "spec/config.h"
+
+/*
+ * In a user namespace root's files are nobody's, and ssh refuses to include such a file. Supplies
+ * copies of those that it would accept on the host.
+ */
+void system_files_add_ssh(struct arena *arena, struct config *config);
+
+/* Adds the caller to /etc/passwd if only a daemon knows the account, since its socket is closed. */
+void system_files_add_account(struct arena *arena, struct config *config);

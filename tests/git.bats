@@ -1,0 +1,198 @@
+#!/usr/bin/env bats
+# Git in a sandbox: it works as on the host, records no mask, and runs nothing on the host later.
+# bats file_tags=user
+
+load helpers
+load sandbox
+
+# Edits a, and prints what git then sees and records.
+DAY='echo two >>a; git status --short; git diff --name-only; git stash -q; git stash pop -q
+	git add -A; git commit -qam edit; git show --name-only --format=; git status --short'
+DAY_OUTPUT=$' M a\na\na'
+
+# bats test_tags=both
+@test "with .env tracked, git works as on the host and the commit holds only the edit" {
+	put .env secret
+	put tools/.env.sh secret
+	chmod +x tools/.env.sh
+	make_repository
+	run inside "$DAY"
+	assert_output "$DAY_OUTPUT"
+	assert_equal "$(git show HEAD:.env)$(git status --short)" secret
+}
+
+@test "the same holds in a clone that was made this second" {
+	put ../origin/.env secret
+	make_repository ../origin
+	git clone -q ../origin .
+	run inside "$DAY"
+	assert_output "$DAY_OUTPUT"
+}
+
+@test "a tracked .env that the host has edited is left out, and keeps the edit" {
+	put .env template
+	make_repository
+	git update-index --index-version 4
+	put .env 'my own key'
+	run inside "$DAY"
+	assert_output "$DAY_OUTPUT"
+	assert_equal "$(git status --short) $(<.env)" ' M .env my own key'
+}
+
+@test "a denied directory with tracked files does not disturb git" {
+	put secrets/deep/key secret
+	make_repository
+	run inside "$DAY; ! probe read secrets/deep/key >/dev/null" --deny secrets/
+	assert_success
+	assert_output "$DAY_OUTPUT"
+}
+
+@test "git add -A passes over untracked denied files, whichever rule denies them" {
+	make_repository
+	for file in .env .env.example 'odd [name] .key' sub/private/x sub/x private; do put "$file"; done
+	put sub/.cursorignore /private
+	run inside 'git add -A; git diff --cached --name-only' --deny '*.key'
+	assert_output "$(printf '%s\n' .env.example private sub/.cursorignore sub/x)"
+}
+
+@test "that holds for thousands of them, and for a repository made inside" {
+	mkdir data
+	touch data/{1..300}.key data/keep.key .env
+	run inside 'git init -q; git add -A; git ls-files' --deny '*.key' --deny '!keep.key'
+	assert_output data/keep.key
+}
+
+@test "the user's own excludes and GIT_CONFIG variables stay in force" {
+	make_repository
+	put ~/.gitconfig $'[includeIf "gitdir:work/"]\n\tpath = more'
+	put ~/more $'[Core]\n\texcludesFile = "~/my ignore" # mine'
+	put ~/'my ignore' '*.swp'
+	touch .env a.swp new
+	export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=alias.st GIT_CONFIG_VALUE_0='status --short'
+	run inside 'git st'
+	assert_output '?? new'
+}
+
+@test "another repository, made in /tmp, may add its .env" {
+	make_repository
+	put .env
+	run inside 'git init -q /tmp/other; cd /tmp/other; touch .env; git add -A; git ls-files'
+	assert_output .env
+}
+
+@test "a repository's config cannot have a secret shown as its excludes" {
+	make_repository
+	put ~/.aws/credentials hunter2
+	ln -s ~/.aws/credentials innocent
+	export API_TOKEN=hunter2
+	for path in ~/.aws/credentials innocent /proc/self/environ; do
+		git config core.excludesFile "$path"
+		run inside 'cat "$(git config core.excludesFile)"'
+		assert_line .env
+		assert_output_lacks hunter2
+	done
+}
+
+@test "from a subdirectory of a repository, denied files are passed over too" {
+	put app/.env
+	make_repository
+	put app/.env.local
+	put app/new
+	cd app
+	run inside 'git status --short'
+	assert_output '?? new'
+	assert_refused write ../.git/config ../.git/hooks/pre-push.sample -- --write ../.git
+	assert_allowed write ../.git/index -- --write ../.git
+}
+
+# bats test_tags=both
+@test "hooks, config and pointer files are protected at any depth" {
+	make_repository
+	make_repository vendor/lib
+	git worktree add -q tree
+	git branch hooks
+	assert_refused write .git/{config,hooks/pre-push.sample,worktrees/tree/commondir} tree/.git \
+		vendor/lib/.git/{config,hooks/pre-push.sample}
+	assert_allowed write .git/{index,refs/heads/hooks} vendor/lib/.git/HEAD
+	run inside 'mv .git moved || mv vendor/lib/.git moved || touch .git/hooks/pre-commit'
+	assert_failure
+}
+
+@test "hooks and settings that the repository keeps in the working tree are protected too" {
+	for file in .husky/_/h .husky/pre-commit shared.config scripts/check scripts/other; do
+		put $file '#'
+	done
+	make_repository
+	ln -s ../../scripts/check .git/hooks/pre-commit
+	git config include.path ../shared.config
+	assert_refused write scripts/check shared.config
+	git config core.hooksPath .husky/_
+	assert_refused write .husky/_/h .husky/pre-commit
+	assert_allowed write scripts/other
+}
+
+@test "a hooks directory that is a link is protected by both names, and cannot be swapped" {
+	put my-hooks/pre-push
+	make_repository
+	rm -r .git/hooks
+	ln -s ../my-hooks .git/hooks
+	assert_refused write .git/hooks/pre-push my-hooks/pre-push
+	run inside 'rm .git/hooks || mv my-hooks old'
+	assert_failure
+}
+
+@test "commit, stash, rebase, worktree and clone work" {
+	make_repository
+	run inside 'git checkout -qb topic; echo b >b; git add b; git commit -qm topic
+		git checkout -q main; echo two >>a; git stash -q; git stash pop -q; git commit -qam main
+		git rebase -q main topic; git worktree add -q tree main; git -C tree commit -q --allow-empty -m tree
+		git clone -q . clone; git gc -q; git log --format=%s topic | xargs'
+	assert_output 'topic main files'
+	assert_equal "$(git -C tree log -1 --format=%s) $(git -C clone log -1 --format=%s)" 'tree topic'
+}
+
+# bats test_tags=both
+@test "a linked worktree commits, while the main one's hooks, config and files stay unwritable" {
+	put ../main/.env secret
+	make_repository ../main
+	git -C ../main worktree add -q "$PWD"
+	git -C ../main worktree add -q ../third
+	git -C ../main pack-refs --all
+	touch -d '1 hour ago' .env a && git status >/dev/null
+	run inside "$DAY; git branch gone; git pack-refs --all; git update-ref -d refs/heads/gone"
+	assert_success
+	assert_output "$DAY_OUTPUT"
+	assert_refused write .git ../main/a ../main/.git/{config,HEAD,index,hooks/pre-push.sample} \
+		../main/.git/worktrees/{work/commondir,work/gitdir,third/HEAD}
+	run inside 'echo /tmp >../main/.git/commondir'
+	refute test -e ../main/.git/commondir
+}
+
+@test "a submodule commits, while its and its parent's hooks and config stay unwritable" {
+	make_repository ../library
+	make_repository
+	git -c protocol.file.allow=always submodule -q add ../library lib
+	put lib/.env
+	assert_refused write lib/.git .git/modules/lib/{config,hooks/pre-push.sample}
+	assert_equal "$(inside 'git -C lib status --short')" ""
+	cd lib
+	run inside "$DAY"
+	assert_output "$DAY_OUTPUT"
+	assert_refused write ../a ../.git/{config,index} ../.git/modules/lib/{config,hooks/pre-push.sample}
+}
+
+@test "a pointer to someone else's repository opens nothing" {
+	make_repository ../victim
+	git -C ../victim worktree add -q ../real
+	for target in ../victim/.git ../victim/.git/worktrees/real; do
+		put .git "gitdir: $target"
+		assert_refused write ../victim/.git/refs/heads/main
+		assert_contains "$(<"$SCRATCH/notices")" 'does not point back'
+	done
+	put fake/commondir ../../victim/.git
+	put fake/gitdir "$PWD/.git"
+	put .git 'gitdir: fake'
+	assert_refused write ../victim/.git/refs/heads/main
+	rm .git && ln -s ../victim/.git .git
+	assert_refused write ../victim/.git/refs/heads/main
+}

@@ -1,0 +1,293 @@
+#!/usr/bin/env bats
+# `paddock sandbox` with default settings: what is ordinary, what is out of reach, and its statuses.
+# bats file_tags=both
+
+load helpers
+load sandbox
+
+@test "a command is the caller, in the caller's directory, and its writes reach the host" {
+	mkdir sub
+	cd sub
+	umask 027
+	run inside 'echo "$(id -u) $(id -g) $PWD $(umask) $PADDOCK_SANDBOX"; echo made >../made' -w ..
+	assert_output "$(id -u) $(id -g) $PWD 0027 1"
+	assert_equal "$(<../made)" made
+}
+
+@test "the rest of the host can be read but not written, until --write names it" {
+	put ../other/file
+	put ~/file
+	assert_allowed read ../other/file ~/file
+	assert_refused write ../other/file ~/file /proc/sys/kernel/core_pattern
+	assert_allowed write ../other/file -- --write ../other
+}
+
+@test "--read-only leaves only the named paths and /tmp writable" {
+	put file
+	put out/file
+	assert_refused write file -- --read-only --write out
+	assert_refused write file -- --read-only --write ..
+	run inside 'echo new >out/file; mktemp >/dev/null' --read-only --write out
+	assert_success
+}
+
+@test "the status is the command's, or says why it did not end by itself" {
+	put data
+	run inside 'exit 7'
+	assert_status 7
+	run inside 'kill -TERM $$'
+	assert_status 143
+	run paddock sandbox --timeout 50ms -- sleep 60
+	assert_status 124
+	run paddock sandbox -- ./data
+	assert_status 126
+	run -127 paddock sandbox -- no-such-program
+	assert_output_has no-such-program
+}
+
+@test "a failed set-up names its step, cause and fix, exits 125, runs nothing and leaves nothing" {
+	run paddock sandbox -w absent -- touch "$PWD/ran"
+	assert_status 125
+	assert_output_matches 'workspace: open absent: no such file.*; to fix: .*--workspace'
+	run paddock sandbox --deny-path secret -- touch ran
+	assert_status 125
+	assert_output_matches 'policy: command line: "secret" is not absolute.*; to fix: '
+	assert_equal "$(ls -A)" ""
+}
+
+@test "a usage error exits 125 too" {
+	local words
+	for words in '' '--wirte x true' '--timeout soon true' '--publish 70000 true' '--env =x true' \
+		'--allow-host a..b true' '--profile nobody true' '-w / true' '--write / true'; do
+		# shellcheck disable=SC2086
+		run paddock sandbox $words
+		assert_status 125
+	done
+}
+
+# bats test_tags=user
+@test "a host that allows no user namespace gets status 125 and the fix, and nothing runs" {
+	run unshare --user --map-root-user sh -c \
+		'echo 0 >/proc/sys/user/max_user_namespaces; exec paddock sandbox -- touch ran'
+	assert_status 125
+	assert_output_has 'to fix: '
+	assert_equal "$(ls -A)" ""
+}
+
+@test "a sandbox inside a sandbox explains itself" {
+	put .env secret
+	run inside 'paddock sandbox --read .env -- cat .env'
+	assert_status 125
+	assert_output_has 'already a paddock sandbox'
+}
+
+@test ".env files are denied, but not their examples or a virtualenv of that name" {
+	local denied=(.env .env.local deep/er/.env.production)
+	local readable=(.env.example .env.local.sample .env.template venv/.env/bin/activate ca.pem)
+	for file in "${denied[@]}" "${readable[@]}"; do put "$file"; done
+	assert_refused read "${denied[@]}"
+	assert_allowed read "${readable[@]}"
+}
+
+@test "naming a default lifts it, and naming its directory does not" {
+	put .env
+	put .env.local
+	put ~/.ssh/id_ed25519
+	put ~/.ssh/known_hosts
+	assert_allowed read .env ~/.ssh/known_hosts -- --read .env --read ~/.ssh/known_hosts
+	assert_refused write .env -- --read .env
+	assert_allowed write .env -- --write .env
+	assert_refused read .env.local ~/.ssh/id_ed25519 -- \
+		--read .env --read . --write ~ --read ~/.ssh/known_hosts
+	assert_refused read .env -- --read .env --deny .env
+}
+
+@test "credential stores are denied, also when the workspace is the home directory" {
+	local stores=(~/.ssh/id_rsa ~/.aws/credentials ~/.config/gh/hosts.yml ~/.bash_history ~/.npmrc)
+	for file in "${stores[@]}" ~/notes ~/.bashrc; do put "$file"; done
+	assert_refused read "${stores[@]}"
+	cd ~
+	assert_refused read "${stores[@]}"
+	assert_refused write ~/.bashrc
+	run inside 'cat notes .bashrc >new'
+	assert_success
+}
+
+@test "variables that hold secrets are removed until --env names them" {
+	export GITHUB_TOKEN=s1 DATABASE_URL=postgres://me:s2@db/app EDITOR=vi
+	run inside 'echo "$GITHUB_TOKEN,$DATABASE_URL,$EDITOR"; ! grep -qs =s1 /proc/1/environ'
+	assert_success
+	assert_output ,,vi
+	run inside 'echo "$GITHUB_TOKEN,$NEW"' --env GITHUB_TOKEN --env 'NEW=a=b c' --env UNSET
+	assert_output 's1,a=b c'
+}
+
+@test "editor and agent settings are readable, and writable only when named" {
+	local settings=(.vscode/tasks.json .claude/settings.json .idea/workspace.xml .mcp.json)
+	for file in "${settings[@]}" node_modules/dep/.vscode/launch.json; do put "$file"; done
+	assert_allowed read "${settings[@]}"
+	assert_refused write "${settings[@]}"
+	assert_allowed write .vscode/tasks.json node_modules/dep/.vscode/launch.json -- --write .vscode
+}
+
+@test "no option makes paddock's program, policy, state or caches writable" {
+	local own=(bin/paddock ~/.config/paddock/sandbox.json ~/.local/state/paddock/trust.json
+		~/.cache/paddock/entry .paddock/sandbox.json .cursor/sandbox.json .cursorignore extra.json)
+	local options=(--write ~ --policy extra.json)
+	for file in "${own[@]}"; do put "$file" '{"version": 1}' && options+=(--write "$file"); done
+	install "$PADDOCK" bin/paddock
+	put bin/other
+	PATH=$PWD/bin:$PATH
+	assert_refused write "${own[@]}" -- "${options[@]}"
+	assert_allowed write bin/other ~/.config/paddock/../../../work/bin/other -- "${options[@]}"
+	run inside 'mv bin/paddock bin/old || mv bin old'
+	assert_failure
+}
+
+@test "in the home directory, a command cannot plant a policy or an approval" {
+	cd ~
+	run inside 'for file in .config/paddock/sandbox.json .local/state/paddock/trust.json; do
+		mkdir -p "${file%/*}" 2>/dev/null && probe write "$file" {} || :; done'
+	assert_output "$(printf 'EROFS\nEROFS')"
+}
+
+@test "/tmp is the workspace's own, and lasts between commands" {
+	make_tmp_directory
+	mkdir ../second
+	TMPDIR=$IN_TMP inside 'echo kept >"$TMPDIR/note"; echo shared >/dev/shm/note'
+	run inside "cat /tmp/note; test ! -e $IN_TMP"
+	assert_success
+	assert_output kept
+	run inside 'test ! -e /tmp/note' -w ../second
+	assert_success
+}
+
+@test "a workspace under /tmp works as any other, and its parent stays read-only" {
+	make_tmp_directory
+	put "$IN_TMP/deep/work/.env"
+	put "$IN_TMP/deep/beside"
+	cd "$IN_TMP/deep/work"
+	run inside "echo kept >/tmp/note; echo new >file; mv $IN_TMP /tmp/moved"
+	assert_failure
+	assert_equal "$(inside 'cat /tmp/note file')" "$(printf 'kept\nnew')"
+	assert_refused read .env
+	assert_refused write ../beside
+}
+
+@test "a link that a command left in /tmp does not move a later mount" {
+	make_tmp_directory
+	put ~/file home
+	inside "ln -s $HOME $IN_TMP"
+	run inside "echo out >$IN_TMP/file; cat ~/file" --write "$IN_TMP"
+	assert_output home
+	assert_equal "$(<"$IN_TMP/file")" out
+}
+
+@test "a download cache is warm and writable, lasts, and leaves the host's unchanged" {
+	put ~/.npm/entry host
+	put ~/.cache/pip/entry host
+	put package.json {}
+	inside 'for cache in ~/.npm ~/.cache/pip; do echo own >>$cache/entry; echo new >$cache/new; done'
+	assert_equal "$(inside 'cat ~/.npm/entry ~/.cache/pip/new' | xargs)" 'host own new'
+	assert_equal "$(cat ~/.npm/* ~/.cache/pip/* | xargs)" 'host host'
+	put ../second/package.json {}
+	assert_equal "$(inside 'cat ~/.npm/*' -w ../second)" host
+}
+
+@test "a tool that runs unforeseen has a writable cache, and the warm one from then on" {
+	put ~/.cache/tool/entry host
+	inside 'mkdir -p "$XDG_CACHE_HOME/tool"; echo own >"$XDG_CACHE_HOME/tool/new"'
+	assert_equal "$(inside 'touch "$XDG_CACHE_HOME/tool/new"; cat "$XDG_CACHE_HOME/tool/entry"')" host
+	assert_equal "$(ls ~/.cache/tool)" entry
+}
+
+@test "two sandboxes of one workspace write a cache at the same time" {
+	put ~/.cargo/credentials.toml
+	put ~/.cargo/registry/one
+	put ~/.cargo/registry/two
+	put Cargo.toml
+	mkfifo gate
+	background inside 'touch started; read -r _ <gate; echo 1 >>~/.cargo/registry/one; touch ended'
+	wait_until test -e started
+	inside 'echo 2 >>~/.cargo/registry/two'
+	echo >gate
+	wait_until test -e ended
+	assert_equal "$(inside 'cat ~/.cargo/registry/*' | xargs)" 'content 1 content 2'
+	assert_refused read ~/.cargo/credentials.toml
+}
+
+# reachable [OPTION...]: prints those of $SOCKETS that answer.
+reachable() {
+	"${LAUNCHER[@]}" paddock sandbox "$@" -- sh -c \
+		'for name; do if [ "$(probe connect "$name" hi)" = hi ]; then echo "$name"; fi; done' \
+		- "${SOCKETS[@]}"
+}
+
+check_sockets() {
+	make_tmp_directory
+	SOCKETS=("$XDG_RUNTIME_DIR/bus" ~/agent "$IN_TMP/x" "$PWD/daemon" "@paddock-test-$BASHPID")
+	for name in "${SOCKETS[@]}"; do serve_echo "$name"; done
+	assert_equal "$(reachable && echo ran)" ran
+	for name in "${SOCKETS[@]:0:4}"; do assert_equal "$(reachable --socket "$name")" "$name"; done
+	run "${LAUNCHER[@]}" paddock sandbox -- sh -c \
+		'probe echo own | { read -r _; probe connect own hi; pkill -x probe; }'
+	assert_line hi
+}
+
+@test "the host's sockets are out of reach until named, and the sandbox's own work" {
+	LAUNCHER=()
+	check_sockets
+}
+
+@test "the same holds on a kernel whose Landlock does not know sockets" {
+	require_command strace
+	LAUNCHER=(strace -o /dev/null -e 'inject=landlock_create_ruleset:retval=6:when=1+')
+	check_sockets
+	run "${LAUNCHER[@]}" paddock sandbox -- sh -c 'for name; do test ! -S "$name" || exit; done' \
+		- "${SOCKETS[@]}"
+	assert_success
+}
+
+@test "--device shows a device that is otherwise absent" {
+	[ -w /dev/fuse ] || skip "this host has no /dev/fuse to pass"
+	assert_refused write /dev/fuse
+	assert_allowed write /dev/fuse -- --device /dev/fuse
+}
+
+@test "--pids stops a command that starts too many processes" {
+	is_root && [ ! -w /sys/fs/cgroup ] && skip "root needs a cgroup for this limit"
+	local script='for _ in 1 2 3 4 5 6 7 8; do sleep 60 & done'
+	run inside "$script" --pids 20
+	assert_success
+	run inside "$script" --pids 4
+	assert_failure
+}
+
+@test "a denial goes to stderr and to a report that the command cannot write" {
+	run --separate-stderr inside 'curl -s http://denied.example/ >/dev/null || :
+		probe write report.json forged || :' --report report.json
+	assert_output EROFS
+	assert_contains "$stderr" 'paddock: denied connect denied.example:80 (network is off)'
+	assert_equal "$(jq -r '.operation + " " + .grant' report.json)" \
+		'connect --allow-host denied.example'
+}
+
+@test "a report is not written through a link in the workspace" {
+	put ~/precious
+	ln -s ~/precious report.json
+	run paddock sandbox --report report.json -- true
+	assert_status 125
+	assert_equal "$(<~/precious)" content
+}
+
+@test "spec --sandbox writes a bundle that run confines in the same way" {
+	put .env
+	put key.pem
+	put .env.local lifted
+	mkdir ../bundle
+	paddock spec --sandbox --bundle ../bundle --deny '*.pem' --read .env.local -- \
+		sh -c 'probe read .env; probe read key.pem; cat .env.local; probe write ~/x y; id -u >uid'
+	run paddock run --bundle ../bundle box </dev/null
+	assert_output "$(printf 'EACCES\nEACCES\nlifted\nEROFS')"
+	assert_equal "$(<uid)" "$(id -u)"
+}
