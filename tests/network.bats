@@ -211,6 +211,17 @@ CURL=(curl -sS --fail-with-body --cacert cert.pem)
 	assert_output 1000
 }
 
+@test "each command of a kept sandbox hears of its own denials, and shares its ports" {
+	local kept=(--name day --allow-host site.test --publish 9004 --)
+	sandbox "${kept[@]}" busybox httpd -p 127.0.0.1:9004
+	for _ in 1 2; do
+		run sandbox "${kept[@]}" "${CURL[@]}" -o got http://site.test/hello https://other.test/
+		assert_output_has 'denied connect other.test:443'
+	done
+	run on_host "${CURL[@]}" http://localhost:9004/got
+	assert_output hello
+}
+
 @test "reports of denials are bounded" {
 	python_in --report report <<-'END' 2>/dev/null
 		for port in range(1, 1100):

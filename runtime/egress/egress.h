@@ -34,8 +34,9 @@ struct proxy;
  * CAP_NET_BIND_SERVICE over the container's network namespace. `config`, `stop_fd` and `*proxy`
  * must last as long as the process.
  *
- * Every denial is reported before the client learns of it, but for one on loopback. `report` is
- * called from other threads, one at a time, and never after this has returned.
+ * Every denial, repeats included, is reported before the client learns of it, but for one on
+ * loopback. `report` is called from other threads, one at a time, and never after this has
+ * returned.
  */
 int egress_serve(const struct config *config, struct channel_message *sockets, int stop_fd,
 		 denial_handler *report, void *context, struct proxy **proxy);

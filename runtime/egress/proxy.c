@@ -52,20 +52,13 @@ void proxy_count_lookup(struct proxy *proxy, bool begins)
 
 int proxy_deny(struct proxy *proxy, const struct denial *denial)
 {
-	static const struct denial last = { "connect", "more hosts",
-					    .source = "too many denials to report each" };
 	auto_arena struct arena arena = { 0 };
-	const char *sentence = denial_sentence(&arena, denial);
 
 	pthread_mutex_lock(&proxy->lock);
-	if (proxy->report && proxy->denials.count <= DENIALS_MAX &&
-	    !string_list_has(&proxy->denials, sentence)) {
-		proxy->report(proxy->denials.count < DENIALS_MAX ? denial : &last, proxy->context);
-		list_push(&proxy->denial_arena, &proxy->denials,
-			  arena_strdup(&proxy->denial_arena, sentence));
-	}
+	if (proxy->report)
+		proxy->report(denial, proxy->context);
 	pthread_mutex_unlock(&proxy->lock);
-	return fail(EACCES, "%s", sentence);
+	return fail(EACCES, "%s", denial_sentence(&arena, denial));
 }
 
 static void end_session(struct session *session)

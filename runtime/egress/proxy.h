@@ -7,7 +7,6 @@
 #include "egress/upstream.h"
 
 #define CONNECTIONS_MAX 4096U
-#define DENIALS_MAX 1000U
 
 /* A connection, and the thread that serves it. */
 struct session {
@@ -35,8 +34,6 @@ struct proxy {
 	unsigned session_count, lookup_count;
 	denial_handler *report;
 	void *context;
-	struct arena denial_arena;
-	string_list denials;
 };
 
 /* Takes over `catcher_fd`. The rules are the caller's to fill in. */
@@ -51,5 +48,5 @@ void proxy_start_session(const struct session *session);
 /* Brackets a lookup: nothing can interrupt one, so proxy_await() does not wait for it. */
 void proxy_count_lookup(struct proxy *proxy, bool begins);
 
-/* Reports a denial unless it has been, and fails with its sentence and -EACCES. */
+/* Reports a denial, and fails with its sentence and -EACCES. */
 int proxy_deny(struct proxy *proxy, const struct denial *denial);

@@ -6,8 +6,12 @@
 
 #include "base/channel.h"
 #include "base/fd.h"
+#include "base/map.h"
+#include "base/text.h"
 #include "deny/placeholder.h"
 #include "lifecycle/keeper_process.h"
+
+#define CONNECT_REPORTS_MAX 1000U
 
 bool keeper_is_needed(const struct deny_plan *plan)
 {
@@ -39,6 +43,26 @@ int keeper_start(const struct keeper_job *job, struct keeper *keeper)
 	return 0;
 }
 
+/*
+ * Clients retry, so a command hears of each refused connection once. This is not left to the
+ * keeper, which may outlast many commands. Returns what to pass on, or NULL.
+ */
+static const struct denial *without_repeats(const struct denial *denial, struct bytes text)
+{
+	static const struct denial last = { "connect", "more hosts",
+					    .source = "too many denials to report each" };
+	static struct arena arena;
+	static struct map heard;
+
+	if (!text_equal(denial->operation, "connect"))
+		return denial;
+	if (heard.count > CONNECT_REPORTS_MAX || map_get(&heard, text.data, text.size))
+		return NULL;
+	char *key = arena_copy(&arena, text.data, text.size);
+	map_put(&heard, key, text.size, key);
+	return heard.count > CONNECT_REPORTS_MAX ? &last : denial;
+}
+
 static int pass_on(struct channel_message *message, denial_handler *handle, void *context)
 {
 	auto_arena struct arena arena = { 0 };
@@ -46,9 +70,11 @@ static int pass_on(struct channel_message *message, denial_handler *handle, void
 
 	if (message->type != KEEPER_MESSAGE_DENIAL)
 		return fail(EPROTO, "received message %u out of turn", message->type);
-	TRY(denial_parse(&arena, (struct bytes){ message->payload, message->size }, &denial));
-	if (handle)
-		handle(&denial, context);
+	const struct bytes text = { message->payload, message->size };
+	TRY(denial_parse(&arena, text, &denial));
+	const struct denial *news = without_repeats(&denial, text);
+	if (handle && news)
+		handle(news, context);
 	return 0;
 }
 
