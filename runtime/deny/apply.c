@@ -14,6 +14,8 @@
 #include "deny/placeholder.h"
 #include "deny/view.h"
 
+#define ATTEMPTS_MAX 100
+
 struct application {
 	struct deny_tree tree;
 	int keeper_fd;
@@ -98,9 +100,16 @@ static int apply_mount(struct application *work, const struct deny_mount *mount)
 		return apply_to_root(work, mount);
 	if (mount->mechanism == DENY_PLACEHOLDER)
 		TRY(hold_placeholder(work, mount->path));
-	auto_close int fd = TRY(mount->host_path ? cover_open(&work->tree, mount->path)
-						 : open_unresolved(&work->tree, mount->path, 0));
-	return appliers[mount->mechanism](work, fd, mount);
+	/* The kernel mounts on no file that the host has replaced since it was opened. */
+	for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
+		auto_close int fd =
+			TRY(mount->host_path ? cover_open(&work->tree, mount->path)
+					     : open_unresolved(&work->tree, mount->path, 0));
+		int r = appliers[mount->mechanism](work, fd, mount);
+		if (r != -ENOENT)
+			return r;
+	}
+	return fail_within(-EAGAIN, "%s keeps being replaced", mount->path);
 }
 
 /* Nearly every bundle masks a directory of the kernel's, and that mask hides the vault for free. */

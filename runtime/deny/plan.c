@@ -270,10 +270,10 @@ static size_t consider_placeholder(struct planner *planner, const char *path)
 	    batch_is_read_only(parent) || !rules_judge(planner->rules, path, true).access)
 		return 0;
 	struct directory *present = directory_find(parent, path_name(path));
-	if (present ? directory_is_mount(present) || !host_path || lstat(host_path, &status) < 0 ||
-			      !placeholder_is(status.st_mode) || present->child_count ||
-			      present->other_files || present->match_count
-		    : !host_path || lstat(host_path, &status) == 0)
+	/* Since the walk, one may have come or gone. */
+	if (!host_path || (lstat(host_path, &status) == 0 && !placeholder_is(status.st_mode)) ||
+	    (present && (directory_is_mount(present) || present->child_count ||
+			 present->other_files || present->match_count)))
 		return 0;
 	list_push(&planner->scratch, &planner->placeholders, path);
 	if (present)

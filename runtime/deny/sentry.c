@@ -123,8 +123,11 @@ static struct suspect *suspect(struct sentry *sentry, const char *path)
 	return found;
 }
 
-static bool is_empty_directory(const struct sentry *sentry, const char *path)
+/* Empty, and not about to be masked: a process inside it could then fill it unseen. */
+static bool is_idle_directory(const struct sentry *sentry, const char *path)
 {
+	if (deny_judge(sentry->repairer.tree.plan->rules, path, true).access == ACCESS_DENIED)
+		return false;
 	auto_close int fd = rooted_open_literal(sentry->repairer.tree.root_fd, path + 1, O_PATH);
 	auto_closedir DIR *dir = fd < 0 ? NULL : dir_list(fd);
 
@@ -178,7 +181,7 @@ static int judge_new(struct sentry *sentry, const struct sighting *seen, bool du
 		return SENTRY_ENTER;
 	}
 	if (aside_is_name(path_name(seen->path)) ||
-	    (S_ISDIR(mode) && is_empty_directory(sentry, seen->path)))
+	    (S_ISDIR(mode) && is_idle_directory(sentry, seen->path)))
 		return SENTRY_NOTHING;
 	return move_aside(sentry, seen, (struct bytes){ 0 });
 }

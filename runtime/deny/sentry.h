@@ -36,7 +36,7 @@ enum sentry_advice {
 	SENTRY_WATCH_WRITES, /* the file was judged by its content, which may change */
 };
 
-/* For a sentry whose `repairer`, `report` and `context` are set. */
+/* For a sentry whose plan, `report` and `context` are set. */
 void sentry_prepare(struct sentry *sentry);
 
 /* Returns a sentry_advice. */

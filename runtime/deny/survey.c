@@ -147,8 +147,13 @@ static void watch(struct survey *survey, struct surveyed *directory, int fd)
 /* False if the path is too long, which also keeps it from the host's own tools. */
 static bool join(char path[static PATH_MAX], const char *parent, const char *name)
 {
-	return snprintf(path, PATH_MAX, "%s%s%s", parent, parent[1] && *name ? "/" : "", name) <
-	       PATH_MAX;
+	if (strlen(parent) + 1 + strlen(name) >= PATH_MAX)
+		return false;
+	char *end = stpcpy(path, parent);
+	if (parent[1] && *name)
+		*end++ = '/';
+	stpcpy(end, name);
+	return true;
 }
 
 static bool host_path_of(const struct surveyed *directory, char path[static PATH_MAX])
@@ -349,18 +354,49 @@ struct sweeper {
 	struct surveyed **first, **end;
 };
 
+static bool are_siblings(const struct surveyed *one, const struct surveyed *other)
+{
+	size_t length = (size_t)(path_name(one->path) - one->path);
+
+	return one->source == other->source && strncmp(one->path, other->path, length) == 0 &&
+	       !strchr(other->path + length, '/');
+}
+
+/* Clears a run of siblings, and returns where it ends. Their parent is looked up only once. */
+static struct surveyed **clear_siblings(struct surveyed **first, struct surveyed **limit)
+{
+	struct surveyed **end = first + 1;
+	auto_close int parent_fd = -1;
+	char path[PATH_MAX];
+	struct stat status;
+
+	if (!container_writes(*first)) {
+		(*first)->is_queued = false;
+		return end;
+	}
+	while (end < limit && are_siblings(*first, *end))
+		end++;
+	bool is_named = host_path_of(*first, path);
+	if (is_named && end - first > 1) {
+		*(char *)path_name(path) = '\0';
+		parent_fd = open(path, O_PATH | O_CLOEXEC);
+	}
+	for (struct surveyed **each = first; each < end; each++) {
+		const char *name = end - first > 1 ? path_name((*each)->path) : path;
+		if (is_named && fstatat(parent_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    matches_stamp(*each, &status))
+			(*each)->is_queued = false;
+	}
+	return end;
+}
+
 /* Takes off the queue each directory that needs no reading. */
 static int clear_unchanged(void *argument)
 {
 	const struct sweeper *sweeper = argument;
-	char path[PATH_MAX];
-	struct stat status;
 
-	for (struct surveyed **each = sweeper->first; each < sweeper->end; each++)
-		if (!container_writes(*each) ||
-		    ((*each)->is_stamped && host_path_of(*each, path) &&
-		     lstat(path, &status) == 0 && matches_stamp(*each, &status)))
-			(*each)->is_queued = false;
+	for (struct surveyed **next = sweeper->first; next < sweeper->end;)
+		next = clear_siblings(next, sweeper->end);
 	return 0;
 }
 

@@ -18,20 +18,25 @@
 
 #define NEVER INT64_MAX
 
-int watcher_prepare(struct watcher *watcher, const struct deny_plan *plan,
-		    const struct channel_fds *tree, denial_handler *report, void *context)
+int watcher_prepare(struct watcher *watcher, const struct deny_plan *plan, denial_handler *report,
+		    void *context)
 {
-	watcher->sentry = (struct sentry){
-		.repairer.tree = { .plan = plan,
-				   .root_fd = tree->items[DENY_FD_ROOT],
-				   .vault = { .fd = tree->items[DENY_FD_VAULT],
-					      .sealed_fd = tree->items[DENY_FD_SEALED],
-					      .serial = VAULT_KEEPER_SERIAL } },
-		.repairer.namespace_fd = tree->items[DENY_FD_MOUNT_NAMESPACE],
-		.report = report,
-		.context = context,
-	};
+	watcher->sentry =
+		(struct sentry){ .repairer.tree.plan = plan, .report = report, .context = context };
+	sentry_prepare(&watcher->sentry);
+	survey_prepare(&watcher->survey, &watcher->sentry);
 	return adoption_prepare(&watcher->adoption, plan);
+}
+
+void watcher_begin(struct watcher *watcher, const struct channel_fds *tree)
+{
+	struct repairer *repairer = &watcher->sentry.repairer;
+
+	repairer->tree.root_fd = tree->items[DENY_FD_ROOT];
+	repairer->tree.vault = (struct vault){ tree->items[DENY_FD_VAULT],
+					       tree->items[DENY_FD_SEALED], VAULT_KEEPER_SERIAL };
+	repairer->namespace_fd = tree->items[DENY_FD_MOUNT_NAMESPACE];
+	watcher->due_ms = clock_ms() + HEAD_START_MS;
 }
 
 static void take_adoptions(struct watcher *watcher)
@@ -80,13 +85,6 @@ static int64_t keep_polling(struct survey *survey, struct polling *polling)
 		survey_retry(survey);
 	}
 	return survey->unwatched.count > 0 ? polling->due_ms : NEVER;
-}
-
-void watcher_begin(struct watcher *watcher)
-{
-	sentry_prepare(&watcher->sentry);
-	survey_prepare(&watcher->survey, &watcher->sentry);
-	watcher->due_ms = clock_ms() + HEAD_START_MS;
 }
 
 static int take_turn(struct watcher *watcher)

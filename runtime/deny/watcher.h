@@ -23,16 +23,12 @@ struct watcher {
 	int64_t due_ms; /* when there is work, even if nothing happens */
 };
 
-/*
- * `tree` holds the descriptors of DENY_MESSAGE_TREE, and stays the caller's. A watcher is never
- * released: closing inotify takes milliseconds, which is left to the end of the process.
- */
-int watcher_prepare(struct watcher *watcher, const struct deny_plan *plan,
-		    const struct channel_fds *tree, denial_handler *report, void *context);
+/* It is never released: closing inotify takes milliseconds, which is left to the process's end. */
+int watcher_prepare(struct watcher *watcher, const struct deny_plan *plan, denial_handler *report,
+		    void *context);
 
-/* The rest of the preparing, for when the container no longer waits. It precedes the calls below.
- */
-void watcher_begin(struct watcher *watcher);
+/* Once the mount tree is final. `tree` is from DENY_MESSAGE_TREE, and stays the caller's. */
+void watcher_begin(struct watcher *watcher, const struct channel_fds *tree);
 
 /*
  * Returns 0 when `stop_fd` is readable, or 1 when `call_fd` is. After a failure of this or of the

@@ -167,7 +167,7 @@ static int confine(struct keeper_process *keeper)
 
 static int prepare_watcher(struct keeper_process *keeper)
 {
-	return watcher_prepare(&keeper->watcher, keeper->plan, &keeper->tree, report_move, keeper);
+	return watcher_prepare(&keeper->watcher, keeper->plan, report_move, keeper);
 }
 
 static int serve_views(struct keeper_process *keeper)
@@ -239,7 +239,7 @@ static int watch(struct keeper_process *keeper)
 {
 	int call_fd = keeper->runtime.fd;
 
-	watcher_begin(&keeper->watcher);
+	watcher_begin(&keeper->watcher, &keeper->tree);
 	keeper->is_watching = true;
 	while (TRY(watcher_run(&keeper->watcher, keeper->job->container_pidfd, call_fd))) {
 		CLEANUP(channel_fds_close) struct channel_fds fds = { 0 };
@@ -252,13 +252,19 @@ static int watch(struct keeper_process *keeper)
 	return 0;
 }
 
+/* clang-format off */
 static int (*const steps[])(struct keeper_process *) = {
-	detach,		 appoint_deputy, prepare_filter,
-	receive_tree, /* joins a user namespace, which a process with threads cannot */
-	confine,      /* before any thread, so that all inherit it */
-	prepare_watcher, serve_views,	 receive_rest,
+	detach,
+	appoint_deputy,
+	prepare_filter,
+	prepare_watcher, /* while the container builds its mount tree */
+	receive_tree,    /* joins a user namespace, which a process with threads cannot */
+	confine,         /* before any thread, so that all inherit it */
+	serve_views,
+	receive_rest,
 	watch,
 };
+/* clang-format on */
 
 static void confess(const struct keeper_process *keeper, int result)
 {

@@ -1,0 +1,97 @@
+#!/usr/bin/env bats
+# Denied means refused, and everything else is ordinary.
+# bats file_tags=both
+# shellcheck disable=SC2016,SC2034,SC2154
+
+load deny
+
+refuses_everything() {
+	use "$@"
+	inside "$ATTEMPTS"
+	assert_attempts_failed
+}
+
+@test "masks refuse everything in a sandbox" { refuses_everything sandbox mask; }
+@test "an overlay refuses everything in a sandbox" { refuses_everything sandbox overlay; }
+@test "a view refuses everything in a sandbox" { refuses_everything sandbox view; }
+@test "masks refuse a process that may override modes" { refuses_everything bundle mask; }
+@test "an overlay refuses a process that may override modes" { refuses_everything bundle overlay; }
+@test "a view refuses a process that may override modes" { refuses_everything bundle view; }
+
+@test "a pinned directory stays put, yet files move and link across it" {
+	use sandbox mask
+	inside 'probe rename config moved; probe rename notes config/a; probe link config/a b
+		mkdir config/d; probe rename config/d d'
+	assert_output EBUSY
+	assert_equal "$(cat b config/a)" $'ordinary\nordinary'
+	[ -d d ]
+}
+
+@test "a mask has the size, mtime and executable bit of its file" {
+	use sandbox mask
+	chmod 755 .env
+	touch -d '2020-02-02 02:02:02.5' .env
+	inside 'stat -c "%F %s %.9Y %A" .env; ./.env 2>/dev/null || echo refused'
+	assert_output "$(stat -c '%F %s %.9Y' .env) ---x------"$'\nrefused'
+}
+
+@test "an overlay is one mount, and keeps the modes and times of its directories" {
+	use sandbox overlay
+	chmod 2750 config
+	touch -d 2020-02-02 config
+	inside 'stat -c "%a %u %Y" config; grep -c " $PWD/" /proc/self/mountinfo'
+	assert_output "$(stat -c '%a %u %Y' config)"$'\n0'
+}
+
+@test "another user's private directory keeps its owner in an overlay, and still serves that user" {
+	require_root "to have two users"
+	use bundle overlay
+	chown -R 1234:1234 config
+	chmod 700 config
+	edit_config '.process += {user: {uid: 1234, gid: 1234}, capabilities: {}}'
+	inside 'stat -c "%a %u" config; probe read config/secret.yml; cat config/notes'
+	assert_output $'700 1234\nEACCES\nordinary'
+	edit_config '.process.user.uid = 1235'
+	inside 'probe read config/notes'
+	assert_output EACCES
+}
+
+@test "a mount below an overlay stays in view, with its own secrets denied" {
+	require_root "to mount"
+	use sandbox overlay
+	mount --mkdir -t tmpfs tmpfs below
+	echo SECRET >below/a.key
+	echo ordinary >below/notes
+	inside 'probe read below/a.key; probe read 7.key; cat below/notes'
+	assert_output $'EACCES\nEACCES\nordinary'
+}
+
+@test "hundreds of masks and pins need few descriptors" {
+	mkdir d{1..200}
+	echo SECRET | tee d{1..200}/secret >/dev/null
+	touch d{1..200}/{a,b,c}
+	ulimit -n 64
+	OPTIONS=(--deny '/d*/secret')
+	inside 'cat d*/secret 2>/dev/null; cat d*/a && echo ordinary'
+	assert_output ordinary
+}
+
+@test "a masked path of a plain bundle reads as empty and takes no write" {
+	make_bundle sh -c 'cat /file; ls /dir; probe write /file x; probe write /dir/new x; cat /open'
+	mkdir "$ROOTFS/dir"
+	echo SECRET | tee "$ROOTFS/file" >"$ROOTFS/dir/file"
+	echo ordinary >"$ROOTFS/open"
+	ln -s /dir "$ROOTFS/link"
+	edit_config '.root.readonly = false | .linux.maskedPaths = ["/file", "/link", "/absent", "/file/x"]'
+	run paddock run blank
+	assert_output_matches $'^(EROFS|EACCES)\nEROFS\nordinary$'
+}
+
+@test "a nested user namespace neither opens a mask nor removes it" {
+	use bundle mask
+	edit_config 'del(.annotations["run.paddock.workspace"], .annotations["run.paddock.policy"]) |
+		.annotations["run.paddock.landlock"] = "off" | .linux.maskedPaths += ["/ws/.env"] |
+		.process.capabilities |= map_values(. + ["CAP_SETFCAP"])'
+	inside 'unshare -Urm sh -c "umount .env; cat .env; probe write .env x; cat notes"'
+	assert_output_matches $'^(EROFS|EACCES)\nordinary$'
+}

@@ -1,0 +1,165 @@
+#!/usr/bin/env bats
+# Denied stays denied, whatever the host does while a command runs.
+# bats file_tags=both
+# shellcheck disable=SC2016,SC2034,SC2154
+
+load deny
+
+follows_the_host() {
+	use "$@"
+	begin
+	sed -i s/SECRET/SECRET2/ .env
+	becomes_denied .env
+	ask 'cat new/deep/a.key late.key' # so that their absence is remembered
+	mkdir -p new/deep
+	echo SECRET | tee new/deep/a.key >late.key
+	echo ordinary >new/deep/notes
+	becomes_denied new/deep/a.key
+	becomes_denied late.key
+	wait_until answers 'cat new/deep/notes' ordinary
+	mv vault "$SCRATCH"
+	mkdir vault
+	echo SECRET >vault/token
+	becomes_denied vault/token
+	finish
+	assert_equal "$(cat .env late.key)" $'SECRET2\nSECRET'
+}
+
+@test "masks follow the host in a sandbox" { follows_the_host sandbox mask; }
+@test "an overlay follows the host in a sandbox" { follows_the_host sandbox overlay; }
+@test "a view follows the host in a sandbox" { follows_the_host sandbox view; }
+@test "masks follow the host in a bundle" { follows_the_host bundle mask; }
+@test "an overlay follows the host in a bundle" { follows_the_host bundle overlay; }
+@test "a view follows the host in a bundle" { follows_the_host bundle view; }
+
+@test "masks follow the host in a container with users of its own" {
+	require_root "to map a range of ids"
+	use bundle mask
+	edit_config '.linux.namespaces += [{type: "user"}] |
+		.linux.uidMappings = [{containerID: 0, hostID: 100000, size: 1000}] |
+		.linux.gidMappings = .linux.uidMappings'
+	chown -R 100000:100000 . "$ROOTFS"
+	begin
+	sed -i s/SECRET/SECRET2/ .env
+	becomes_denied .env
+	ask 'echo x >.mcp.json; cat notes'
+	assert_output ordinary
+	finish
+	[ ! -e .mcp.json ]
+}
+
+@test "a tree that the host moves in is covered, and so is what it gains after a rename" {
+	use sandbox mask
+	mkdir -p "$SCRATCH/tree/a/b"
+	echo SECRET >"$SCRATCH/tree/a/b/x.key"
+	begin
+	mv "$SCRATCH/tree" .
+	becomes_denied tree/a/b/x.key
+	mv tree renamed
+	ln -s renamed tree
+	echo SECRET >renamed/a/b/y.key
+	becomes_denied renamed/a/b/y.key
+	becomes_denied tree/a/b/x.key
+	finish
+}
+
+@test "a new match of an anchored rule pins its directory" {
+	use sandbox mask
+	rm -r config
+	begin
+	mkdir config other
+	echo SECRET >config/secret.yml
+	echo SECRET >marker.key
+	becomes_denied marker.key
+	becomes_denied config/secret.yml
+	wait_until answers 'probe rename config config2 && mv config2 config' EBUSY
+	answers 'probe rename other other2' ''
+	finish
+}
+
+@test "a new match is masked in every mount of the workspace" {
+	use bundle mask
+	edit_config --arg source "$PWD/config" \
+		'.mounts += [{destination: "/again", $source, options: ["rbind"]}]'
+	begin
+	echo SECRET >config/new.key
+	becomes_denied /again/new.key
+	becomes_denied config/new.key
+	answers 'cat /again/notes' ordinary
+	finish
+}
+
+@test "a credential store that the host makes later is denied" {
+	use sandbox mask
+	begin
+	mkdir -p ~/.ssh ~/.config/gh
+	echo SECRET | tee ~/.ssh/id_ed25519 ~/.config/gh/hosts.yml >/dev/null
+	echo ordinary >~/.config/notes
+	becomes_denied ~/.ssh/id_ed25519
+	becomes_denied ~/.config/gh/hosts.yml
+	answers 'cat ~/.config/notes' ordinary
+	finish
+}
+
+@test "an ignore file that the host edits or adds takes effect, and stays where it is" {
+	use sandbox mask
+	echo nothing >.cursorignore
+	echo SECRET | tee one config/two >/dev/null
+	begin
+	echo one >>.cursorignore
+	becomes_denied one
+	echo two >config/.paddockignore
+	becomes_denied config/two
+	answers 'cat notes' ordinary
+	finish
+	[ -f config/.paddockignore ]
+}
+
+@test "a config that git replaces on the host is protected again, and kept" {
+	make_repository
+	begin
+	git config core.pager less
+	wait_until answers 'probe open write .git/config' EROFS
+	answers 'git config core.pager' less
+	finish
+	assert_equal "$(git config core.pager)" less
+}
+
+# with_inotify_limit NAME VALUE: the limits of a user namespace hold for all below it.
+with_inotify_limit() {
+	use sandbox mask
+	mkdir -p a/b c/d
+	prepare_launch 'while read -r line; do eval "$line" 2>&1; echo .; done'
+	begin_with unshare -Ur sh -c 'echo $2 >/proc/sys/user/$1 && shift 2 && exec "$@"' - "$@" \
+		"${LAUNCH[@]}"
+	sed -i s/SECRET/SECRET2/ .env
+	echo SECRET | tee a/b/new.key >c/d/new.key
+	becomes_denied .env
+	becomes_denied a/b/new.key
+	becomes_denied c/d/new.key
+	answers 'echo x >c/d/.vscode; cat notes' ordinary
+	finish
+	[ ! -e c/d/.vscode ]
+}
+
+@test "with too few inotify watches, the rest is polled" { with_inotify_limit max_inotify_watches 3; }
+@test "with no inotify at all, everything is polled" { with_inotify_limit max_inotify_instances 0; }
+
+@test "a match whose event is lost to a full queue is still found" {
+	local keeper events
+	events=$(</proc/sys/fs/inotify/max_queued_events)
+	((events <= 65536)) || skip "inotify's queue is too long to fill"
+	use sandbox mask
+	begin
+	echo SECRET >first.key
+	becomes_denied first.key
+	keeper=$(keeper_of "$SESSION")
+	kill -STOP "$keeper"
+	defer kill -CONT "$keeper"
+	perl -e 'for (0 .. $ARGV[0] / 4) { rename "notes", "n"; rename "n", "notes" }' "$events"
+	echo SECRET >config/lost.key
+	kill -CONT "$keeper"
+	becomes_denied config/lost.key
+	answers 'cat notes' ordinary
+	finish
+}

@@ -1,0 +1,74 @@
+#!/usr/bin/env bats
+# The process beside a container that serves its views, watches its files and relays its network.
+# bats file_tags=both
+# shellcheck disable=SC2016,SC2154
+
+load deny
+
+status_field() { awk -v name="$2:" '$1 == name { print $2 }' "/proc/$1/status"; }
+
+@test "the keeper is confined, in a session of its own, and ends with its container" {
+	use sandbox view
+	begin
+	keeper=$(keeper_of "$SESSION")
+	answers 'cat notes' ordinary
+	assert_equal "$(status_field "$keeper" NoNewPrivs) $(status_field "$keeper" Seccomp)" "1 2"
+	assert_equal "$(status_field "$keeper" NSsid)" "$keeper"
+	# CAP_SYS_MODULE, CAP_SYS_RAWIO and CAP_SYS_PTRACE
+	assert_equal $((0x$(status_field "$keeper" CapPrm) & (1 << 16 | 1 << 17 | 1 << 19))) 0
+	finish
+	wait_until has_ended "$keeper"
+}
+
+@test "the keeper holds nothing of the caller's, and little memory" {
+	require_root "to look into a process that is not dumpable"
+	use sandbox mask
+	exec {stray}>"$SCRATCH/stray"
+	begin
+	echo SECRET >new.key
+	becomes_denied new.key
+	keeper=$(keeper_of "$SESSION")
+	run ls -l "/proc/$keeper/fd"
+	assert_output_has inotify
+	refute grep -E 'stray|questions|answers|said' <<<"$output"
+	(($(awk '$1 == "Private_Dirty:" { print $2 }' "/proc/$keeper/smaps_rollup") < 2048))
+	exec {stray}>&-
+	finish
+}
+
+@test "if the keeper dies, the command ends and the workspace is tidied" {
+	use sandbox mask
+	before=$(listing)
+	begin
+	kill -KILL "$(keeper_of "$SESSION")"
+	refute wait "$SESSION"
+	assert_contains "$(<"$SCRATCH/said")" "keeper"
+	assert_equal "$(listing)" "$before"
+}
+
+@test "if the keeper of a detached container dies, that ends too" {
+	use bundle mask
+	before=$(listing)
+	echo 'sleep 600' >"$ROOTFS/script"
+	start_container kept
+	has_status kept running
+	kill -KILL "$(jq .keeper.pid "$STATE_ROOT"/kept/state.json)"
+	wait_until has_status kept stopped
+	wait_until eval '[ "$(listing)" = "$before" ]'
+}
+
+@test "a detached container is swept by the time it is deleted" {
+	use bundle mask
+	echo 'echo x >.mcp.json; echo x >ready; sleep 600' >"$ROOTFS/script"
+	start_container kept
+	wait_until test -e ready
+	paddock delete --force kept
+	assert_equal "$(echo .mcp.json* .vscode*)" '.mcp.json.paddock-aside .vscode*'
+}
+
+@test "a plain bundle gets no keeper" {
+	make_bundle sh -c 'while read -r line; do eval "$line"; echo .; done'
+	begin_with paddock run plain
+	refute keeper_of "$SESSION"
+	finish
+}
