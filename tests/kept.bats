@@ -1,0 +1,104 @@
+#!/usr/bin/env bats
+# Sandboxes that are kept under a name.
+# bats file_tags=both
+load helpers
+
+kept() { paddock sandbox --name day "$@"; }
+
+@test "later commands reach the server and the processes of an earlier one" {
+	kept -- sh -c 'probe echo :8123 >/tmp/server.log & echo $! >/tmp/server.pid'
+	wait_until kept -- probe connect :8123
+	run kept -- probe connect :8123 hello
+	assert_output hello
+	refute probe connect :8123
+	refute paddock sandbox -- probe connect :8123
+	kept -- sh -ec 'pid=$(cat /tmp/server.pid); ls /proc/$pid/fd/ >/dev/null; kill $pid'
+}
+
+@test "a background job can go on writing after its command has returned" {
+	kept -- sh -c '(until [ -e go ]; do sleep 0.02; done; seq 100000; seq 100000 >&2; : >done) &' >"$SCRATCH/out" 2>&1
+	touch go
+	wait_until test -e done
+}
+
+@test "each command has its own directory, variables and umask" {
+	mkdir sub
+	kept -- true
+	run bash -c 'cd sub; umask 027; A=1 paddock sandbox -w .. --name day -- sh -c "pwd; echo \$A; umask"'
+	assert_output "$PWD/sub"$'\n1\n0027'
+	run kept -- sh -c 'echo "[$A]"'
+	assert_output "[]"
+}
+
+@test "a changed policy never runs under the old one" {
+	echo SECRET >notes
+	run kept -- cat notes
+	assert_output SECRET
+	run kept --deny notes -- cat notes
+	assert_output_has "Permission denied"
+
+	kept --deny notes -- sh -c 'sleep 600 >/dev/null 2>&1 &'
+	run kept -- cat notes
+	assert_status 125
+	assert_output_has "has another policy, and is in use; to fix:"
+	kept --deny notes -- pgrep -x sleep
+}
+
+@test "a secret or an ignore file that the host adds between commands counts at once" {
+	echo SECRET >notes
+	kept -- cat notes
+	mkdir new
+	echo SECRET >new/.env
+	echo notes >.cursorignore
+	run kept -- cat new/.env notes
+	assert_output_lacks SECRET
+}
+
+@test "delete ends the sandbox with its jobs, and leaves nothing" {
+	touch file
+	kept -- sh -c 'sleep 603 >/dev/null 2>&1 &'
+	assert_equal "$(paddock list -q)" day
+	paddock delete day
+	refute pgrep -xf "sleep 603"
+	assert_equal "$(paddock list -q)" ""
+	assert_equal "$(ls -A)" file
+}
+
+@test "an idle sandbox ends by itself, but not while a job runs" {
+	kept --idle 1s -- sh -c 'until [ -e stop ]; do sleep 0.05; done >/dev/null 2>&1 &'
+	paddock sandbox --name other --idle 1s -- true
+	wait_until refute has_status other running
+	has_status day running
+	touch stop
+	wait_until refute has_status day running
+	kept --idle 1s -- true
+	assert_equal "$(paddock list -q)" day
+}
+
+@test "commands that start at once share one sandbox" {
+	local pids=()
+	for i in 1 2 3 4 5 6 7 8; do
+		kept -- readlink /proc/self/ns/pid >"$SCRATCH/out.$i" 3>&- &
+		pids+=($!)
+	done
+	for pid in "${pids[@]}"; do wait "$pid"; done
+	assert_equal "$(cat "$SCRATCH"/out.* | uniq -c | awk '{ print $1 }')" 8
+}
+
+@test "a command cannot end the sandbox, and one that kills its monitor only ends itself" {
+	kept -- sh -c 'kill -TERM 1; kill -KILL 1'
+	local pid
+	pid=$(container_field day pid)
+	run kept -- sh -c 'kill -KILL $PPID'
+	assert_status 137
+	kept -- true
+	assert_equal "$(container_field day pid)" "$pid"
+}
+
+@test "a name cannot take over a container" {
+	make_bundle sleep 600
+	start_container day
+	run kept -- true
+	assert_status 125
+	has_status day running
+}
