@@ -128,7 +128,7 @@ runs_scripts() {
 }
 
 @test "the command cannot read its parent, which holds the caller's variables" {
-	run env API_TOKEN=SECRET paddock sandbox -- sh -c 'cat /proc/1/environ /proc/1/exe /proc/1/mem; ls /proc/1/fd/'
+	run env API_TOKEN=SECRET paddock sandbox -- sh -c 'cat /proc/1/environ /proc/1/exe /proc/1/mem /proc/1/maps'
 	assert_output_lacks SECRET
 	assert_equal "$(grep -c 'Permission denied' <<<"$output")" 4
 	run env PLAIN=visible paddock sandbox -- cat /proc/self/environ

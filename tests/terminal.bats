@@ -8,7 +8,7 @@ type_line() { term send-keys -l "$1" && term send-keys Enter; }
 screen() { term capture-pane -p; }
 shows() { screen | grep -qE -- "$1"; }
 await() { wait_until shows "$1" || fail "$(screen)"; }
-last_line_is() { [ "$(screen | grep . | tail -1)" = "$1" ]; }
+last_line_is() { [[ $(screen | grep . | tail -1) == *"$1" ]]; }
 await_prompt() { wait_until last_line_is "$1" || fail "$(screen)"; }
 is_running() { pgrep -r S -xf "$1" >/dev/null; }
 

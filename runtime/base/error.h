@@ -34,39 +34,41 @@ static inline int last_failure(int so_far, int result)
 	return result < 0 ? result : so_far;
 }
 
+/* Gives a macro's variable a name of its own, so that one use can stand inside another. */
+#define WITH_NAME(macro, ...) WITH_NAME_FROM(__COUNTER__, macro, __VA_ARGS__)
+#define WITH_NAME_FROM(number, macro, ...) WITH_NAME_PASTED(number, macro, __VA_ARGS__)
+#define WITH_NAME_PASTED(number, macro, ...) macro(result_##number, __VA_ARGS__)
+
+/* `code` is worked out first: it may be a call that records the message to be added to. */
+#define FAIL_AND(name, code, action)           \
+	({                                     \
+		int name = error_result(code); \
+		action;                        \
+		name;                          \
+	})
+#define FAIL_WITH_CAUSE(name, code, ...) FAIL_AND(name, code, error_record(-name, __VA_ARGS__))
+#define VALUE_OR_RETURN(name, call)        \
+	({                                 \
+		__auto_type name = (call); \
+		if (name < 0)              \
+			return (int)name;  \
+		name;                      \
+	})
+
 /* Records the message as it stands, and yields -code. */
 #define fail(code, ...) (error_record(0, __VA_ARGS__), error_result(code))
 
 /* Records "MESSAGE: text of code", and yields -code. `code` may have either sign. */
-#define fail_code(code, ...)                          \
-	({                                            \
-		int failure_ = error_result(code);    \
-		error_record(-failure_, __VA_ARGS__); \
-		failure_;                             \
-	})
+#define fail_code(code, ...) WITH_NAME(FAIL_WITH_CAUSE, code, __VA_ARGS__)
 
 /* The same, for the call that has just set errno. */
 #define fail_errno(...) fail_code(errno, __VA_ARGS__)
 
-/* `result` comes first, since it may be the fail() that records the message. */
-#define error_amend(name, result, amendment)     \
-	({                                       \
-		int name = error_result(result); \
-		amendment;                       \
-		name;                            \
-	})
-
 /* Puts "CONTEXT: " before the recorded message, and yields `result`. */
-#define fail_within(result, ...) error_amend(within_, result, error_prefix(__VA_ARGS__))
+#define fail_within(result, ...) WITH_NAME(FAIL_AND, result, error_prefix(__VA_ARGS__))
 
 /* Puts "; to fix: ADVICE" after the recorded message, and yields `result`. */
-#define fail_advise(result, ...) error_amend(advised_, result, error_advise(__VA_ARGS__))
+#define fail_advise(result, ...) WITH_NAME(FAIL_AND, result, error_advise(__VA_ARGS__))
 
 /* Yields the value of a call that follows this convention, or returns its failure. */
-#define TRY(call)                            \
-	({                                   \
-		__auto_type tried_ = (call); \
-		if (tried_ < 0)              \
-			return (int)tried_;  \
-		tried_;                      \
-	})
+#define TRY(call) WITH_NAME(VALUE_OR_RETURN, call)

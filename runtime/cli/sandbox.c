@@ -124,8 +124,6 @@ static int make_plan(void *context, const struct deny_plan **made)
 
 	TRY(sandbox_hide_sockets(planner->arena, planner->sandbox));
 	TRY(sandbox_plan(planner->arena, &planner->sandbox->config, plan));
-	list_each(notice, &plan->notices)
-		log_notice("%s", *notice);
 	*made = plan;
 	return 0;
 }

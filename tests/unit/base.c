@@ -59,6 +59,14 @@ TEST(foreign_text_cannot_drive_a_terminal_or_a_shell)
 	assert_string_equal(text_shell_word(&arena, ""), "''");
 }
 
+TEST(context_and_advice_are_added_to_a_failure_made_in_place)
+{
+	assert_int_equal(fail_within(fail_advise(fail_code(ENOENT, "open it"), "make it"), "step"),
+			 -ENOENT);
+	assert_string_equal(error_message(),
+			    "step: open it: no such file or directory; to fix: make it");
+}
+
 TEST(a_list_of_strings_is_an_argv)
 {
 	string_list list = { 0 };
@@ -130,6 +138,7 @@ int main(void)
 		cmocka_unit_test(paths_are_cleaned_as_text),
 		cmocka_unit_test(numbers_are_digits_within_range),
 		cmocka_unit_test(foreign_text_cannot_drive_a_terminal_or_a_shell),
+		cmocka_unit_test(context_and_advice_are_added_to_a_failure_made_in_place),
 		cmocka_unit_test(a_list_of_strings_is_an_argv),
 		cmocka_unit_test(links_cannot_lead_creation_out_of_the_root),
 		cmocka_unit_test(an_endless_file_is_refused),
