@@ -345,5 +345,4 @@ void cache_follow_events(struct server *server)
 	}
 	end_run(server, &run);
 	server->round++;
-	server->events_due = false;
 }

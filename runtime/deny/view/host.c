@@ -71,7 +71,7 @@ int host_open(struct server *server, struct node *node, int flags, struct statx 
 		if (fd != -ESTALE)
 			return fd;
 	}
-	server->events_due = true;
+	server->chores_due = true;
 
 	int held_fd = node->names ? -1 : handle_any_descriptor(node);
 	return held_fd < 0 ? -ESTALE : reopen(held_fd, node, flags, status);

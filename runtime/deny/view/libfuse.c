@@ -34,24 +34,25 @@ static void on_init(UNUSED void *context, struct fuse_conn_info *connection)
 	 * No write-back cache, so that a write is on the host when it returns. No invalidation by
 	 * mtime, which would throw a file's cache away after each of the container's own writes.
 	 */
-	connection->want =
-		connection->capable &
-		(FUSE_CAP_ASYNC_READ | FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_CACHE_SYMLINKS |
-		 FUSE_CAP_DONT_MASK | FUSE_CAP_FLOCK_LOCKS | FUSE_CAP_PARALLEL_DIROPS |
-		 FUSE_CAP_POSIX_ACL | FUSE_CAP_POSIX_LOCKS | FUSE_CAP_READDIRPLUS);
+	connection->want = connection->capable &
+			   (FUSE_CAP_ASYNC_READ | FUSE_CAP_ATOMIC_O_TRUNC |
+			    FUSE_CAP_CACHE_SYMLINKS | FUSE_CAP_DONT_MASK | FUSE_CAP_FLOCK_LOCKS |
+			    FUSE_CAP_POSIX_ACL | FUSE_CAP_POSIX_LOCKS | FUSE_CAP_READDIRPLUS);
 	connection->max_background = 64; /* the most that the kernel grants without privilege */
 	connection->time_gran = 1;
 	greeting = true;
 }
 
 /*
- * Adds to the greeting that writes clear set-id bits and capabilities on our side, as the real file
- * system does for us. Otherwise the kernel asks for a file's capabilities before every write.
+ * Adds two things to the greeting that libfuse 3.14 cannot say. Writes clear set-id bits and
+ * capabilities on our side, so the kernel need not ask for a file's capabilities before each. And a
+ * directory may be listed while a lookup in it is unanswered.
  */
 static ssize_t write_answer(int device_fd, struct iovec *parts, int count, UNUSED void *context)
 {
 	if (greeting && count == 2)
-		((struct fuse_init_out *)parts[1].iov_base)->flags |= FUSE_HANDLE_KILLPRIV_V2;
+		((struct fuse_init_out *)parts[1].iov_base)->flags |=
+			FUSE_HANDLE_KILLPRIV_V2 | FUSE_PARALLEL_DIROPS;
 	greeting = false;
 	return writev(device_fd, parts, count);
 }

@@ -177,7 +177,7 @@ void locks_release(struct server *server, const struct handle *handle)
 {
 	drop_owners(handle->node, handle, 0);
 	if (!TAILQ_EMPTY(&server->waiters))
-		server->events_due = true; /* they are tried again along with the events */
+		server->chores_due = true;
 }
 
 static void on_flush(fuse_req_t request, UNUSED fuse_ino_t id, struct fuse_file_info *file)

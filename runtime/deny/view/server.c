@@ -3,7 +3,6 @@
 
 #include <linux/fuse.h>
 #include <poll.h>
-#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -23,6 +22,7 @@
 
 /* Requests come in bursts, and waking from sleep costs more than answering one. */
 #define SPIN_NANOSECONDS 50000
+#define SPIN_REST_MAX 256
 /* How often a busy server turns to events, and an idle one to the requests that it has put off. */
 #define CHORES_NANOSECONDS 1000000
 #define RETRY_MILLISECONDS 10
@@ -32,34 +32,60 @@ static void sleep_until_needed(struct server *server)
 	struct pollfd sources[] = { { server->device_fd, POLLIN }, { server->events_fd, POLLIN } };
 	bool owes_answers = !TAILQ_EMPTY(&server->waiters) || server->scout.held_count > 0;
 
-	poll(sources, ARRAY_SIZE(sources), owes_answers ? RETRY_MILLISECONDS : -1);
-	server->events_due = sources[1].revents != 0;
+	int ready = poll(sources, ARRAY_SIZE(sources), owes_answers ? RETRY_MILLISECONDS : -1);
+
+	server->chores_due = ready == 0 || sources[1].revents;
+}
+
+/* Spinning fails where the caller needs this processor, so each failure in a row doubles a rest. */
+struct spinner {
+	unsigned rest, next_rest; /* in waits */
+};
+
+/* Returns the size of a request, or -EAGAIN after a sleep. */
+static ssize_t receive(struct server *server, char *request, struct spinner *spinner)
+{
+	ssize_t size = SYSTEM(read(server->device_fd, request, REQUEST_SIZE_MAX));
+
+	if (size == -EAGAIN && spinner->rest > 0) {
+		spinner->rest--;
+	} else if (size == -EAGAIN) {
+		int64_t deadline = clock_ns(CLOCK_MONOTONIC) + SPIN_NANOSECONDS;
+		bool in_time;
+
+		do {
+			size = SYSTEM(read(server->device_fd, request, REQUEST_SIZE_MAX));
+			in_time = clock_ns(CLOCK_MONOTONIC) < deadline;
+		} while (size == -EAGAIN && in_time);
+		spinner->rest = in_time ? 0 : spinner->next_rest;
+		spinner->next_rest = in_time ? spinner->next_rest / 2
+					     : MIN(2 * spinner->next_rest + 1, SPIN_REST_MAX);
+	}
+	if (size == -EAGAIN)
+		sleep_until_needed(server);
+	return size;
 }
 
 /* Returns if the connection is aborted. */
 static int answer_requests(struct server *server, char *request)
 {
-	int64_t last_request = clock_ns(CLOCK_MONOTONIC), last_chores = last_request;
+	struct spinner spinner = { 0 };
 
-	for (;;) {
-		if (server->events_due ||
-		    clock_ns(CLOCK_MONOTONIC) - last_chores > CHORES_NANOSECONDS) {
+	for (int64_t last_chores = clock_ns(CLOCK_MONOTONIC);;) {
+		ssize_t size = receive(server, request, &spinner);
+		if (size > 0)
+			session_handle(server->session, request, (size_t)size);
+		else if (size != -EAGAIN && size != -EINTR)
+			return size == -ENODEV ? 0
+					       : fail_code((int)size, "read a request to a view");
+
+		int64_t now = clock_ns(CLOCK_MONOTONIC);
+		if (server->chores_due || now - last_chores > CHORES_NANOSECONDS) {
 			cache_follow_events(server);
 			locks_retry(server);
 			scout_release(server, NULL);
-			last_chores = clock_ns(CLOCK_MONOTONIC);
-		}
-
-		ssize_t size = read(server->device_fd, request, REQUEST_SIZE_MAX);
-		if (size > 0) {
-			session_handle(server->session, request, (size_t)size);
-			last_request = clock_ns(CLOCK_MONOTONIC);
-		} else if (errno != EAGAIN && errno != EINTR && errno != ENOENT) {
-			return errno == ENODEV ? 0 : fail_errno("read a request to a view");
-		} else if (clock_ns(CLOCK_MONOTONIC) - last_request < SPIN_NANOSECONDS) {
-			sched_yield();
-		} else {
-			sleep_until_needed(server);
+			server->chores_due = false;
+			last_chores = now;
 		}
 	}
 }

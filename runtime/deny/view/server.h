@@ -57,7 +57,7 @@ struct server {
 	int events_fd;
 	struct map watches; /* directories, by their watch */
 	uint32_t round, rules_due;
-	bool events_due;
+	bool chores_due; /* events, or requests that were put off, need attention now */
 };
 
 static inline struct node *node_of(const struct server *server, fuse_ino_t id)
