@@ -44,7 +44,7 @@ leaves_nothing_in_force() {
 	echo .idea/ >.cursorignore
 	OPTIONS=(--protect .idea)
 	begin
-	ask 'mkdir -p a/.idea; echo x >a/.idea/workspace.xml; echo x >.mcp.json'
+	ask 'mkdir -p a/.idea; echo x >.mcp.json'
 	wait_until test -e .mcp.json.paddock-aside -a -e a/.idea.paddock-aside
 	finish
 }
@@ -161,4 +161,33 @@ disarms_new_repositories() {
 	mkdir -m 1755 .vscode
 	inside true
 	refute test -e .vscode
+}
+
+@test "placeholders do not disturb git stash -u or git clean" {
+	make_repository
+	touch untracked
+	inside 'git stash -qu && git stash pop -q && git clean -fd'
+	assert_success
+	assert_line "Removing untracked"
+}
+
+@test "a protected name that is a dangling or looping link can be neither swapped nor filled" {
+	ln -s settings .mcp.json
+	ln -s .vscode .vscode
+	inside 'probe remove .mcp.json; probe rename .vscode x; echo planted >settings; echo made >made'
+	assert_output $'EBUSY\nEBUSY'
+	refute test -e .mcp.json
+	assert_equal "$(cat made)" made
+}
+
+@test "each command of a named sandbox is swept, and starts with the host's secrets masked" {
+	touch notes
+	OPTIONS=(--name kept)
+	inside 'echo planted >.mcp.json'
+	assert_equal "$(echo .mcp.json*)" .mcp.json.paddock-aside
+	assert_contains "$stderr" 'denied create .mcp.json'
+	mkdir new
+	echo SECRET >new/.env
+	inside 'probe read new/.env; probe write new/notes x'
+	assert_output EACCES
 }

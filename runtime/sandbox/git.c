@@ -144,6 +144,12 @@ static string_list excludes(const struct adapter *adapter, const struct git_conf
 	for (size_t i = 0; i < denied->count && denied->count <= LISTED_MATCHES_MAX; i++)
 		list_push(arena, &lines,
 			  arena_printf(arena, "/%s", as_glob(arena, denied->items[i])));
+	/* `git clean -d` and `git stash -u` would try to remove them. */
+	list_each(mount, &adapter->plan->mounts)
+		if (mount->mechanism == DENY_PLACEHOLDER && path_below(mount->path, top))
+			list_push(arena, &lines,
+				  arena_printf(arena, "/%s/",
+					       as_glob(arena, path_below(mount->path, top))));
 	return lines;
 }
 
