@@ -61,6 +61,12 @@ CURL=(curl -sS --fail-with-body --cacert cert.pem)
 	assert_output $'Network is unreachable\nSuccess'
 }
 
+@test "a lookup of IPv4 alone, with AI_ADDRCONFIG, finds an allowed name" {
+	run sandbox --allow-host site.test -- getent ahostsv4 site.test
+	assert_success
+	assert_output_has 'STREAM site.test'
+}
+
 @test "git clones from an allowed host only" {
 	git init -q source
 	git -C source -c user.name=a -c user.email=a@site.test commit -q --allow-empty -m first
@@ -209,6 +215,16 @@ CURL=(curl -sS --fail-with-body --cacert cert.pem)
 		print(sum(client.send(b"x") and client.recv(1) == b"x" for client in clients))
 	END
 	assert_output 1000
+}
+
+@test "connections beyond the limit are refused with the reason" {
+	ulimit -n 256
+	run python_in --allow-host site.test <<-'END'
+		clients = [socket.socket() for _ in range(100)]
+		print(sum(client.connect_ex(("site.test", 7)) == 0 for client in clients), "connected")
+	END
+	assert_output_has '96 connected'
+	assert_output_has 'too many connections are open'
 }
 
 @test "each command of a kept sandbox hears of its own denials, and shares its ports" {

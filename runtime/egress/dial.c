@@ -1,21 +1,11 @@
 #include "egress/dial.h"
 
-#include <netdb.h>
-#include <resolv.h>
-#include <sys/param.h>
-
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "egress/netlink.h"
 
-#define ADDRESSES_MAX 32
 #define HEAD_START_MS 250 /* that an attempt gets before the next joins it (RFC 8305) */
-
-struct addresses {
-	struct address items[ADDRESSES_MAX];
-	size_t count;
-};
 
 /* Attempts on a target's addresses, of which the first to succeed is kept. */
 struct race {
@@ -24,48 +14,15 @@ struct race {
 	int error;
 };
 
-/* Alternates the families, so that a dead one costs one head start. */
-static void interleave(struct addresses *addresses)
+static int look_up(struct proxy *proxy, const struct endpoint *host, bool optional,
+		   struct addresses *addresses)
 {
-	struct address *items = addresses->items;
+	bool may_block = host->name[0] && !endpoint_is_loopback(host);
 
-	for (size_t i = 1; i < addresses->count; i++) {
-		size_t other = i;
-		while (other < addresses->count &&
-		       address_is_ipv4(&items[other]) == address_is_ipv4(&items[i - 1]))
-			other++;
-		if (other == addresses->count)
-			return;
-		struct address moved = items[other];
-		memmove(items + i + 1, items + i, (other - i) * sizeof(*items));
-		items[i] = moved;
-	}
-}
-
-static int look_up(struct proxy *proxy, const struct endpoint *host, struct addresses *addresses)
-{
-	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
-	struct addrinfo *found;
-
-	*addresses = (struct addresses){ { host->address }, 1 };
-	if (!host->name[0])
-		return 0;
-	*addresses = (struct addresses){ { LOOPBACK_IPV4, LOOPBACK_IPV6 }, 2 };
-	if (endpoint_is_loopback(host))
-		return 0;
-	addresses->count = 0;
-	proxy_count_lookup(proxy, true);
-	int code = getaddrinfo(host->name, NULL, &hints, &found);
-	proxy_count_lookup(proxy, false);
-	if (code != 0)
-		return fail(EHOSTUNREACH, "look up %s: %s", host->name, gai_strerror(code));
-	for (struct addrinfo *each = found; each && addresses->count < ADDRESSES_MAX;
-	     each = each->ai_next)
-		addresses->items[addresses->count++] =
-			address_from_socket((const union socket_address *)each->ai_addr);
-	freeaddrinfo(found);
-	interleave(addresses);
-	return 0;
+	proxy_count_lookups(proxy, may_block);
+	int result = resolver_look_up(&proxy->resolver, host, optional, addresses);
+	proxy_count_lookups(proxy, -may_block);
+	return result;
 }
 
 /* Drops the addresses that the rules refuse. Fails if `all` were needed, or none is left. */
@@ -177,7 +134,7 @@ static int dial_upstream(struct call *call, const struct upstream_proxy *upstrea
 {
 	struct addresses addresses;
 
-	TRY(look_up(call->proxy, &upstream->endpoint, &addresses));
+	TRY(look_up(call->proxy, &upstream->endpoint, false, &addresses));
 	TRY(connect_any(call, -1, &upstream->endpoint, &addresses));
 	if (call->plain_http && !upstream->socks) {
 		call->via = upstream;
@@ -188,20 +145,15 @@ static int dial_upstream(struct call *call, const struct upstream_proxy *upstrea
 
 /*
  * An upstream proxy chooses the address itself, so all that the host knows of must pass. Behind
- * one, the host's resolver may know no outside name, or never answer: this thread gives it a
- * second.
+ * one, the host's resolver may know no outside name.
  */
 static int vet_for_upstream(const struct call *call)
 {
 	struct addresses addresses;
 
-	res_init();
-	int timeout = _res.retrans, attempts = _res.retry;
-	_res.retrans = _res.retry = 1;
-	int result = look_up(call->proxy, &call->target, &addresses);
-	_res.retrans = timeout;
-	_res.retry = attempts;
-	return result < 0 ? 0 : vet(call, &addresses, true);
+	if (look_up(call->proxy, &call->target, true, &addresses) < 0)
+		return 0;
+	return vet(call, &addresses, true);
 }
 
 int dial(struct call *call)
@@ -219,7 +171,7 @@ int dial(struct call *call)
 		int result = dial_upstream(call, upstream);
 		return result < 0 ? fail_within(result, "the upstream proxy") : 0;
 	}
-	TRY(look_up(proxy, &call->target, &addresses));
+	TRY(look_up(proxy, &call->target, false, &addresses));
 	TRY(vet(call, &addresses, false));
 	return connect_any(call, -1, &call->target, &addresses);
 }

@@ -12,6 +12,7 @@ core_sources += files(
   'presets.c',
   'proxy.c',
   'relay.c',
+  'resolver.c',
   'rules.c',
   'serve.c',
   'session.c',

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "egress/inside.h"
 
 #define LOOPBACK_INDEX 1
 #define DIVERSION_TABLE 80
@@ -77,6 +78,36 @@ int netlink_divert_tcp(void)
 	if (answer.header.nlmsg_type == NLMSG_ERROR && answer.error != -EEXIST)
 		return fail_code(answer.error, "route connections to the keeper");
 	return 0;
+}
+
+int netlink_add_addresses(void)
+{
+	const uint16_t flags = NLM_F_REQUEST | NLM_F_CREATE;
+	struct {
+		struct {
+			struct nlmsghdr header;
+			struct ifaddrmsg body;
+			struct attribute address;
+		} ipv4;
+		struct {
+			struct nlmsghdr header;
+			struct ifaddrmsg body;
+			struct rtattr attribute;
+			struct address address;
+		} ipv6;
+	} requests = {
+		.ipv4.header = { sizeof(requests.ipv4), RTM_NEWADDR, flags },
+		.ipv4.body = { AF_INET, 32, 0, RT_SCOPE_HOST, LOOPBACK_INDEX },
+		.ipv4.address = { { RTA_LENGTH(4), IFA_LOCAL } },
+		.ipv6.header = { sizeof(requests.ipv6), RTM_NEWADDR, flags },
+		.ipv6.body = { AF_INET6, ADDRESS_BITS, IFA_F_NODAD, RT_SCOPE_LINK, LOOPBACK_INDEX },
+		.ipv6.attribute = { RTA_LENGTH(sizeof(struct address)), IFA_LOCAL },
+		.ipv6.address = { { 0xfe, 0x80, [15] = 1 } },
+	};
+	struct answer answer; /* a kernel without IPv6 refuses the second */
+
+	memcpy(&requests.ipv4.address.word, SERVICE_ADDRESS.bytes + 12, 4);
+	return ask(NETLINK_ROUTE, &requests, sizeof(requests), &answer);
 }
 
 int netlink_is_local(const struct address *address)

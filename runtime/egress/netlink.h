@@ -9,6 +9,12 @@
  */
 int netlink_divert_tcp(void);
 
+/*
+ * Gives the loopback device a second address of each family. Without them, getaddrinfo(3) refuses
+ * a client that asks for one family with AI_ADDRCONFIG.
+ */
+int netlink_add_addresses(void);
+
 /* 1 if the address belongs to this machine, 0 if not. */
 int netlink_is_local(const struct address *address);
 

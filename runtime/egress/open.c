@@ -64,6 +64,8 @@ int egress_open(const struct config *config, int keeper_fd)
 	TRY(netlink_divert_tcp());
 
 	TRY(network_rules_parse(&arena, &config->agent.network, &rules));
+	if (!network_is_off(&rules))
+		TRY(netlink_add_addresses());
 	if (forwards_list(&arena, &config->agent.network, &rules).count > 0) {
 		int ends[2];
 		TRY(channel_open(ends));

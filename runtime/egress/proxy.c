@@ -1,5 +1,6 @@
 #include "egress/proxy.h"
 
+#include <sys/param.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
@@ -8,6 +9,7 @@
 #include "base/text.h"
 #include "egress/relay.h"
 
+#define CONNECTIONS_MAX 4096U
 #define STACK_BYTES ((size_t)512 * 1024)
 
 struct proxy *proxy_new(int catcher_fd, int stop_fd, denial_handler *report, void *context)
@@ -20,6 +22,7 @@ struct proxy *proxy_new(int catcher_fd, int stop_fd, denial_handler *report, voi
 		.catcher_fd = catcher_fd,
 		.stop_fd = stop_fd,
 		.dns.lock = PTHREAD_MUTEX_INITIALIZER,
+		.resolver.lock = PTHREAD_MUTEX_INITIALIZER,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.session_ended = PTHREAD_COND_INITIALIZER,
 		.report = report,
@@ -42,10 +45,10 @@ void proxy_await(struct proxy *proxy, int milliseconds)
 	pthread_mutex_unlock(&proxy->lock);
 }
 
-void proxy_count_lookup(struct proxy *proxy, bool begins)
+void proxy_count_lookups(struct proxy *proxy, int change)
 {
 	pthread_mutex_lock(&proxy->lock);
-	proxy->lookup_count += begins ? 1U : -1U;
+	proxy->lookup_count += change;
 	pthread_cond_signal(&proxy->session_ended);
 	pthread_mutex_unlock(&proxy->lock);
 }
@@ -95,25 +98,26 @@ static bool is_repeat(const struct session *session)
 	return false;
 }
 
-static void raise_descriptor_limit(void)
+/* How many sessions fit, at two each, with a quarter left for the keeper's other work. */
+static int claim_descriptors(void)
 {
-	struct rlimit limit;
+	struct rlimit limit = { 0 };
 
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+	return (int)MIN(limit.rlim_max / 8 * 3, CONNECTIONS_MAX);
 }
 
 /* With the lock held, which keeps the thread from ending before it is listed. */
 static bool spawn(struct proxy *proxy, const struct session *model)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct session *session = malloc(sizeof(*session));
 	pthread_attr_t attributes;
 	pthread_t thread;
 
 	if (!session)
 		return false;
-	pthread_once(&once, raise_descriptor_limit);
 	*session = *model;
 	session->next = proxy->sessions;
 	pthread_attr_init(&attributes);
@@ -140,8 +144,10 @@ void proxy_start_session(const struct session *session)
 	auto_close int refused_fd = -1;
 
 	pthread_mutex_lock(&proxy->lock);
+	if (!proxy->session_limit)
+		proxy->session_limit = claim_descriptors();
 	bool served = is_repeat(session) ||
-		      (proxy->session_count < CONNECTIONS_MAX && spawn(proxy, session));
+		      (proxy->session_count < proxy->session_limit && spawn(proxy, session));
 	pthread_mutex_unlock(&proxy->lock);
 	if (served)
 		return;

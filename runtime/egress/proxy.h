@@ -4,9 +4,8 @@
 #include "egress/catcher.h"
 #include "egress/dns.h"
 #include "egress/inside.h"
+#include "egress/resolver.h"
 #include "egress/upstream.h"
-
-#define CONNECTIONS_MAX 4096U
 
 /* A connection, and the thread that serves it. */
 struct session {
@@ -27,11 +26,13 @@ struct proxy {
 	int stop_fd;
 
 	struct dns dns;
+	struct resolver resolver;
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t session_ended;
 	struct session *sessions;
-	unsigned session_count, lookup_count;
+	int session_count, lookup_count;
+	int session_limit; /* 0 until the first */
 	denial_handler *report;
 	void *context;
 };
@@ -46,7 +47,7 @@ void proxy_await(struct proxy *proxy, int milliseconds);
 void proxy_start_session(const struct session *session);
 
 /* Brackets a lookup: nothing can interrupt one, so proxy_await() does not wait for it. */
-void proxy_count_lookup(struct proxy *proxy, bool begins);
+void proxy_count_lookups(struct proxy *proxy, int change);
 
 /* Reports a denial, and fails with its sentence and -EACCES. */
 int proxy_deny(struct proxy *proxy, const struct denial *denial);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <netinet/tcp.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -9,6 +10,7 @@
 #include "egress/inside.h"
 
 #define PIPE_BYTES (256 * 1024)
+#define PIPES_MAX 32 /* their memory counts against all of the user's pipes */
 #define KEEPALIVE_SECONDS 60
 #define IDLE_MS 2000   /* until an unused pipe is closed */
 #define STALL_MS 20000 /* for the last bytes, when their sender is gone */
@@ -37,8 +39,11 @@ struct relay {
 	bool broken;
 };
 
+static atomic_int pipe_count;
+
 static void close_pipe(struct flow *flow)
 {
+	pipe_count -= flow->pipe[0] >= 0;
 	fd_close(&flow->pipe[0]);
 	fd_close(&flow->pipe[1]);
 }
@@ -128,7 +133,10 @@ static void transmit(struct relay *relay, struct flow *flow)
 /* A pipe saves two copies and costs two descriptors. Without one, the buffer still works. */
 static void open_pipe(struct flow *flow)
 {
-	if (pipe2(flow->pipe, O_CLOEXEC) == 0 && fcntl(flow->pipe[0], F_SETPIPE_SZ, PIPE_BYTES) < 0)
+	if (pipe_count >= PIPES_MAX || pipe2(flow->pipe, O_CLOEXEC) < 0)
+		return;
+	pipe_count++;
+	if (fcntl(flow->pipe[0], F_SETPIPE_SZ, PIPE_BYTES) < 0)
 		close_pipe(flow);
 }
 
