@@ -185,7 +185,7 @@ static void graft_on_twin(struct aliases *aliases, const struct twin *twin)
 			continue;
 		struct rule_start start = { layer->set, scope->nodes + layer->first_node,
 					    layer->node_count, !is_enclosed };
-		rules_start_at(rules, twin->other, start)->additions.stays_open = true;
+		rules_start_at(rules, twin->other, start)->additions.is_top = true;
 	}
 }
 

@@ -178,7 +178,7 @@ static int install(struct reading *reading, struct deny_set *set, unsigned *malf
 		if (!pattern_add(rules->arena, tree, rule->text, rule) && !*malformed)
 			*malformed = rule->line;
 	}
-	if (!text_equal(reading->directory, rules->workspace))
+	if (!site_make(&rules->layout.sites, reading->directory)->additions.is_top)
 		tree->base_depth = (unsigned)count_components(reading->directory) - 1;
 	set->can_be_left |= tree->has_placed_negation || (tree->base_depth && tree->has_negation);
 

@@ -72,10 +72,9 @@ static void gather_below(struct gathering *gathering, const struct directory *di
 			gather_below(gathering, child);
 }
 
-/* An overlay is read-only in any case, so only a view answers for its own top. */
 static bool answers_for_top(const struct directory *directory)
 {
-	return directory->mechanism == DENY_VIEW && batch_directory_needs_mount(directory);
+	return directory->mechanism != DENY_MASK && batch_directory_needs_mount(directory);
 }
 
 static const struct deny_match *gather(struct arena *arena, const struct directory *directory,

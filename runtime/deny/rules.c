@@ -92,6 +92,8 @@ struct site *rules_start_at(struct deny_rules *rules, const char *path, struct r
 		above->round = needs_walk ? rules->round : above->round;
 	}
 	rules->grew |= needs_walk;
+	if (rules->root && !site_parent(site))
+		rules->root = scope_root(&rules->table, &rules->paths, &site->additions);
 	return site;
 }
 
@@ -160,7 +162,7 @@ static int add_patterns(struct deny_rules *rules, struct deny_set like, const ru
 	like.can_be_left = tree->has_placed_negation || !rules->workspace_is_mount;
 	rules_start_at(rules, rules->workspace,
 		       (struct rule_start){ keep_set(rules, like), &root, 1 })
-		->additions.stays_open = true;
+		->additions.is_top = true;
 	return 0;
 }
 
@@ -213,10 +215,10 @@ struct descent {
 static struct descent descend(const struct deny_rules *rules, const char *path, struct name *last)
 {
 	struct site_tree *sites = (struct site_tree *)&rules->layout.sites;
-	struct descent at = { rules->root, &sites->root };
 	struct name name;
 
 	pthread_mutex_lock(&sites->lock);
+	struct descent at = { rules->root, &sites->root };
 	while (name_next(&path, &name) && (*path || !last)) {
 		at.site = site_child(sites, at.site, &name);
 		at.scope = scope_enter(at.scope, &name, at.site ? &at.site->additions : NULL);

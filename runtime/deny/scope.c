@@ -194,7 +194,7 @@ static bool joins(const struct rule_start *start, const struct deny_set *set)
 /* Completes a layer whose nodes from the parent are in place, and keeps it if anything is left. */
 static void end_layer(struct draft *draft, struct layer *layer)
 {
-	if (!layer->cover && !draft->additions->stays_open) {
+	if (!layer->cover && !draft->additions->is_top) {
 		layer->cover = match_of_all(draft, layer);
 		layer->by_entries = layer->cover;
 	}

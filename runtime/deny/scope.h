@@ -98,7 +98,7 @@ struct scope_table {
 /* What a directory adds to the scope that it gets from above. */
 struct scope_additions {
 	LIST(struct rule_start) starts;
-	bool stays_open; /* it is not covered just because all its entries are */
+	bool is_top; /* of the workspace: it is not covered just because all its entries are */
 };
 
 /* The scope of "/". `paths` are the roots of trees of absolute paths. */

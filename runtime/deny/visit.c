@@ -173,6 +173,16 @@ static string_list spelt_names(struct stay *stay)
 	return names;
 }
 
+/* Whether the container, like the caller, can neither enter the directory nor change that. */
+static bool is_out_of_reach(struct stay *stay)
+{
+	struct stat status;
+
+	return stay->visitor->terms->has_sole_user && open_self(stay, O_PATH) == 0 &&
+	       fstat(stay->fd, &status) == 0 && status.st_uid != geteuid() &&
+	       faccessat(stay->fd, ".", X_OK, AT_EACCESS) < 0;
+}
+
 static int probe(struct stay *stay)
 {
 	struct directory *directory = stay->directory;
@@ -181,6 +191,10 @@ static int probe(struct stay *stay)
 		int r = open_self(stay, O_PATH);
 		if (r < 0 || (r = take_stamp(stay)) < 0)
 			return r;
+		/* Nor can it then reach the mounts below, which no lookup here would show. */
+		if (!(r & S_IXOTH) && directory->site && directory->site->mounts_below &&
+		    is_out_of_reach(stay))
+			return -EACCES;
 	}
 	string_list names = spelt_names(stay);
 	return listing_probe(&stay->visitor->lister, stay->fd, directory->scope, &names,
@@ -197,16 +211,6 @@ static size_t longest_path(const struct directory *directory)
 		return directory->path_length;
 	size_t inside = source->path[1] ? strlen(source->path) : 0;
 	return directory->path_length + (outside > inside ? outside - inside : 0);
-}
-
-/* Whether the container, like the caller, can neither enter the directory nor change that. */
-static bool is_out_of_reach(struct stay *stay)
-{
-	struct stat status;
-
-	return stay->visitor->terms->has_sole_user && open_self(stay, O_PATH) == 0 &&
-	       fstat(stay->fd, &status) == 0 && status.st_uid != geteuid() &&
-	       faccessat(stay->fd, ".", X_OK, AT_EACCESS) < 0;
 }
 
 /* Settles the state of a directory that gave no listing. */

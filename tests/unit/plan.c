@@ -164,6 +164,15 @@ TEST(a_workspace_may_lie_in_the_image)
 	assert_plan("/app:pin /app/src:pin /app/src/.env:mask");
 }
 
+TEST(the_root_may_be_the_workspace)
+{
+	make("../rootfs/a.key");
+	put("../rootfs/.cursorignore", "*.key");
+	fixture.config.agent.workspace = "/";
+	assert_plan("/.cursorignore:read-only /a.key:mask");
+	assert_int_equal(access_of("/b.key"), ACCESS_DENIED);
+}
+
 TEST(a_lift_acts_on_built_in_sets_only)
 {
 	make("a.env b.env c.env d.env");
@@ -285,6 +294,7 @@ int main(void)
 		WORKSPACE_TEST(the_host_root_shows_the_workspace_too),
 		WORKSPACE_TEST(a_mount_below_the_workspace_is_searched_and_what_it_hides_is_not),
 		WORKSPACE_TEST(a_workspace_may_lie_in_the_image),
+		WORKSPACE_TEST(the_root_may_be_the_workspace),
 		WORKSPACE_TEST(a_lift_acts_on_built_in_sets_only),
 		WORKSPACE_TEST(a_lift_may_lie_in_a_denied_directory),
 		WORKSPACE_TEST(a_link_in_the_workspace_leads_no_lift_elsewhere),

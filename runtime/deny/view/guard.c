@@ -95,7 +95,8 @@ static int guard_entry(const struct server *server, const char *from, const char
 {
 	struct deny_verdict before = judge(server, from, type), after = judge(server, to, type);
 
-	if (before.access > after.access)
+	/* A covered link that moves may lead elsewhere, which would free its target. */
+	if (before.access > after.access || (before.access && S_ISLNK(type)))
 		return enforce(server, from, before, INTENT_WRITE);
 	return before.access < after.access ? enforce(server, to, after, INTENT_CREATE) : 0;
 }
