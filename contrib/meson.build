@@ -5,6 +5,14 @@ foreach folder : ['apparmor', 'engines', 'examples', 'kubernetes']
 endforeach
 install_subdir('..' / 'docs', install_dir: datadir / 'doc' / 'paddock', strip_directory: true)
 
+# Podman looks for a runtime by name only where its configuration says, and that is never in a prefix.
+if get_option('prefix') in ['/usr', '/usr/local']
+  install_data('engines/podman.conf',
+    install_dir: '/etc/containers/containers.conf.d',
+    rename: 'paddock.conf',
+  )
+endif
+
 if not meson.is_cross_build()
   custom_target('completions and manual page',
     command: [find_program('from-help'), paddock, '@OUTPUT@'],

@@ -29,6 +29,7 @@ container runtime for podman, containerd and Docker.
 
 %files
 %license LICENSE
+%config(noreplace) /etc/containers/containers.conf.d/paddock.conf
 %{_bindir}/paddock*
 %{_datadir}/paddock/
 %{_datadir}/bash-completion/completions/paddock
