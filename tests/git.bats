@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Git in a sandbox: it works as on the host, records no mask, and runs nothing on the host later.
-# bats file_tags=user
 
 load helpers
 load sandbox
@@ -21,6 +20,7 @@ DAY_OUTPUT=$' M a\na\na'
 	assert_equal "$(git show HEAD:.env)$(git status --short)" secret
 }
 
+# bats test_tags=user
 @test "the same holds in a clone that was made this second" {
 	put ../origin/.env secret
 	make_repository ../origin
@@ -29,6 +29,7 @@ DAY_OUTPUT=$' M a\na\na'
 	assert_output "$DAY_OUTPUT"
 }
 
+# bats test_tags=user
 @test "a tracked .env that the host has edited is left out, and keeps the edit" {
 	put .env template
 	make_repository
@@ -39,6 +40,7 @@ DAY_OUTPUT=$' M a\na\na'
 	assert_equal "$(git status --short) $(<.env)" ' M .env my own key'
 }
 
+# bats test_tags=user
 @test "a denied directory with tracked files does not disturb git" {
 	put secrets/deep/key secret
 	make_repository
@@ -47,6 +49,7 @@ DAY_OUTPUT=$' M a\na\na'
 	assert_output "$DAY_OUTPUT"
 }
 
+# bats test_tags=user
 @test "git add -A passes over untracked denied files, whichever rule denies them" {
 	make_repository
 	for file in .env .env.example 'odd [name] .key' sub/private/x sub/x private; do put "$file"; done
@@ -55,13 +58,15 @@ DAY_OUTPUT=$' M a\na\na'
 	assert_output "$(printf '%s\n' .env.example private sub/.cursorignore sub/x)"
 }
 
-@test "that holds for thousands of them, and for a repository made inside" {
+# bats test_tags=user
+@test "that holds for hundreds of them, and for a repository made inside" {
 	mkdir data
 	touch data/{1..300}.key data/keep.key .env
 	run inside 'git init -q; git add -A; git ls-files' --deny '*.key' --deny '!keep.key'
 	assert_output data/keep.key
 }
 
+# bats test_tags=user
 @test "the user's own excludes and GIT_CONFIG variables stay in force" {
 	make_repository
 	put ~/.gitconfig $'[includeIf "gitdir:work/"]\n\tpath = more'
@@ -73,6 +78,7 @@ DAY_OUTPUT=$' M a\na\na'
 	assert_output '?? new'
 }
 
+# bats test_tags=user
 @test "another repository, made in /tmp, may add its .env" {
 	make_repository
 	put .env
@@ -80,6 +86,7 @@ DAY_OUTPUT=$' M a\na\na'
 	assert_output .env
 }
 
+# bats test_tags=user
 @test "a repository's config cannot have a secret shown as its excludes" {
 	make_repository
 	put ~/.aws/credentials hunter2
@@ -93,14 +100,19 @@ DAY_OUTPUT=$' M a\na\na'
 	done
 }
 
+# bats test_tags=user
 @test "from a subdirectory of a repository, denied files are passed over too" {
 	put app/.env
+	put .env
+	put .env.example
 	make_repository
 	put app/.env.local
 	put app/new
 	cd app
 	run inside 'git status --short'
 	assert_output '?? new'
+	assert_refused read ../.env
+	assert_allowed read ../.env.example
 	assert_refused write ../.git/config ../.git/hooks/pre-push.sample -- --write ../.git
 	assert_allowed write ../.git/index -- --write ../.git
 }
@@ -118,6 +130,7 @@ DAY_OUTPUT=$' M a\na\na'
 	assert_failure
 }
 
+# bats test_tags=user
 @test "hooks and settings that the repository keeps in the working tree are protected too" {
 	for file in .husky/_/h .husky/pre-commit shared.config scripts/check scripts/other; do
 		put $file '#'
@@ -131,6 +144,7 @@ DAY_OUTPUT=$' M a\na\na'
 	assert_allowed write scripts/other
 }
 
+# bats test_tags=user
 @test "a hooks directory that is a link is protected by both names, and cannot be swapped" {
 	put my-hooks/pre-push
 	make_repository
@@ -141,6 +155,7 @@ DAY_OUTPUT=$' M a\na\na'
 	assert_failure
 }
 
+# bats test_tags=user
 @test "commit, stash, rebase, worktree and clone work" {
 	make_repository
 	run inside 'git checkout -qb topic; echo b >b; git add b; git commit -qm topic
@@ -159,15 +174,35 @@ DAY_OUTPUT=$' M a\na\na'
 	git -C ../main worktree add -q ../third
 	git -C ../main pack-refs --all
 	touch -d '1 hour ago' .env a && git status >/dev/null
-	run inside "$DAY; git branch gone; git pack-refs --all; git update-ref -d refs/heads/gone"
+	run inside "$DAY; git branch gone; git pack-refs --all; git repack -qd; git update-ref -d refs/heads/gone"
 	assert_success
 	assert_output "$DAY_OUTPUT"
 	assert_refused write .git ../main/a ../main/.git/{config,HEAD,index,hooks/pre-push.sample} \
 		../main/.git/worktrees/{work/commondir,work/gitdir,third/HEAD}
+	assert_refused read ../main/.env
 	run inside 'echo /tmp >../main/.git/commondir'
 	refute test -e ../main/.git/commondir
 }
 
+# bats test_tags=user
+@test "the host goes on working in the main worktree while a sandbox runs in a linked one" {
+	make_repository ../main
+	git -C ../main worktree add -q "$PWD"
+	mkfifo ../gate
+	background inside 'touch started; read -r _ <../gate
+		while probe open write ../main/.git/index; do sleep 0.02; done; touch ended' >../log 2>&1
+	wait_until test -e started
+	git -C ../main checkout -qb next
+	git -C ../main config alias.hi '!echo hi'
+	echo two >>../main/a
+	git -C ../main commit -qam host
+	echo >../gate
+	wait $!
+	assert_equal "$(<../log)" EROFS
+	assert_equal "$(git -C ../main status --short --branch) $(git -C ../main hi)" '## next hi'
+}
+
+# bats test_tags=user
 @test "a submodule commits, while its and its parent's hooks and config stay unwritable" {
 	make_repository ../library
 	make_repository
@@ -181,6 +216,7 @@ DAY_OUTPUT=$' M a\na\na'
 	assert_refused write ../a ../.git/{config,index} ../.git/modules/lib/{config,hooks/pre-push.sample}
 }
 
+# bats test_tags=user
 @test "a pointer to someone else's repository opens nothing" {
 	make_repository ../victim
 	git -C ../victim worktree add -q ../real

@@ -1,10 +1,10 @@
 #!/usr/bin/env bats
 # `paddock sandbox` with default settings: what is ordinary, what is out of reach, and its statuses.
-# bats file_tags=both
 
 load helpers
 load sandbox
 
+# bats test_tags=both
 @test "a command is the caller, in the caller's directory, and its writes reach the host" {
 	mkdir sub
 	cd sub
@@ -14,6 +14,7 @@ load sandbox
 	assert_equal "$(<../made)" made
 }
 
+# bats test_tags=both
 @test "the rest of the host can be read but not written, until --write names it" {
 	put ../other/file
 	put ~/file
@@ -22,6 +23,7 @@ load sandbox
 	assert_allowed write ../other/file -- --write ../other
 }
 
+# bats test_tags=user
 @test "--read-only leaves only the named paths and /tmp writable" {
 	put file
 	put out/file
@@ -31,6 +33,7 @@ load sandbox
 	assert_success
 }
 
+# bats test_tags=both
 @test "the status is the command's, or says why it did not end by itself" {
 	put data
 	run inside 'exit 7'
@@ -45,6 +48,7 @@ load sandbox
 	assert_output_has no-such-program
 }
 
+# bats test_tags=both
 @test "a failed set-up names its step, cause and fix, exits 125, runs nothing and leaves nothing" {
 	run paddock sandbox -w absent -- touch "$PWD/ran"
 	assert_status 125
@@ -55,6 +59,7 @@ load sandbox
 	assert_equal "$(ls -A)" ""
 }
 
+# bats test_tags=user
 @test "a usage error exits 125 too" {
 	local words
 	for words in '' '--wirte x true' '--timeout soon true' '--publish 70000 true' '--env =x true' \
@@ -74,6 +79,7 @@ load sandbox
 	assert_equal "$(ls -A)" ""
 }
 
+# bats test_tags=user
 @test "a sandbox inside a sandbox explains itself" {
 	put .env secret
 	run inside 'paddock sandbox --read .env -- cat .env'
@@ -81,6 +87,7 @@ load sandbox
 	assert_output_has 'already a paddock sandbox'
 }
 
+# bats test_tags=both
 @test ".env files are denied, but not their examples or a virtualenv of that name" {
 	local denied=(.env .env.local deep/er/.env.production)
 	local readable=(.env.example .env.local.sample .env.template venv/.env/bin/activate ca.pem)
@@ -89,6 +96,7 @@ load sandbox
 	assert_allowed read "${readable[@]}"
 }
 
+# bats test_tags=user
 @test "naming a default lifts it, and naming its directory does not" {
 	put .env
 	put .env.local
@@ -102,6 +110,7 @@ load sandbox
 	assert_refused read .env -- --read .env --deny .env
 }
 
+# bats test_tags=both
 @test "credential stores are denied, also when the workspace is the home directory" {
 	local stores=(~/.ssh/id_rsa ~/.aws/credentials ~/.config/gh/hosts.yml ~/.bash_history ~/.npmrc)
 	for file in "${stores[@]}" ~/notes ~/.bashrc; do put "$file"; done
@@ -113,6 +122,16 @@ load sandbox
 	assert_success
 }
 
+# bats test_tags=user
+@test "a credential store is denied where its variable has moved it" {
+	put ../cluster.yaml
+	assert_allowed read ../cluster.yaml
+	export KUBECONFIG=/dev/null:$SCRATCH/cluster.yaml
+	assert_refused read ../cluster.yaml
+	assert_allowed write /dev/null
+}
+
+# bats test_tags=both
 @test "variables that hold secrets are removed until --env names them" {
 	export GITHUB_TOKEN=s1 DATABASE_URL=postgres://me:s2@db/app EDITOR=vi
 	run inside 'echo "$GITHUB_TOKEN,$DATABASE_URL,$EDITOR"; ! grep -qs =s1 /proc/1/environ'
@@ -122,6 +141,7 @@ load sandbox
 	assert_output 's1,a=b c'
 }
 
+# bats test_tags=user
 @test "editor and agent settings are readable, and writable only when named" {
 	local settings=(.vscode/tasks.json .claude/settings.json .idea/workspace.xml .mcp.json)
 	for file in "${settings[@]}" node_modules/dep/.vscode/launch.json; do put "$file"; done
@@ -130,6 +150,7 @@ load sandbox
 	assert_allowed write .vscode/tasks.json node_modules/dep/.vscode/launch.json -- --write .vscode
 }
 
+# bats test_tags=both
 @test "no option makes paddock's program, policy, state or caches writable" {
 	local own=(bin/paddock ~/.config/paddock/sandbox.json ~/.local/state/paddock/trust.json
 		~/.cache/paddock/entry .paddock/sandbox.json .cursor/sandbox.json .cursorignore extra.json)
@@ -144,6 +165,7 @@ load sandbox
 	assert_failure
 }
 
+# bats test_tags=user
 @test "in the home directory, a command cannot plant a policy or an approval" {
 	cd ~
 	run inside 'for file in .config/paddock/sandbox.json .local/state/paddock/trust.json; do
@@ -151,6 +173,7 @@ load sandbox
 	assert_output "$(printf 'EROFS\nEROFS')"
 }
 
+# bats test_tags=both
 @test "/tmp is the workspace's own, and lasts between commands" {
 	make_tmp_directory
 	mkdir ../second
@@ -162,6 +185,7 @@ load sandbox
 	assert_success
 }
 
+# bats test_tags=user
 @test "a workspace under /tmp works as any other, and its parent stays read-only" {
 	make_tmp_directory
 	put "$IN_TMP/deep/work/.env"
@@ -174,6 +198,7 @@ load sandbox
 	assert_refused write ../beside
 }
 
+# bats test_tags=user
 @test "a link that a command left in /tmp does not move a later mount" {
 	make_tmp_directory
 	put ~/file home
@@ -183,6 +208,7 @@ load sandbox
 	assert_equal "$(<"$IN_TMP/file")" out
 }
 
+# bats test_tags=both
 @test "a download cache is warm and writable, lasts, and leaves the host's unchanged" {
 	put ~/.npm/entry host
 	put ~/.cache/pip/entry host
@@ -194,6 +220,7 @@ load sandbox
 	assert_equal "$(inside 'cat ~/.npm/*' -w ../second)" host
 }
 
+# bats test_tags=user
 @test "a tool that runs unforeseen has a writable cache, and the warm one from then on" {
 	put ~/.cache/tool/entry host
 	inside 'mkdir -p "$XDG_CACHE_HOME/tool"; echo own >"$XDG_CACHE_HOME/tool/new"'
@@ -201,6 +228,7 @@ load sandbox
 	assert_equal "$(ls ~/.cache/tool)" entry
 }
 
+# bats test_tags=user
 @test "two sandboxes of one workspace write a cache at the same time" {
 	put ~/.cargo/credentials.toml
 	put ~/.cargo/registry/one
@@ -234,11 +262,13 @@ check_sockets() {
 	assert_line hi
 }
 
+# bats test_tags=both
 @test "the host's sockets are out of reach until named, and the sandbox's own work" {
 	LAUNCHER=()
 	check_sockets
 }
 
+# bats test_tags=user
 @test "the same holds on a kernel whose Landlock does not know sockets" {
 	require_command strace
 	LAUNCHER=(strace -o /dev/null -e 'inject=landlock_create_ruleset:retval=6:when=1+')
@@ -248,12 +278,14 @@ check_sockets() {
 	assert_success
 }
 
+# bats test_tags=both
 @test "--device shows a device that is otherwise absent" {
 	[ -w /dev/fuse ] || skip "this host has no /dev/fuse to pass"
 	assert_refused write /dev/fuse
 	assert_allowed write /dev/fuse -- --device /dev/fuse
 }
 
+# bats test_tags=both
 @test "--pids stops a command that starts too many processes" {
 	is_root && [ ! -w /sys/fs/cgroup ] && skip "root needs a cgroup for this limit"
 	local script='for _ in 1 2 3 4 5 6 7 8; do sleep 60 & done'
@@ -263,6 +295,7 @@ check_sockets() {
 	assert_failure
 }
 
+# bats test_tags=user
 @test "a denial goes to stderr and to a report that the command cannot write" {
 	run --separate-stderr inside 'curl -s http://denied.example/ >/dev/null || :
 		probe write report.json forged || :' --report report.json
@@ -272,6 +305,17 @@ check_sockets() {
 		'connect --allow-host denied.example'
 }
 
+# bats test_tags=user
+@test "of a flood of denials, stderr gets the first few and the report gets all" {
+	touch {1..30}.key
+	run --separate-stderr inside 'cat ./*.key 2>/dev/null || :' --deny '*.key' --mount-budget 0 \
+		--report ../report.json
+	[ -s ../report.json ] || skip "only a view reports reads, and this host has no FUSE"
+	assert_equal "$(grep -c 'denied read' <<<"$stderr") $(wc -l <../report.json)" '10 30'
+	assert_contains "$stderr" 'and 20 more denials'
+}
+
+# bats test_tags=user
 @test "a report is not written through a link in the workspace" {
 	put ~/precious
 	ln -s ~/precious report.json
@@ -280,6 +324,7 @@ check_sockets() {
 	assert_equal "$(<~/precious)" content
 }
 
+# bats test_tags=both
 @test "spec --sandbox writes a bundle that run confines in the same way" {
 	put .env
 	put key.pem
@@ -290,4 +335,27 @@ check_sockets() {
 	run paddock run --bundle ../bundle box </dev/null
 	assert_output "$(printf 'EACCES\nEACCES\nlifted\nEROFS')"
 	assert_equal "$(<uid)" "$(id -u)"
+}
+
+@test "the account's own home is guarded too when HOME is another" {
+	require_root "to replace /etc/passwd"
+	put ../account/.ssh/id_rsa
+	put ../account/notes
+	put ../passwd "tester:x:$TEST_UID:$TEST_UID::$SCRATCH/account:/bin/sh"
+	mount --bind ../passwd /etc/passwd
+	defer umount /etc/passwd
+	for launcher in as_user env; do
+		run $launcher paddock sandbox -- sh -c 'cat ../account/notes; probe read ../account/.ssh/id_rsa'
+		assert_output "$(printf 'content\nEACCES')"
+	done
+}
+
+@test "where /proc has covered entries, as in Docker, an ordinary user is told the fix" {
+	require_root "to cover part of /proc"
+	mount -t tmpfs tmpfs /proc/bus
+	defer umount /proc/bus
+	run as_user paddock sandbox -- touch ran
+	assert_status 125
+	assert_output_has 'to fix: '
+	refute test -e ran
 }

@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/path.h"
@@ -20,6 +21,10 @@
 #define STATUS_SETUP_FAILED 125
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
+
+/* A search through denied files must not fill an agent's context. */
+#define BURST_SHOWN_MAX 10
+#define BURST_MS 5000
 
 struct sandbox_options {
 	struct sandbox_request request;
@@ -39,13 +44,29 @@ static const struct cli_option own_options[] = {
 };
 /* clang-format on */
 
+struct burst {
+	int64_t start_ms;
+	size_t count;
+};
+
 struct reporter {
 	const char *path;
-	int fd; /* -1 without --report */
+	int fd;			     /* -1 without --report */
+	struct burst files, network; /* apart, so that neither hides the other */
 };
+
+static void end_burst(struct burst *burst)
+{
+	if (burst->count > BURST_SHOWN_MAX)
+		log_notice("and %zu more denials; --report FILE lists all",
+			   burst->count - BURST_SHOWN_MAX);
+	*burst = (struct burst){ .start_ms = clock_ms() };
+}
 
 static void reporter_close(struct reporter *reporter)
 {
+	end_burst(&reporter->files);
+	end_burst(&reporter->network);
 	fd_close(&reporter->fd);
 }
 
@@ -53,17 +74,22 @@ static void report_denial(const struct denial *denial, void *context)
 {
 	struct reporter *reporter = context;
 	auto_arena struct arena arena = { 0 };
+	struct burst *burst =
+		text_equal(denial->operation, "connect") ? &reporter->network : &reporter->files;
 
-	log_notice("%s", denial_sentence(&arena, denial));
+	if (clock_ms() - burst->start_ms > BURST_MS)
+		end_burst(burst);
+	/* A file that was moved aside is news that the user must not miss. */
+	if (denial->moved_to || ++burst->count <= BURST_SHOWN_MAX)
+		log_notice("%s", denial_sentence(&arena, denial));
 	const struct bytes line = denial_format(&arena, denial);
 	if (reporter->fd >= 0 && fd_write_all(reporter->fd, line.data, line.size) < 0) {
 		log_warning("write %s: %s", reporter->path, strerror(errno));
-		reporter_close(reporter);
+		fd_close(&reporter->fd);
 	}
 }
 
-/* The command can neither write the report, nor have left a link that leads it over another file.
- */
+/* The command cannot write the report, nor have left a link that leads it to another file. */
 static int reporter_open(struct arena *arena, struct sandbox *sandbox, struct reporter *reporter)
 {
 	struct rule_set set = { ACCESS_PROTECTED };
@@ -93,10 +119,10 @@ static int reporter_open(struct arena *arena, struct sandbox *sandbox, struct re
 static int run_unconfined(const struct sandbox *sandbox)
 {
 	const struct process_spec *process = sandbox->config.process;
-	const struct policy_limits none = { 0 };
+	const struct policy_limits *limits = &sandbox->policy.limits;
 	char *const *words = (char *const *)process->args.items;
 
-	if (memcmp(&sandbox->policy.limits, &none, sizeof(none)) != 0)
+	if (limits->timeout_ms || limits->memory_bytes || limits->pids || limits->millicpus)
 		return fail(EINVAL,
 			    "policy: limits need a sandbox; to fix: remove them, or the type "
 			    "insecure_none");

@@ -174,7 +174,7 @@ static bool can_hold_layers(int fd)
 	return fstatfs(fd, &filesystem) == 0 && filesystem.f_type != OVERLAYFS_SUPER_MAGIC &&
 	       filesystem.f_type != NFS_SUPER_MAGIC && filesystem.f_type != FUSE_SUPER_MAGIC &&
 	       filesystem.f_type != ECRYPTFS_SUPER_MAGIC && filesystem.f_type != V9FS_MAGIC &&
-	       fsetxattr(fd, "user.paddock", "", 0, 0) == 0;
+	       (fgetxattr(fd, "user.paddock", NULL, 0) >= 0 || errno == ENODATA);
 }
 
 static int read_mount_points(struct builder *builder)

@@ -1,6 +1,10 @@
 /* What every sandbox denies and protects unless the user names it. docs/policy.md lists them. */
+#include <fnmatch.h>
+
+#include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "sandbox/location.h"
 #include "sandbox/rules.h"
 #include "spec/process.h"
 
@@ -60,6 +64,18 @@ static const char *const data_secrets[] = {
 	NULL,
 };
 
+/* Variables that move a store, and where it then lies below their value. */
+static const struct pair moved_secrets[] = {
+	{ "AWS_SHARED_CREDENTIALS_FILE", "" }, { "AWS_WEB_IDENTITY_TOKEN_FILE", "" },
+	{ "AZURE_CONFIG_DIR", "" }, { "CARGO_HOME", "credentials.toml" },
+	{ "CLAUDE_CONFIG_DIR", ".credentials.json" }, { "CLOUDSDK_CONFIG", "" },
+	{ "CODEX_HOME", "auth.json" }, { "DOCKER_CONFIG", "config.json" },
+	{ "GH_CONFIG_DIR", "hosts.yml" }, { "GNUPGHOME", "" },
+	{ "GOOGLE_APPLICATION_CREDENTIALS", "" }, { "HF_HOME", "token" }, { "HISTFILE", "" },
+	{ "KUBECONFIG", "" }, { "NETRC", "" }, { "PASSWORD_STORE_DIR", "" }, { "PGPASSFILE", "" },
+	{ "REGISTRY_AUTH_FILE", "" }, { "XAUTHORITY", "" },
+};
+
 static const char *const system_secrets[] = {
 	"etc/shadow", "etc/shadow-", "etc/gshadow", "etc/gshadow-", "etc/ssl/private",
 	"etc/ssh/ssh_host_rsa_key", "etc/ssh/ssh_host_ecdsa_key", "etc/ssh/ssh_host_ed25519_key",
@@ -116,26 +132,25 @@ static void add_below_xdg(struct arena *arena, const char *usual, const char *mo
 		add_below(arena, moved, names, paths);
 }
 
-static rule_list credential_stores(struct arena *arena, const char *home, const string_list *env)
+static void add_credential_stores(struct arena *arena, const char *home, const string_list *env,
+				  rule_list *paths)
 {
-	rule_list paths = { 0 };
-
-	if (!home)
-		return paths;
-	add_below(arena, home, home_secrets, &paths);
+	add_below(arena, home, home_secrets, paths);
 	add_below_xdg(arena, path_join(arena, home, ".config"), env_lookup(env, "XDG_CONFIG_HOME"),
-		      config_secrets, &paths);
+		      config_secrets, paths);
 	add_below_xdg(arena, path_join(arena, home, ".local/share"),
-		      env_lookup(env, "XDG_DATA_HOME"), data_secrets, &paths);
-	return paths;
+		      env_lookup(env, "XDG_DATA_HOME"), data_secrets, paths);
 }
 
 void rules_add_defaults(struct arena *arena, const char *home, const string_list *env,
 			struct agent_policy *agent)
 {
+	rule_list stores = { 0 };
+
+	if (home)
+		add_credential_stores(arena, home, env, &stores);
 	const struct rule_set sets[] = {
-		{ ACCESS_DENIED, true, patterns_of(arena, denied_patterns),
-		  credential_stores(arena, home, env) },
+		{ ACCESS_DENIED, true, patterns_of(arena, denied_patterns), stores },
 		{ ACCESS_PROTECTED, true, patterns_of(arena, protected_patterns) },
 		{ ACCESS_PROTECTED, false, patterns_of(arena, policy_patterns) },
 	};
@@ -170,4 +185,48 @@ void rules_protect_home(struct arena *arena, const char *home, rule_list *paths)
 void rules_deny_system(struct arena *arena, rule_list *paths)
 {
 	add_below(arena, "/", system_secrets, paths);
+}
+
+void rules_deny_home(struct arena *arena, const char *home, rule_list *paths)
+{
+	add_credential_stores(arena, home, &(string_list){ 0 }, paths);
+}
+
+void rules_deny_moved(struct arena *arena, const char *workspace, rule_list *paths)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(moved_secrets); i++) {
+		const char *value = getenv(moved_secrets[i].key);
+		const string_list places = text_split(arena, value ? value : "", ":");
+
+		list_each(place, &places) {
+			const char *path = path_join(arena, *place, moved_secrets[i].value);
+			/* /dev/null is the usual way to switch a store off. */
+			if (*path == '/' && !path_below(workspace, path) &&
+			    !path_below(path, "/dev"))
+				rules_add_default(arena, paths, path);
+		}
+	}
+}
+
+static bool is_env_file(const char *name)
+{
+	bool denied = false;
+
+	for (const char *const *pattern = denied_patterns; *pattern; pattern++)
+		if (fnmatch(*pattern + (**pattern == '!'), name, 0) == 0)
+			denied = **pattern != '!';
+	return denied;
+}
+
+void rules_deny_env_files(struct arena *arena, const char *directory, rule_list *paths)
+{
+	auto_closedir DIR *dir = opendir(directory);
+
+	for (struct dirent *entry; dir && (entry = dir_next(dir));) {
+		if (!is_env_file(entry->d_name))
+			continue;
+		const char *path = path_join(arena, directory, entry->d_name);
+		if (location_find(arena, path).type == S_IFREG)
+			rules_add_default(arena, paths, path);
+	}
 }

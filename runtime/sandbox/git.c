@@ -233,11 +233,17 @@ static void adapt_repository(struct adapter *adapter, const char *top, string_li
 	const char *excludes_path = arena_printf(arena, "%s.exclude", path);
 	string_list lines = { 0 };
 
+	bool is_linked = !text_equal(repository.git_dir, repository.common_dir);
 	repository.git_dir = find_inside(arena, adapter->plan, repository.git_dir).path;
 	const struct git_config config = git_config_read(arena, &adapter->files, &repository);
 	list_push(arena, &lines, arena_printf(arena, "[core]\n\texcludesFile = %s", excludes_path));
 	if (find_tracked(adapter, &repository, &config, denied))
 		list_push(arena, &lines, "\tcheckStat = minimal\n\ttrustctime = false");
+	/* In the background, it would be killed with the sandbox and leave its locks. */
+	list_push(arena, &lines, "[gc]\n\tautoDetach = false\n[maintenance]\n\tautoDetach = false");
+	/* It also expires the logs of the other worktrees, which are read-only. */
+	if (is_linked)
+		list_push(arena, &lines, "[maintenance]\n\tauto = false\n[gc]\n\tauto = 0");
 	supply(adapter, path, lines);
 	supply(adapter, excludes_path, excludes(adapter, &config, top, &denied));
 	list_push(arena, &adapter->settings,
@@ -256,8 +262,6 @@ static void note_match(struct adapter *adapter, const struct deny_match *match)
 	struct arena *arena = adapter->arena;
 	const char *name = path_name(match->path);
 
-	if (!path_below(match->path, adapter->config->agent.workspace))
-		return;
 	if (match->verdict.access == ACCESS_DENIED) {
 		list_push(arena, &adapter->denied,
 			  match->is_directory ? arena_printf(arena, "%s/", match->path)
@@ -266,7 +270,8 @@ static void note_match(struct adapter *adapter, const struct deny_match *match)
 	}
 	const char *dot_git =
 		text_equal(name, "config") ? path_parent(arena, match->path) : match->path;
-	if (text_equal(path_name(dot_git), ".git"))
+	if (text_equal(path_name(dot_git), ".git") &&
+	    path_below(dot_git, adapter->config->agent.workspace))
 		list_push(arena, &adapter->tops, path_parent(arena, dot_git));
 }
 

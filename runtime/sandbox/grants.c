@@ -142,6 +142,10 @@ static int grant_files(struct arena *arena, struct sandbox *sandbox, const struc
 	if (writable && text_equal(path, "/"))
 		return refuse(arena, grant,
 			      "would make everything writable; to fix: name the directories");
+	if (writable && sandbox->policy.disable_tmp_write.value && text_equal(path, "/tmp")) {
+		ignore(arena, sandbox, grant, "disableTmpWrite is set");
+		return 0;
+	}
 	if (tree_is_kernels(path)) {
 		if (writable)
 			ignore(arena, sandbox, grant,

@@ -28,7 +28,8 @@ struct builder {
 	struct layers layers;
 	struct storage storage;
 	region_list wanted;
-	rule_list protected_paths; /* built in, and lifted by naming them */
+	rule_list protected_paths, denied_paths; /* built in, and lifted by naming them */
+	struct bytes passwd;
 };
 
 int sandbox_find_workspace(struct arena *arena, const char *asked, const char **workspace)
@@ -146,6 +147,7 @@ static int want_repository(struct builder *builder)
 		repository_examine(arena, builder->agent->workspace, &builder->process->env);
 
 	builder->protected_paths = needs.protected_paths;
+	builder->denied_paths = needs.denied_paths;
 	if (needs.notice)
 		list_push(arena, &builder->sandbox->notices, needs.notice);
 	/* Sandboxes write their own /tmp, so a repository in one vouches for nothing. */
@@ -283,21 +285,37 @@ static int protect_paddock(struct builder *builder)
 	return 0;
 }
 
+/* HOME may have been changed, by a harness or by sudo, while the account's keys stay readable. */
+static void deny_account_home(struct builder *builder, uid_t uid)
+{
+	const char *home = system_files_find_home(builder->arena, builder->passwd, uid);
+
+	if (home && !(builder->sandbox->home && text_equal(home, builder->sandbox->home)))
+		rules_deny_home(builder->arena, home, &builder->denied_paths);
+}
+
 static int protect_host(struct builder *builder)
 {
 	struct arena *arena = builder->arena;
 	const char *home = builder->sandbox->home;
-	struct rule_set secrets = { ACCESS_DENIED, true };
+	uid_t uid = builder->process->user.uid;
+	struct stat workspace;
 
 	/* Always, since a dotfile may be a link into the workspace. */
 	if (home)
 		rules_protect_home(arena, home, &builder->protected_paths);
+	builder->passwd = system_files_read_passwd(arena);
+	deny_account_home(builder, uid);
+	if (uid == 0 && stat(builder->agent->workspace, &workspace) == 0 && workspace.st_uid != 0)
+		deny_account_home(builder, workspace.st_uid);
+	if (uid == 0)
+		rules_deny_system(arena, &builder->denied_paths);
+	rules_deny_moved(arena, builder->agent->workspace, &builder->denied_paths);
 	rules_add_set(
 		arena, builder->agent,
 		(struct rule_set){ ACCESS_PROTECTED, true, .paths = builder->protected_paths });
-	if (builder->process->user.uid == 0)
-		rules_deny_system(arena, &secrets.paths);
-	rules_add_set(arena, builder->agent, secrets);
+	rules_add_set(arena, builder->agent,
+		      (struct rule_set){ ACCESS_DENIED, true, .paths = builder->denied_paths });
 	return 0;
 }
 
@@ -330,7 +348,7 @@ static int supply_files(struct builder *builder)
 	if (sandbox->home)
 		npmrc_keep_settings(builder->arena, sandbox->home, &sandbox->config);
 	system_files_add_ssh(builder->arena, &sandbox->config);
-	system_files_add_account(builder->arena, &sandbox->config);
+	system_files_add_account(builder->arena, builder->passwd, &sandbox->config);
 	return 0;
 }
 

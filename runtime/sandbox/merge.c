@@ -75,9 +75,9 @@ static int apply_floor(const struct policy *floor, struct policy *merged)
 		merged->readwrite_paths = floor->readwrite_paths;
 		merged->readonly_paths = floor->readonly_paths;
 		merged->read_paths = floor->read_paths;
+		merged->sockets = floor->sockets;
+		merged->devices = floor->devices;
 	}
-	if (floor->disable_tmp_write.value)
-		merged->disable_tmp_write = floor->disable_tmp_write;
 	return 0;
 }
 

@@ -14,7 +14,7 @@
 /* What a linked worktree shares with the main one, and changes in ordinary work. */
 static const char *const shared_names[] = {
 	"objects", "refs",     "logs",	  "packed-refs", "reftable", "worktrees",
-	"lfs",	   "rr-cache", "shallow", "gc.log",	 "gc.pid",
+	"lfs",	   "rr-cache", "shallow", "gc.log",	 "gc.pid",   "info",
 };
 
 static bool read_on_host(struct arena *arena, UNUSED const void *context, const char *path,
@@ -98,6 +98,7 @@ static void protect_outside(struct arena *arena, const struct git_repository *re
 		return;
 	}
 	protect_others(arena, common, NULL, paths);
+	protect_others(arena, path_join(arena, common, "info"), "refs", paths);
 	protect_others(arena, path_parent(arena, git_dir), path_name(git_dir), paths);
 }
 
@@ -172,6 +173,10 @@ struct repository_needs repository_examine(struct arena *arena, const char *work
 
 	if (!top)
 		return needs;
+	for (const char *above = workspace; !text_equal(above, top);) {
+		above = path_parent(arena, above);
+		rules_deny_env_files(arena, above, &needs.denied_paths);
+	}
 	struct git_repository repository = git_repository_at(arena, &files, top);
 	bool is_usual = text_equal(repository.git_dir, path_join(arena, workspace, ".git"));
 	repository.git_dir = location_find(arena, repository.git_dir).path;
@@ -190,6 +195,9 @@ struct repository_needs repository_examine(struct arena *arena, const char *work
 	if (points_back(arena, &files, &repository)) {
 		needs.outside = repository.common_dir;
 		protect_outside(arena, &repository, &needs.protected_paths);
+		if (text_equal(path_name(needs.outside), ".git"))
+			rules_deny_env_files(arena, path_parent(arena, needs.outside),
+					     &needs.denied_paths);
 	} else {
 		needs.notice = arena_printf(arena,
 					    "%s/.git leads to %s, which does not point back, so it "

@@ -10,7 +10,8 @@ struct repository_needs {
 	 */
 	const char *outside;
 	rule_list protected_paths;
-	const char *notice; /* why a pointer was not followed */
+	rule_list denied_paths; /* the project's .env files that lie just outside the workspace */
+	const char *notice;	/* why a pointer was not followed */
 };
 
 /* `env` is the caller's own, since it is the host's git whose hooks and settings count. */

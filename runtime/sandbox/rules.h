@@ -26,6 +26,13 @@ void rules_protect_directory(struct arena *arena, const char *directory, rule_li
 void rules_protect_git(struct arena *arena, const char *git_dir, rule_list *paths);
 void rules_protect_home(struct arena *arena, const char *home, rule_list *paths);
 
+/* The credential stores of one more home, and those that the caller's variables have moved. */
+void rules_deny_home(struct arena *arena, const char *home, rule_list *paths);
+void rules_deny_moved(struct arena *arena, const char *workspace, rule_list *paths);
+
+/* The .env files directly in a directory outside the workspace. */
+void rules_deny_env_files(struct arena *arena, const char *directory, rule_list *paths);
+
 /* The machine's own secrets, which only root could read. */
 void rules_deny_system(struct arena *arena, rule_list *paths);
 

@@ -2,6 +2,7 @@
 
 #include <glob.h>
 #include <pwd.h>
+#include <stdio.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -79,19 +80,38 @@ static bool has_account_daemon(void)
 	return false;
 }
 
-void system_files_add_account(struct arena *arena, struct config *config)
+struct bytes system_files_read_passwd(struct arena *arena)
+{
+	struct bytes text = { arena_strdup(arena, ""), 0 };
+
+	(void)file_read(arena, AT_FDCWD, "/etc/passwd", FILE_SIZE_MAX, &text);
+	return text;
+}
+
+const char *system_files_find_home(struct arena *arena, struct bytes passwd, uid_t uid)
+{
+	FILE *stream = passwd.size ? fmemopen(passwd.data, passwd.size, "r") : NULL;
+	const struct passwd *account;
+
+	if (!stream)
+		return NULL;
+	while ((account = fgetpwent(stream)) && account->pw_uid != uid)
+		;
+	fclose(stream);
+	return account && *account->pw_dir == '/' ? path_clean(arena, account->pw_dir) : NULL;
+}
+
+void system_files_add_account(struct arena *arena, struct bytes passwd, struct config *config)
 {
 	uint32_t uid = config->process->user.uid;
-	struct bytes text;
 
-	if (uid == 0 || file_read(arena, AT_FDCWD, "/etc/passwd", FILE_SIZE_MAX, &text) < 0 ||
-	    strstr(text.data, arena_printf(arena, ":x:%u:", uid)) || !has_account_daemon())
+	if (!passwd.size || system_files_find_home(arena, passwd, uid) || !has_account_daemon())
 		return;
 	const struct passwd *account = getpwuid(uid);
 	if (!account)
 		return;
 	char *all = arena_printf(arena, "%s:x:%u:%u:%s:%s:%s\n%s", account->pw_name, uid,
 				 account->pw_gid, account->pw_gecos, account->pw_dir,
-				 account->pw_shell, text.data);
+				 account->pw_shell, passwd.data);
 	list_push(arena, &config->agent.files, { "/etc/passwd", { all, strlen(all) } });
 }

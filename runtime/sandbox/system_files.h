@@ -9,5 +9,11 @@
  */
 void system_files_add_ssh(struct arena *arena, struct config *config);
 
+/* The text of /etc/passwd, which is empty if there is none. */
+struct bytes system_files_read_passwd(struct arena *arena);
+
+/* The home directory that it gives `uid`, or NULL. */
+const char *system_files_find_home(struct arena *arena, struct bytes passwd, uid_t uid);
+
 /* Adds the caller to /etc/passwd if only a daemon knows the account, since its socket is closed. */
-void system_files_add_account(struct arena *arena, struct config *config);
+void system_files_add_account(struct arena *arena, struct bytes passwd, struct config *config);
