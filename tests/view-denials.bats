@@ -164,3 +164,25 @@ for n in range(1500): os.mknod(f"hot{n}")'
 		cat */1.key 2>&1 | grep -c "Permission denied"'
 	assert_output $'100\nremoved\nkept\n100'
 }
+
+@test "git's files are not writable, whether they were there at the start or the host made them since" {
+	git init -q before
+	start_shell
+	git init -q since
+	inside 'git init -q own'
+	refused EROFS 'write before/.git/config x' 'write before/.git/hooks/pre-commit x'
+	wait_until inside 'test -e since/.git/config'
+	refused EROFS 'write since/.git/config x' 'remove since/.git/config'
+	allowed 'open write own/.git/config'
+}
+
+@test "a view refuses everything once its keeper is dead" {
+	touch a.key a.txt
+	start_shell --deny '*.key'
+	allowed 'read a.txt'
+	keeper=$(keeper_pid)
+	kill -STOP "$SHELL_PID" # or it would end the sandbox
+	kill -KILL "$keeper"
+	wait_until says 'probe read a.txt' ENOTCONN
+	refused ENOTCONN 'read a.key'
+}

@@ -168,3 +168,30 @@ open("file", "w").write("deep"); print(open("file").read())'
 	assert_success
 	assert_output $' M a.txt\na.txt'
 }
+
+@test "a view that is read while the host makes random changes ends up the same as the host" {
+	mkdir tree "$SCRATCH/twin"
+	start_shell
+	inside "$(declare -f describe_tree)"
+	inside 'while [ ! -e stop ]; do (describe_tree tree); done &>/dev/null & true'
+	for seed in 1 2 3 4; do probe twins $seed 1500 tree "$SCRATCH/twin" >/dev/null; done
+	touch stop
+	inside wait
+	wait_until says '(describe_tree tree)' "$(describe_tree tree)"
+}
+
+@test "git makes and clones repositories in a view, and takes the host's edit of a denied file for none" {
+	git config --global user.name Tester
+	git config --global user.email tester@example.com
+	git init -q .
+	mkdir src
+	seq -f src/%g 100 | xargs touch -d yesterday a.key
+	git add -A
+	git commit -qm first
+	echo SECRET >a.key
+	run viewed --deny '*.key' -- sh -ec 'git status --short; git add -A; git init -q new
+		git -C new commit -q --allow-empty -m first; git clone -q new copy; rm -rf new'
+	assert_success
+	assert_output ''
+	assert_equal "$(git -C copy log --format=%s)" first
+}
