@@ -36,17 +36,27 @@ add_project_arguments(
   get_option('optimization') in ['0', 'plain'] ? [] : ['-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=3'],
   language: 'c',
 )
-add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections', language: 'c')
+add_project_link_arguments(
+  '-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections',
+  cc.get_supported_link_arguments('-Wl,-z,pack-relative-relocs'),
+  language: 'c',
+)
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif
 
 includes = include_directories('.', 'runtime')
 
-libcap = dependency('libcap')
-libmount = dependency('mount')
-libseccomp = dependency('libseccomp', version: '>= 2.5')
+# Each shared library adds about 0.1 ms to every command. libmount has no static form, and is loaded
+# on first use.
+embed = get_option('static_libraries')
+libcap = dependency('libcap', static: embed)
+libmount = dependency('mount').partial_dependency(compile_args: true)
+libseccomp = dependency('libseccomp', version: '>= 2.5', static: embed)
 yajl = dependency('yajl')
+if embed and cc.find_library('yajl_s', required: false).found()
+  yajl = cc.find_library('yajl_s')
+endif
 threads = dependency('threads')
 
 # Each folder adds its files and its libraries.

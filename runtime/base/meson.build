@@ -4,6 +4,7 @@ core_sources += files(
   'error.c',
   'fd.c',
   'file.c',
+  'libmount.c',
   'library.c',
   'log.c',
   'map.c',

@@ -1,10 +1,10 @@
 #include "cgroup/layout.h"
 
-#include <libmount.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
 #include "base/error.h"
+#include "base/libmount.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cgroup/cgroup.h"
@@ -61,37 +61,27 @@ static bool has_type(const char *path, long type)
 	return path && statfs(path, &status) == 0 && status.f_type == type;
 }
 
-static void unref_table(struct libmnt_table **table)
-{
-	mnt_unref_table(*table);
-}
-
-static int is_mount_of(struct libmnt_fs *fs, void *controllers)
-{
-	return mnt_fs_match_fstype(fs, "cgroup") && mnt_fs_match_options(fs, controllers);
-}
-
 /* The slow way, for a hierarchy that is mounted elsewhere, or only in part as in a container. */
-static int find_in_mount_table(struct arena *arena, struct libmnt_table **table, const char *path,
+static int find_in_mount_table(struct arena *arena, mount_table *table, const char *path,
 			       struct hierarchy *hierarchy)
 {
-	char *controllers = arena_strdup(arena, hierarchy->controllers);
-	struct libmnt_fs *fs;
+	const char *controllers = hierarchy->controllers;
+	/* A controller belongs to one hierarchy, so its first tells a mount apart. */
+	const char *first = arena_copy(arena, controllers, strcspn(controllers, ","));
 
-	if (!*table)
-		*table = mnt_new_table_from_file("/proc/self/mountinfo");
-	struct libmnt_iter *iterator = *table ? mnt_new_iter(MNT_ITER_BACKWARD) : NULL;
-	if (!iterator)
-		return fail_errno("read /proc/self/mountinfo");
-	bool found = false;
-	while (!found && !mnt_table_find_next_fs(*table, iterator, is_mount_of, controllers, &fs)) {
-		hierarchy->mount = arena_strdup(arena, mnt_fs_get_target(fs));
-		hierarchy->root = arena_strdup(arena, mnt_fs_get_root(fs));
+	if (table->count == 0)
+		TRY(mount_table_read(arena, AT_FDCWD, table));
+	for (size_t i = table->count; i-- > 0;) {
+		const struct mount_row *row = &table->items[i];
+		if (!text_equal(row->type, "cgroup") || !controllers_include(row->options, first))
+			continue;
+		hierarchy->mount = row->target;
+		hierarchy->root = row->root;
 		hierarchy->own = hierarchy_directory(arena, hierarchy, path);
-		found = has_type(hierarchy->own, CGROUP_SUPER_MAGIC);
+		if (has_type(hierarchy->own, CGROUP_SUPER_MAGIC))
+			return true;
 	}
-	mnt_free_iter(iterator);
-	return found;
+	return false;
 }
 
 static const char *usual_name(const char *controllers)
@@ -101,7 +91,7 @@ static const char *usual_name(const char *controllers)
 
 int layout_read(struct arena *arena, struct layout *layout)
 {
-	CLEANUP(unref_table) struct libmnt_table *table = NULL;
+	mount_table table = { 0 };
 	pair_list membership = { 0 };
 
 	*layout = (struct layout){ .unified = has_type(CGROUP_MOUNT, CGROUP2_SUPER_MAGIC) };

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "base/libmount.h"
 #include "base/log.h"
 #include "base/path.h"
 #include "base/places.h"
@@ -220,6 +221,8 @@ static int run_sandbox(const struct invocation *call)
 	if (getenv("PADDOCK_SANDBOX") && prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER)
 		return fail(EPERM, "this is already a paddock sandbox, which cannot start another; "
 				   "to fix: run the command as it is, or start it from outside");
+	if (!options->request.name)
+		libmount_load_ahead();
 	if (options->idle_ms && !options->request.name)
 		return fail(EINVAL, "--idle needs --name");
 	options->request.command = call->operands;

@@ -3,10 +3,15 @@
 #include <linux/capability.h>
 #include <sched.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/vfs.h>
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/libmount.h"
+#include "base/path.h"
 #include "base/rooted.h"
+#include "base/text.h"
 
 /* Bounding counts as well: a setuid program in the container can regain what it holds. */
 static bool may_mount(const struct process_spec *process)
@@ -33,14 +38,83 @@ int derived_ruleset_applies(const struct config *config, const struct process_sp
 			   "boot Linux 5.19 or later, with \"landlock\" in its lsm= list");
 }
 
-/* What has gone, or cannot be reached with the rights of set-up, needs no grant. */
-static int grant_path(const struct ruleset *ruleset, int root_fd, const char *path, unsigned rights)
+static bool is_read_only(int fd)
 {
-	auto_close int fd = rooted_open(root_fd, path, O_PATH);
+	struct statfs filesystem;
+	struct stat status;
+
+	/* A read-only mount does not keep a device from being written. */
+	return fstatfs(fd, &filesystem) == 0 && (filesystem.f_flags & ST_RDONLY) &&
+	       !(fstat(fd, &status) == 0 && (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)));
+}
+
+struct deriver {
+	const struct derivation *derivation;
+	const struct ruleset *ruleset;
+};
+
+enum grant {
+	GRANT_CONNECT,
+	GRANT_WRITE,
+	GRANT_WRITE_AS_MOUNTED
+};
+
+/* What has gone, or cannot be reached with the rights of set-up, needs no grant. */
+static int grant_path(const struct deriver *self, const char *path, enum grant grant)
+{
+	auto_close int fd = rooted_open(self->derivation->root_fd, path, O_PATH);
 
 	if (fd == -ENOENT || fd == -ENOTDIR || fd == -EACCES || fd == -ELOOP)
 		return 0;
-	return ruleset_grant(ruleset, TRY(fd), rights, path);
+	TRY(fd);
+	if (grant == GRANT_WRITE_AS_MOUNTED && is_read_only(fd))
+		return 0;
+	return ruleset_grant(self->ruleset, fd,
+			     grant == GRANT_CONNECT ? LANDLOCK_FS_RESOLVE_UNIX : LANDLOCK_FS_WRITE,
+			     path);
+}
+
+/* "ro" leaves the mounts below a recursive bind as they are. Nobody means that of the host's /sys.
+ */
+static bool may_hold_writable_mounts(const struct config *config, const struct mount_spec *mount)
+{
+	return config->root.readonly && !config->agent.workspace &&
+	       string_list_has(&mount->options, "rbind") &&
+	       string_list_has(&mount->options, "ro") && !text_equal(mount->destination, "/sys");
+}
+
+int derived_ruleset_prepare(const struct config *config)
+{
+	list_each(mount, &config->mounts)
+		if (may_hold_writable_mounts(config, mount))
+			return libmount_load();
+	return 0;
+}
+
+static int grant_writable_mounts(const struct deriver *self)
+{
+	const struct config *config = self->derivation->config;
+	auto_arena struct arena arena = { 0 };
+	mount_table table = { 0 };
+
+	if (!config->root.readonly)
+		return grant_path(self, "/", GRANT_WRITE);
+	TRY(grant_path(self, "/dev", GRANT_WRITE));
+	list_each(device, &config->platform.devices)
+		TRY(grant_path(self, device->path, GRANT_WRITE));
+	list_each(mount, &config->mounts) {
+		if (!text_after(mount->destination, "/dev/"))
+			TRY(grant_path(self, mount->destination, GRANT_WRITE_AS_MOUNTED));
+		if (!may_hold_writable_mounts(config, mount))
+			continue;
+		if (table.count == 0)
+			TRY(mount_table_read(&arena, self->derivation->proc_fd, &table));
+		const char *top = path_clean(&arena, mount->destination);
+		list_each(row, &table)
+			if (!row->read_only && path_below(row->target, top))
+				TRY(grant_path(self, row->target, GRANT_WRITE));
+	}
+	return 0;
 }
 
 /* Lets /dev/stdout and its like reopen a file of the host, for no more than it was opened for. */
@@ -74,9 +148,10 @@ static unsigned scopes_for(const struct config *config)
 	return scopes;
 }
 
-int derived_ruleset_build(const struct derivation *derivation, int root_fd, struct ruleset *ruleset)
+int derived_ruleset_build(const struct derivation *derivation, struct ruleset *ruleset)
 {
 	const struct config *config = derivation->config;
+	const struct deriver self = { derivation, ruleset };
 	/*
 	 * On the host's own tree any path may hold one of its sockets. Those made inside the domain
 	 * need no grant.
@@ -86,11 +161,10 @@ int derived_ruleset_build(const struct derivation *derivation, int root_fd, stru
 	TRY(ruleset_open(LANDLOCK_FS_READ | LANDLOCK_FS_WRITE |
 				 (guards_sockets ? LANDLOCK_FS_RESOLVE_UNIX : 0),
 			 scopes_for(config), ruleset));
-	TRY(ruleset_grant(ruleset, root_fd, LANDLOCK_FS_READ, "/"));
-	list_each(path, derivation->writable)
-		TRY(grant_path(ruleset, root_fd, *path, LANDLOCK_FS_WRITE));
+	TRY(ruleset_grant(ruleset, derivation->root_fd, LANDLOCK_FS_READ, "/"));
+	TRY(grant_writable_mounts(&self));
 	list_each(path, &config->agent.sockets)
-		TRY(grant_path(ruleset, root_fd, *path, LANDLOCK_FS_RESOLVE_UNIX));
+		TRY(grant_path(&self, *path, GRANT_CONNECT));
 	for (int fd = 0; fd < derivation->inherited_fds; fd++)
 		TRY(grant_inherited(ruleset, fd));
 	return 0;

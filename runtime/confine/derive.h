@@ -11,12 +11,14 @@
 /* 1 if the process gets a ruleset, 0 if not, or a failure if it needs one that the host lacks. */
 int derived_ruleset_applies(const struct config *config, const struct process_spec *process);
 
+/* Loads, from the host, what derived_ruleset_build() will need inside the container. */
+int derived_ruleset_prepare(const struct config *config);
+
 struct derivation {
 	const struct config *config;
-	const string_list *writable; /* the places in the container that can be written */
-	int inherited_fds;	     /* those below this number go to the program */
+	int root_fd, proc_fd;
+	int inherited_fds; /* those below this number go to the program */
 };
 
-/* For a process inside the container, with the root at `root_fd`. */
-int derived_ruleset_build(const struct derivation *derivation, int root_fd,
-			  struct ruleset *ruleset);
+/* For a process inside the container. */
+int derived_ruleset_build(const struct derivation *derivation, struct ruleset *ruleset);

@@ -1,8 +1,9 @@
 #include "deny/host_mounts.h"
 
-#include <libmount/libmount.h>
+#include <fcntl.h>
 
 #include "base/error.h"
+#include "base/libmount.h"
 #include "base/text.h"
 
 static const char *const kernel_types[] = {
@@ -75,41 +76,31 @@ static void mount_children(struct site_tree *tree, const row_list *rows, int par
 	}
 }
 
-static struct row row_of(struct arena *arena, struct libmnt_fs *fs)
+static struct row row_of(const struct mount_row *mount)
 {
-	const char *path = arena_strdup(arena, mnt_fs_get_target(fs));
-	const char *type = mnt_fs_get_fstype(fs), *options = mnt_fs_get_vfs_options(fs);
 	struct deny_source source = {
-		.path = path,
-		.host_path = is_among(type, kernel_types) ? NULL : path,
-		.writable = !options || !text_after(options, "ro"),
+		.path = mount->target,
+		.host_path = is_among(mount->type, kernel_types) ? NULL : mount->target,
+		.writable = !mount->read_only,
 		.inherited = true,
-		.keeps_ctime = is_among(type, local_types),
-		.device = mnt_fs_get_devno(fs),
-		.device_path = arena_strdup(arena, mnt_fs_get_root(fs)),
+		.keeps_ctime = is_among(mount->type, local_types),
+		.device = mount->device,
+		.device_path = mount->root,
 	};
-	int id = mnt_fs_get_id(fs), parent_id = mnt_fs_get_parent_id(fs);
 
 	/* The first mount of a namespace is its own parent. */
-	return (struct row){ id, parent_id == id ? -1 : parent_id, strlen(path), source };
-}
-
-static void table_release(struct libmnt_table **table)
-{
-	mnt_unref_table(*table);
+	return (struct row){ mount->id, mount->parent_id == mount->id ? -1 : mount->parent_id,
+			     strlen(mount->target), source };
 }
 
 static int read_rows(struct arena *arena, row_list *rows)
 {
-	CLEANUP(table_release) struct libmnt_table *table = mnt_new_table();
-	struct libmnt_iter *cursor = mnt_new_iter(MNT_ITER_FORWARD);
-	int r = table && cursor ? mnt_table_parse_file(table, "/proc/self/mountinfo") : -ENOMEM;
+	mount_table table = { 0 };
 
-	for (struct libmnt_fs *fs; r >= 0 && mnt_table_next_fs(table, cursor, &fs) == 0;)
-		if (mnt_fs_get_target(fs) && mnt_fs_get_root(fs))
-			list_push(arena, rows, row_of(arena, fs));
-	mnt_free_iter(cursor);
-	return r < 0 ? fail_code(r, "read /proc/self/mountinfo") : 0;
+	TRY(mount_table_read(arena, AT_FDCWD, &table));
+	list_each(mount, &table)
+		list_push(arena, rows, row_of(mount));
+	return 0;
 }
 
 static bool has_row(const row_list *rows, int id)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/libmount.h"
 #include "base/log.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -140,6 +141,13 @@ static int join_namespaces(void *context)
 	return 0;
 }
 
+/* As late as can be: libmount is loading meanwhile. */
+static int plan_mounts(struct creation *self)
+{
+	TRY(libmount_load());
+	return rootfs_plan(self->container.arena, self->config, &self->setup.rootfs.mounts);
+}
+
 static int spawn(struct creation *self)
 {
 	auto_close int cgroup_fd = -1;
@@ -249,6 +257,7 @@ static const struct stage stages[] = {
 	{ NULL,         prepare },
 	{ "cgroups",    plan_cgroups },
 	{ NULL,         claim },
+	{ "mount tree", plan_mounts },
 	{ NULL,         spawn },
 	{ "namespaces", map_users },
 	{ "keeper",     start_keeper }, /* before the child can put anything in the workspace */

@@ -144,7 +144,7 @@ int setup_prepare(struct arena *arena, const struct config *config,
 	TRY(check_preserved(attachment->preserve_fds));
 	if (process)
 		TRY(check_user(config, &process->user));
-	TRY(rootfs_plan(arena, config, &setup->rootfs.mounts));
+	TRY(derived_ruleset_prepare(config));
 	setup->landlocked = TRY(derived_ruleset_applies(config, process));
 	int r = prepare_filters(setup);
 	if (r < 0)

@@ -81,14 +81,10 @@ int step_set_attributes(struct setup *setup)
 
 int step_derive_ruleset(struct setup *setup)
 {
-	string_list writable = { 0 };
+	const struct derivation derivation = { setup->config, setup->rootfs.root_fd, setup->proc_fd,
+					       inherited_count(setup) };
 
-	if (!setup->landlocked)
-		return 0;
-	TRY(rootfs_list_writable(&setup->rootfs, setup->proc_fd, &writable));
-	return derived_ruleset_build(
-		&(struct derivation){ setup->config, &writable, inherited_count(setup) },
-		setup->rootfs.root_fd, &setup->ruleset);
+	return setup->landlocked ? derived_ruleset_build(&derivation, &setup->ruleset) : 0;
 }
 
 int step_close_strays(struct setup *setup)

@@ -1,8 +1,7 @@
 #include "rootfs/options.h"
 
-#include <libmount.h>
-
 #include "base/error.h"
+#include "base/libmount.h"
 #include "base/text.h"
 
 #define PROPAGATION_FLAGS (MS_SHARED | MS_SLAVE | MS_PRIVATE | MS_UNBINDABLE)
@@ -35,8 +34,8 @@ static const struct {
 
 static const struct libmnt_optmap *find_flag(const char *name)
 {
-	for (const struct libmnt_optmap *entry = mnt_get_builtin_optmap(MNT_LINUX_MAP); entry->name;
-	     entry++)
+	for (const struct libmnt_optmap *entry = libmount.mnt_get_builtin_optmap(MNT_LINUX_MAP);
+	     entry->name; entry++)
 		if (text_equal(entry->name, name) && entry->id != MS_MOVE)
 			return entry;
 	return NULL;
@@ -126,8 +125,8 @@ static int parse_item(struct arena *arena, const char *item, struct mount_option
 	size_t name_length, value_length;
 	int r;
 
-	while ((r = mnt_optstr_next_option(&rest, &name, &name_length, &value, &value_length)) ==
-	       0) {
+	while ((r = libmount.mnt_optstr_next_option(&rest, &name, &name_length, &value,
+						    &value_length)) == 0) {
 		const char *key = arena_copy(arena, name, name_length);
 		if (value)
 			list_push(arena, &options->filesystem,
@@ -141,6 +140,7 @@ static int parse_item(struct arena *arena, const char *item, struct mount_option
 int mount_options_parse(struct arena *arena, const struct mount_spec *mount,
 			struct mount_options *options)
 {
+	TRY(libmount_load());
 	*options = (struct mount_options){ .bind = mount_is_bind(mount) };
 	list_each(item, &mount->options)
 		TRY(parse_item(arena, *item, options));
@@ -156,20 +156,22 @@ static int compare_names(const void *a, const void *b)
 	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-string_list mount_option_names(struct arena *arena)
+int mount_option_names(struct arena *arena, string_list *known)
 {
 	string_list names = { 0 };
 
+	TRY(libmount_load());
 	list_push(arena, &names, "defaults");
 	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
 		list_push(arena, &names, switches[i].name);
-	for (const struct libmnt_optmap *flag = mnt_get_builtin_optmap(MNT_LINUX_MAP); flag->name;
-	     flag++) {
+	for (const struct libmnt_optmap *flag = libmount.mnt_get_builtin_optmap(MNT_LINUX_MAP);
+	     flag->name; flag++) {
 		if (find_flag(flag->name))
 			list_push(arena, &names, flag->name);
 		if (find_attribute(flag))
 			list_push(arena, &names, arena_printf(arena, "r%s", flag->name));
 	}
 	qsort(names.items, names.count, sizeof(*names.items), compare_names);
-	return names;
+	*known = names;
+	return 0;
 }

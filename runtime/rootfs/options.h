@@ -17,4 +17,4 @@ int mount_options_parse(struct arena *arena, const struct mount_spec *mount,
 			struct mount_options *options);
 
 /* Every option that paddock itself understands, sorted. */
-string_list mount_option_names(struct arena *arena);
+int mount_option_names(struct arena *arena, string_list *known);

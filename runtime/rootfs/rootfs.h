@@ -53,6 +53,3 @@ int rootfs_seal(struct rootfs *rootfs);
 
 /* Makes the tree the process's root and drops the host's. */
 int rootfs_enter(const struct rootfs *rootfs, bool no_pivot);
-
-/* From inside: the paths at or below which anything can be written. */
-int rootfs_list_writable(const struct rootfs *rootfs, int proc_fd, string_list *paths);

@@ -1,6 +1,5 @@
 #include "sandbox/caches.h"
 
-#include <libmount.h>
 #include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/vfs.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/libmount.h"
 #include "base/path.h"
 #include "base/places.h"
 #include "base/text.h"
@@ -179,16 +179,12 @@ static bool can_hold_layers(int fd)
 
 static int read_mount_points(struct builder *builder)
 {
-	struct libmnt_table *table = mnt_new_table_from_file("/proc/self/mountinfo");
-	struct libmnt_iter *iterator = mnt_new_iter(MNT_ITER_FORWARD);
-	struct libmnt_fs *mount;
+	mount_table table = { 0 };
 
-	while (table && iterator && mnt_table_next_fs(table, iterator, &mount) == 0)
-		list_push(builder->arena, &builder->mount_points,
-			  arena_strdup(builder->arena, mnt_fs_get_target(mount)));
-	mnt_free_iter(iterator);
-	mnt_unref_table(table);
-	return builder->mount_points.count ? 0 : fail(EIO, "read /proc/self/mountinfo");
+	TRY(mount_table_read(builder->arena, AT_FDCWD, &table));
+	list_each(row, &table)
+		list_push(builder->arena, &builder->mount_points, row->target);
+	return 0;
 }
 
 /* Without a place for layers, as with a home that is read-only or remote, caches start empty. */
