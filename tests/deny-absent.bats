@@ -191,3 +191,50 @@ disarms_new_repositories() {
 	inside 'probe read new/.env; probe write new/notes x'
 	assert_output EACCES
 }
+
+@test "what the user makes while a named sandbox is idle is protected where it is" {
+	touch notes
+	OPTIONS=(--name kept)
+	inside true
+	init=$(container_field kept pid)
+	wait_until refute pgrep -P "$init"
+	wait_until grep -q '^State:.S' "/proc/$init/status"
+	# The keeper has heard that it is idle by the time that it masks the second of these.
+	for secret in .env.1 .env.2; do
+		echo SECRET >$secret
+		wait_until grep -q "/$secret " "/proc/$init/mountinfo"
+	done
+	echo mine >.mcp.json
+	git init -q new && git -C new config core.pager less
+	inside 'probe write .mcp.json x; probe write new/.git/config x; echo planted >.envrc'
+	assert_output $'EROFS\nEROFS'
+	assert_equal "$(cat .mcp.json; git -C new config core.pager)" $'mine\nless'
+	refute test -e .envrc
+}
+
+@test "a start that fails midway moves nothing of the user's, and leaves nothing" {
+	make_repository
+	echo mine >.git/hooks/pre-commit
+	use bundle mask
+	before=$(listing)
+	edit_config '.linux.maskedPaths += ["/proc/self/root/x"]'
+	inside true
+	assert_failure
+	assert_contains "$stderr" "denies: "
+	assert_equal "$(cat .git/hooks/pre-commit; listing)" "mine"$'\n'"$before"
+}
+
+@test "hooks that the host replaces just as a command ends are the user's" {
+	make_repository
+	echo mine >.git/hooks/pre-commit
+	begin
+	keeper=$(keeper_of "$SESSION")
+	kill -STOP "$keeper"
+	defer kill -CONT "$keeper"
+	mv .git/hooks "$SCRATCH" && cp -r "$SCRATCH/hooks" .git
+	echo exit >&"$QUESTIONS"
+	wait_until refute pgrep -P "$SESSION" -x paddock --runstates R,S,D
+	kill -CONT "$keeper"
+	wait "$SESSION"
+	assert_equal "$(cat .git/hooks/pre-commit)" mine
+}

@@ -174,7 +174,10 @@ static int apply_all(struct application *work)
 	TRY(view_mount(plan, work->tree.root_fd, work->keeper_fd));
 	list_each(mount, &plan->mounts)
 		TRY(unless_vanished(apply_mount(work, mount)));
-	return vault_finish_pins(&work->tree.vault, &work->top_pin_fd);
+	TRY(vault_finish_pins(&work->tree.vault, &work->top_pin_fd));
+	return work->keeper_fd < 0
+		       ? 0
+		       : channel_send(work->keeper_fd, DENY_MESSAGE_APPLIED, NULL, 0, NULL);
 }
 
 int deny_apply(const struct deny_plan *plan, int root_fd, int keeper_fd)

@@ -16,6 +16,9 @@ enum {
 /* Carries a descriptor from placeholder_hold(). */
 #define DENY_MESSAGE_PLACEHOLDER 2U
 
+/* Every mount is in place. Without this, what lacks one was never the container's to change. */
+#define DENY_MESSAGE_APPLIED 3U
+
 /*
  * The mount tree at `root_fd` is complete and attached, the pivot is still to come, and the host's
  * /proc and /dev are in place. `keeper_fd` is the channel to the keeper, or -1 if there is none.

@@ -32,6 +32,14 @@ struct sighting {
 	bool is_mount, is_read_only;
 };
 
+static void add_planned(struct sentry *sentry, const char *path)
+{
+	struct planned *planned = arena_new(&sentry->arena, struct planned);
+
+	planned->path = path;
+	map_put_text(&sentry->planned, path, planned);
+}
+
 void sentry_prepare(struct sentry *sentry)
 {
 	list_each(mount, &sentry->repairer.tree.plan->mounts) {
@@ -39,9 +47,7 @@ void sentry_prepare(struct sentry *sentry)
 		if (mount->mechanism != DENY_READ_ONLY && mount->mechanism != DENY_MASK &&
 		    (mount->mechanism != DENY_PIN || mount->match_count == 0))
 			continue;
-		struct planned *planned = arena_new(&sentry->arena, struct planned);
-		planned->path = mount->path;
-		map_put_text(&sentry->planned, planned->path, planned);
+		add_planned(sentry, mount->path);
 	}
 }
 
@@ -50,7 +56,8 @@ static int sight(const struct sentry *sentry, const char *path, struct sighting 
 	*seen = (struct sighting){ .path = path };
 	auto_close int fd = TRY(
 		rooted_open_literal(sentry->repairer.tree.root_fd, path + 1, O_PATH | O_NOFOLLOW));
-	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MODE, &seen->status) < 0)
+	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MODE | STATX_NLINK,
+		  &seen->status) < 0)
 		return fail_errno("inspect %s", path);
 	seen->is_mount = seen->status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
 	seen->is_read_only = cover_is_read_only(fd);
@@ -157,6 +164,16 @@ void sentry_check_later(struct sentry *sentry, const char *path)
 	}
 }
 
+/* An earlier command may have left itself a second link, through which a mount would not hold. */
+static int take_out_of_reach(struct sentry *sentry, const struct sighting *seen,
+			     struct bytes replacement)
+{
+	if (!sentry->is_idle || (!S_ISDIR(seen->status.stx_mode) && seen->status.stx_nlink > 1))
+		return move_aside(sentry, seen, replacement);
+	add_planned(sentry, arena_strdup(&sentry->arena, seen->path));
+	return sentry->ended ? 0 : repair_cover(&sentry->repairer, seen->path, ACCESS_PROTECTED);
+}
+
 /* Returns a sentry_advice. A path of no known kind is moved only once it is `due`. */
 static int judge_new(struct sentry *sentry, const struct sighting *seen, bool due)
 {
@@ -172,7 +189,7 @@ static int judge_new(struct sentry *sentry, const struct sighting *seen, bool du
 		suspect(sentry, seen->path);
 		return SENTRY_WATCH_WRITES;
 	case VET_HARMFUL:
-		return move_aside(sentry, seen, vetting.harmless_part);
+		return take_out_of_reach(sentry, seen, vetting.harmless_part);
 	case VET_UNKNOWN_KIND:
 		break;
 	}
@@ -183,19 +200,23 @@ static int judge_new(struct sentry *sentry, const struct sighting *seen, bool du
 	if (aside_is_name(path_name(seen->path)) ||
 	    (S_ISDIR(mode) && is_idle_directory(sentry, seen->path)))
 		return SENTRY_NOTHING;
-	return move_aside(sentry, seen, (struct bytes){ 0 });
+	return take_out_of_reach(sentry, seen, (struct bytes){ 0 });
 }
 
+/* Whether the path, or a directory above it, had a mount that only the host could take off. */
 static bool was_replaced_by_host(struct sentry *sentry, const char *path)
 {
-	struct planned *planned = map_get_text(&sentry->planned, path);
-
-	/* A name that stayed free for long was as free to the container as to the host. */
-	if (!planned ||
-	    (planned->absent_since_ms && clock_ms() - planned->absent_since_ms > REPLACEMENT_MS))
-		return false;
-	planned->absent_since_ms = 0;
-	return true;
+	for (const char *end = path + strlen(path); end > path;
+	     end = memrchr(path, '/', (size_t)(end - path))) {
+		struct planned *planned = map_get(&sentry->planned, path, (size_t)(end - path));
+		/* A name that stayed free for long was as free to the container as to the host. */
+		if (planned && (!planned->absent_since_ms ||
+				clock_ms() - planned->absent_since_ms <= REPLACEMENT_MS)) {
+			planned->absent_since_ms = 0;
+			return true;
+		}
+	}
+	return false;
 }
 
 static void mark_absent(struct planned *planned)

@@ -6,7 +6,7 @@
  *   protected, and new                          move it aside and report, unless it is harmless
  *
  * Nothing tells the keeper who made a new file, except that the container cannot have made one on
- * a read-only mount.
+ * a read-only mount, or while it is idle.
  */
 #pragma once
 
@@ -18,6 +18,7 @@ struct sentry {
 	denial_handler *report;
 	void *context;
 	bool ended;	     /* the container has, so nothing needs a mount any more */
+	bool is_idle;	     /* it runs no command, so whatever is new is the host's */
 	bool overlays_stale; /* the host has changed a directory below an overlay */
 
 	struct arena arena;

@@ -126,6 +126,13 @@ int watcher_settle(struct watcher *watcher)
 	return sentry_conclude(&watcher->sentry);
 }
 
+int watcher_set_idle(struct watcher *watcher, bool is_idle)
+{
+	TRY(watcher_settle(watcher));
+	watcher->sentry.is_idle = is_idle;
+	return 0;
+}
+
 int watcher_sweep(struct watcher *watcher)
 {
 	watcher->sentry.ended = true;

@@ -39,6 +39,9 @@ int watcher_run(struct watcher *watcher, int stop_fd, int call_fd);
 /* Between two commands of one container: acts on every change so far, and puts nothing off. */
 int watcher_settle(struct watcher *watcher);
 
+/* Settles under the old state, then takes on the new. See `struct sentry`. */
+int watcher_set_idle(struct watcher *watcher, bool is_idle);
+
 /* Once the container has ended: takes out of force what it made and should not
  * have. */
 int watcher_sweep(struct watcher *watcher);

@@ -124,3 +124,8 @@ int keeper_settle(const struct keeper *keeper, denial_handler *handle, void *con
 	fd_close(&ends[1]);
 	return keeper_finish(&answerer, handle, context);
 }
+
+int keeper_set_idle(int fd, bool is_idle)
+{
+	return channel_send(fd, is_idle ? KEEPER_MESSAGE_IDLE : KEEPER_MESSAGE_BUSY, NULL, 0, NULL);
+}

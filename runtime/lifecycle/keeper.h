@@ -52,3 +52,10 @@ int keeper_finish(struct keeper *keeper, denial_handler *handle, void *context);
  * before a command, on the host's, and after it, on the command's. Passes on what that moved aside.
  */
 int keeper_settle(const struct keeper *keeper, denial_handler *handle, void *context);
+
+/*
+ * From the init of such a container, on the keeper's `fd`. While nothing else runs there, a new
+ * file can only be the host's, and is protected where it is. No command may start if saying so
+ * fails.
+ */
+int keeper_set_idle(int fd, bool is_idle);

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -45,7 +46,7 @@ struct keeper_process {
 	struct thread proxy;
 	struct proxy *egress;
 	struct watcher watcher;
-	bool is_watching;
+	bool is_applied, is_watching;
 };
 
 static const char *clip(struct arena *arena, const char *text)
@@ -203,6 +204,10 @@ static int take_message(struct keeper_process *keeper, const struct channel_mess
 		list_push(&keeper->arena, &keeper->placeholders, message->fds.items[0]);
 		return 0;
 	}
+	if (message->type == DENY_MESSAGE_APPLIED && !keeper->is_applied) {
+		keeper->is_applied = true;
+		return 0;
+	}
 	if (message->type != EGRESS_MESSAGE_SOCKETS || keeper->proxy.is_running ||
 	    !keeper->plan->config->agent.network.enabled)
 		return fail(EPROTO, "received message %u out of turn", message->type);
@@ -235,19 +240,33 @@ static int settle(struct keeper_process *keeper, int answer_fd)
 	return r;
 }
 
+static int take_call(struct keeper_process *keeper, const struct channel_message *call)
+{
+	if (call->type == KEEPER_MESSAGE_IDLE || call->type == KEEPER_MESSAGE_BUSY)
+		return watcher_set_idle(&keeper->watcher, call->type == KEEPER_MESSAGE_IDLE);
+	if (call->type != KEEPER_MESSAGE_SETTLE || call->fds.count != 1)
+		return fail(EPROTO, "received message %u out of turn", call->type);
+	return settle(keeper, call->fds.items[0]);
+}
+
 static int watch(struct keeper_process *keeper)
 {
 	int call_fd = keeper->runtime.fd;
+	struct channel_message call;
 
+	if (!keeper->is_applied)
+		return 0;
 	watcher_begin(&keeper->watcher, &keeper->tree);
 	keeper->is_watching = true;
 	while (TRY(watcher_run(&keeper->watcher, keeper->job->container_pidfd, call_fd))) {
-		CLEANUP(channel_fds_close) struct channel_fds fds = { 0 };
-		int r = channel_expect(call_fd, KEEPER_MESSAGE_SETTLE, NULL, 0, &fds);
-		if (r == -ECONNRESET)
+		int r = channel_receive(call_fd, &call);
+		if (r == -ECONNRESET) {
 			call_fd = -1;
-		if (r == 0 && fds.count == 1)
-			TRY(settle(keeper, fds.items[0]));
+			continue;
+		}
+		r = r < 0 ? r : take_call(keeper, &call);
+		channel_fds_close(&call.fds);
+		TRY(r);
 	}
 	return 0;
 }
@@ -276,13 +295,24 @@ static void confess(const struct keeper_process *keeper, int result)
 		channel_send_failure(keeper->runtime.fd, result);
 }
 
+static void release_placeholders(struct keeper_process *keeper)
+{
+	struct channel_message unread;
+
+	list_each(fd, &keeper->placeholders)
+		fd_close(fd);
+	/* After a failure, some may still be on their way here. */
+	if (!keeper->is_watching && shutdown(keeper->job->container_fd, SHUT_RD) == 0)
+		while (channel_receive(keeper->job->container_fd, &unread) == 0)
+			channel_fds_close(&unread.fds);
+}
+
 static int tidy_up(struct keeper_process *keeper)
 {
 	/* The sweep goes first: removing a placeholder would make it read that directory again. */
 	int result = keeper->is_watching ? watcher_sweep(&keeper->watcher) : 0;
 
-	list_each(fd, &keeper->placeholders)
-		fd_close(fd);
+	release_placeholders(keeper);
 	placeholders_remove(keeper->plan);
 	if (keeper->job->cgroup)
 		cgroup_sweep(keeper->job->cgroup);

@@ -211,11 +211,11 @@ static int take_leave(struct client *self)
 		if (fds[i] >= 0)
 			outputs.items[outputs.count++] = fds[i];
 	channel_send(self->monitor.channel_fd, MESSAGE_DRAIN, NULL, 0, &outputs);
-	TRY(keeper_settle(&self->keeper, self->observer->on_denial, self->observer->context));
-	while (self->keeper.fd >= 0 && poll(&(struct pollfd){ self->keeper.fd, POLLIN }, 1, 0) > 0)
-		TRY(keeper_read(&self->keeper, self->observer->on_denial, self->observer->context));
 	/* If the sandbox has been ended meanwhile, its keeper sweeps instead. */
 	int r = keeper_settle(&self->keeper, self->observer->on_denial, self->observer->context);
+	while (r == 0 && self->keeper.fd >= 0 &&
+	       poll(&(struct pollfd){ self->keeper.fd, POLLIN }, 1, 0) > 0)
+		TRY(keeper_read(&self->keeper, self->observer->on_denial, self->observer->context));
 	return r == -ECONNRESET ? 0 : r;
 }
 

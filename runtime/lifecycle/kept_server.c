@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "lifecycle/keeper.h"
 #include "lifecycle/monitor.h"
 #include "lifecycle/protocol.h"
 
@@ -104,6 +105,7 @@ struct server {
 	const struct process_spec *first;
 	struct channel_fds keeper;
 	int signal_fd;
+	bool is_idle; /* as the keeper knows it */
 };
 
 /* Reaps what has ended, and tells whether anything else is left. */
@@ -128,8 +130,16 @@ static bool stays_busy(int signal_fd)
 	return is_busy();
 }
 
+static int set_idle(struct server *self, bool is_idle)
+{
+	if (self->keeper.count > 0 && self->is_idle != is_idle)
+		TRY(keeper_set_idle(self->keeper.items[0], is_idle));
+	self->is_idle = is_idle;
+	return 0;
+}
+
 /* Returns whether to go on. */
-static bool admit(const struct server *self)
+static bool admit(struct server *self)
 {
 	auto_close int fd = accept4(self->terms->listener_fd, NULL, NULL, SOCK_CLOEXEC);
 	struct channel_message message;
@@ -144,6 +154,8 @@ static bool admit(const struct server *self)
 		return true;
 	}
 
+	if (set_idle(self, false) < 0)
+		return true;
 	channel_send(fd, MESSAGE_WELCOME, NULL, 0, &self->keeper);
 	pid_t pid = fork();
 	if (pid == 0) {
@@ -192,7 +204,9 @@ int kept_serve(const struct kept_terms *terms, int channel_fd, const struct proc
 					   { self.signal_fd, POLLIN },
 					   { self.keeper.count > 0 ? self.keeper.items[0] : -1,
 					     0 } };
-		int ready = poll(events, ARRAY_SIZE(events), is_busy() ? -1 : idle_ms);
+		bool busy = is_busy();
+		set_idle(&self, !busy);
+		int ready = poll(events, ARRAY_SIZE(events), busy ? -1 : idle_ms);
 		if (ready == 0 || events[2].revents || (events[0].revents && !admit(&self)) ||
 		    (events[1].revents && !hear_signal(self.signal_fd)))
 			return 0;
