@@ -97,8 +97,11 @@ static int supply_file(const struct rootfs *rootfs, int store_fd, const struct s
 	auto_close int fd = openat(store_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
 	if (fd < 0 || fd_write_all(fd, file->content.data, file->content.size) < 0)
 		return fail_errno("write %s", file->path);
-	auto_close int target_fd = TRY(rooted_make(rootfs->root_fd, file->path, S_IFREG));
-	return mount_bind(fd, target_fd, MOUNT_ATTR_RDONLY, file->path);
+	auto_close int target_fd = rooted_make(rootfs->root_fd, file->path, S_IFREG);
+	if (target_fd ==
+	    -EROFS) /* a host may have no such file, and then neither has the sandbox */
+		return 0;
+	return mount_bind(fd, TRY(target_fd), MOUNT_ATTR_RDONLY, file->path);
 }
 
 static int supply_files(const struct rootfs *rootfs)
