@@ -1,0 +1,96 @@
+#!/usr/bin/env bats
+# The systemd driver, for root and through a user's manager. Needs --layout host, under systemd.
+# bats file_tags=both
+
+load ../helpers
+load ../cgroups
+
+UNIT=test-box.scope
+AT_UNIT='.linux.cgroupsPath = "machine-pod.slice:test:box"'
+
+setup() {
+	common_setup
+	is_root && return
+	is_v2 || skip "a user's manager has controllers only on cgroup v2"
+	ln -s "/run/user/$EUID/systemd" "$XDG_RUNTIME_DIR"
+	wait_until systemctl show --property Version
+}
+
+paddock() { command paddock --systemd-cgroup "$@"; }
+systemctl() { if is_root; then command systemctl "$@"; else command systemctl --user "$@"; fi; }
+
+# assert_unit NAME=VALUE...
+assert_unit() {
+	assert_equal "$(systemctl show --property "$(IFS=, && echo "${*%%=*}")" $UNIT | sort)" "$(printf '%s\n' "$@" | sort)"
+}
+
+@test "limits bite in a scope, even after systemd reloads, and delete removes the scope" {
+	start_limited box "$AT_UNIT"
+	assert_contains "$(cgroup_of box pids)" /machine.slice/machine-pod.slice/$UNIT
+	systemctl daemon-reload
+	assert_memory_bites box
+	assert_pids_bite box
+	! is_root || assert_devices_bite box
+	assert_cpu_bites box
+	paddock delete --force box
+	assert_unit LoadState=not-found
+	no_cgroup_named $UNIT
+}
+
+@test "limits, updates and annotations become properties of the unit" {
+	start_limited box "$AT_UNIT"' | .annotations = {"org.systemd.property.TimeoutStopSec": "7",
+		"org.systemd.property.After": "[\"a.service\"]"}'
+	assert_unit TasksMax=8 "$(pick MemoryLimit MemoryMax)=33554432" TimeoutStopUSec=7s Delegate=yes
+	paddock pause box
+	paddock update --pids-limit -1 --cpu-period 90000 --cpu-share 1024 box
+	assert_unit TasksMax=infinity CPUQuotaPerSecUSec=560ms CPUQuotaPeriodUSec=90ms \
+		"$(pick CPUShares=1024 CPUWeight=100)"
+	has_status box paused
+	paddock resume box
+}
+
+@test "a unit that is running is refused, and is not stopped by an earlier owner of its name" {
+	make_bundle sleep 1000
+	edit_config "$AT_UNIT"
+	start_container first
+	run paddock run second
+	assert_output_has "container's cgroup is not empty"
+	paddock kill first KILL
+	wait_until assert_unit LoadState=not-found
+	start_container second
+	paddock delete first
+	paddock exec second true
+}
+
+@test "a malformed path or an unknown property is named" {
+	make_bundle true
+	edit_config '.linux.cgroupsPath = "/a/b"'
+	run paddock run box
+	assert_output_has 'of format "slice:prefix:name"'
+	edit_config 'del(.linux.cgroupsPath) | .annotations = {"org.systemd.property.Bogus": "1"}'
+	run paddock run box
+	assert_output_has Bogus
+	edit_config 'del(.annotations)'
+	paddock run box
+}
+
+@test "a sandbox with limits gets a scope, which goes with it even after SIGKILL" {
+	run command paddock sandbox --memory 32M -- dd if=/dev/zero of=/dev/null bs=64M count=1
+	assert_status 137
+	background "$PADDOCK" sandbox --cpus 1 -- sh -c ': >started; exec sleep 1000'
+	wait_until test -e started
+	refute no_cgroup_named 'paddock-*.scope'
+	kill -KILL $!
+	wait_until no_cgroup_named 'paddock-*.scope'
+}
+
+@test "podman's default cgroup manager gets its limits" {
+	export DBUS_SESSION_BUS_ADDRESS=unix:path=/run/user/$EUID/bus
+	printf '[engine]\nevents_logger="file"\nlock_type="file"\n' >containers.conf
+	run env CONTAINERS_CONF=containers.conf podman --root "$SCRATCH/podman" --runroot "$SCRATCH/run/podman" \
+		--storage-driver vfs --cgroup-manager systemd --runtime "$PADDOCK" run --rm --network none \
+		--log-driver none --cgroupns host --pids-limit 17 --rootfs "$(cp -r "$BUSYBOX_ROOT" root && realpath root)" \
+		sh -c 'cat /proc/self/cgroup; cat $(find /sys/fs/cgroup -name pids.max)'
+	assert_output_matches '/libpod-[0-9a-f]+\.scope'
+	assert_line 17
+}
