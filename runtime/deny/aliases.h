@@ -23,4 +23,4 @@ int aliases_follow(struct aliases *aliases, const finding_list *findings);
 void aliases_find_mounts(struct aliases *aliases);
 
 /* Finds hard links to covered files among the files of the walk. */
-int aliases_find_hard_links(struct aliases *aliases, const struct directory *root);
+int aliases_find_hard_links(struct aliases *aliases, struct walk *walk);

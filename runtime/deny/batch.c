@@ -16,6 +16,9 @@
 #define UNREAD_WEIGHT 100   /* a guess at the files in a directory that was not listed */
 #define READ_ONLY_BUDGET 8U /* an overlay is cheap, so a crowded read-only tree gets few mounts */
 
+/* Every start builds an overlay's masks anew. Past this, that costs more than a view ever would. */
+#define OVERLAY_MASKS_MAX 8192U
+
 /* A subtree within one mount that needs several mounts. Its parts come just before it. */
 struct part {
 	struct directory *directory;
@@ -68,7 +71,8 @@ bool batch_match_needs_mount(const struct directory *directory, const struct mat
 }
 
 /* False if no mechanism can stand for the whole subtree. */
-static bool find_mechanism(const struct batch *batch, struct directory *directory, bool all_denied)
+static bool find_mechanism(const struct batch *batch, struct directory *directory,
+			   const struct tally *tally)
 {
 	const struct site *site = directory->site;
 
@@ -77,12 +81,13 @@ static bool find_mechanism(const struct batch *batch, struct directory *director
 		return false;
 	/* Mounts that a user namespace inherits are locked, and no overlay may look beneath them.
 	 */
-	if (batch_is_read_only(directory) && !(site && site->inherits_below))
+	bool can_overlay = batch_is_read_only(directory) && !(site && site->inherits_below);
+	if (can_overlay && (tally->mounts <= OVERLAY_MASKS_MAX || !batch->terms->has_views))
 		directory->mechanism = DENY_OVERLAY;
 	else
 		directory->mechanism = batch->terms->has_views ? DENY_VIEW : DENY_MASK;
 	return directory->mechanism != DENY_MASK ||
-	       (all_denied && directory != batch->terms->workspace);
+	       (tally->all_denied && directory != batch->terms->workspace);
 }
 
 static struct tally tally_matches(const struct directory *directory)
@@ -138,7 +143,7 @@ static struct tally survey(struct batch *batch, struct directory *directory)
 	if (tally.mounts > 1) {
 		list_push(batch->arena, &batch->parts,
 			  { directory, first, tally.loose, tally.mounts, tally.weight,
-			    find_mechanism(batch, directory, tally.all_denied) });
+			    find_mechanism(batch, directory, &tally) });
 		tally.loose = 0;
 	}
 	return tally;
@@ -250,7 +255,7 @@ struct batch_result batch_choose(struct arena *scratch, struct directory *root,
 		result.views = group_chosen(&batch, 0, count);
 	}
 	if (terms->views_workspace && terms->has_views && workspace &&
-	    find_mechanism(&batch, workspace, false)) {
+	    find_mechanism(&batch, workspace, &(struct tally){ 0 })) {
 		workspace->is_grouped = true;
 		workspace->mechanism = DENY_VIEW;
 		result.views++;

@@ -2,21 +2,13 @@
  * Listings hold every file's inode number, so hard links are found with no call for each file: a
  * bitmap of the covered numbers picks candidates, and only their directories are read again.
  */
-#include <linux/openat2.h>
 #include <sys/param.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "base/path.h"
-#include "base/rooted.h"
 #include "deny/aliases.h"
-
-/* A covered directory that the walk did not enter is looked into only while it is small. */
-#define PEEK_ENTRIES_MAX 256
-#define PEEK_SUBDIRECTORIES_MAX 8
-#define PEEKS_MAX 48 /* directories, in all */
+#include "deny/peek.h"
 
 struct file {
 	uint64_t device;
@@ -29,10 +21,8 @@ struct search {
 	struct aliases *aliases;
 	struct arena *arena;
 	const struct directory *root;
-	LIST(const struct directory *) unread;
-	LIST(struct file) peeked, candidates;
-	finding_list links;
-	size_t covered_count, peeks;
+	struct peek peek;
+	LIST(struct file) candidates;
 	uint8_t *marks; /* two bits for each number: denied, and at least protected */
 	uint32_t mask;
 };
@@ -65,8 +55,7 @@ static inline void each_file(struct search *search, const struct directory *dire
 		each_in_run(search, (struct file){ other.device, 0, match->ruling, directory },
 			    match->first, next, handle, covered);
 	}
-	each_in_run(search, other, next, (size_t)listing->entry_count + listing->omitted_count,
-		    handle, covered);
+	each_in_run(search, other, next, listing_file_count(listing), handle, covered);
 }
 
 static void each_below(struct search *search, const struct directory *directory,
@@ -78,84 +67,17 @@ static void each_below(struct search *search, const struct directory *directory,
 		each_below(search, child, handle, covered);
 }
 
-static void gather(struct search *search, const struct directory *directory)
+static size_t count_covered(const struct directory *directory)
 {
-	if (directory->state == DIRECTORY_READ) {
-		const struct listing *listing = directory->listing;
-		for (uint32_t i = 0; i < directory->match_count; i++)
-			search->covered_count += directory->matches[i].count;
-		if (directory->scope->own.access)
-			search->covered_count += listing->entry_count + listing->omitted_count;
-	} else if (directory->state == DIRECTORY_UNREAD && directory->seen.source->host_path &&
-		   (directory->scope->own.access == ACCESS_DENIED ||
-		    (directory->scope->own.access && directory->seen.source->writable))) {
-		list_push(search->arena, &search->unread, directory);
-	}
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < directory->match_count; i++)
+		count += directory->matches[i].count;
+	if (directory->listing && directory->scope->own.access)
+		count += listing_file_count(directory->listing);
 	directory_each(child, directory)
-		gather(search, child);
-}
-
-struct peek {
-	struct ruling ruling;
-	unsigned entries, subdirectories;
-};
-
-/* Takes over `fd`. False if there is too much. */
-static bool peek_into(struct search *search, struct peek *peek, int fd, const char *path)
-{
-	auto_closedir DIR *dir = fd < 0 ? NULL : fdopendir(fd);
-	struct stat status;
-
-	search->peeks++;
-	if (!dir || fstat(fd, &status) < 0)
-		return true;
-	if (status.st_size > PEEK_ENTRIES_MAX * 128)
-		return false;
-	uint64_t device = stamp_device(major(status.st_dev), minor(status.st_dev));
-	for (struct dirent *entry; (entry = dir_next(dir));) {
-		if (++peek->entries > PEEK_ENTRIES_MAX)
-			return false;
-		if (entry->d_type == DT_LNK && peek->ruling.set->kind == SET_PATHS) {
-			list_push(search->arena, &search->links,
-				  { path_join(search->arena, path, entry->d_name) });
-		} else if (entry->d_type != DT_DIR) {
-			list_push(search->arena, &search->peeked,
-				  { device, (uint32_t)entry->d_ino, peek->ruling });
-		} else if (++peek->subdirectories > PEEK_SUBDIRECTORIES_MAX ||
-			   !peek_into(search, peek,
-				      rooted_openat2(fd, entry->d_name, O_RDONLY | O_DIRECTORY,
-						     RESOLVE_NO_XDEV | RESOLVE_NO_SYMLINKS),
-				      path_join(search->arena, path, entry->d_name))) {
-			return false;
-		}
-	}
-	return true;
-}
-
-static int shallowest_first(const void *left, const void *right)
-{
-	const struct directory *a = *(const struct directory *const *)left;
-	const struct directory *b = *(const struct directory *const *)right;
-
-	return a->depth != b->depth ? a->depth - b->depth : strcmp(a->seen.name, b->seen.name);
-}
-
-static void peek_all(struct search *search)
-{
-	if (search->unread.items)
-		qsort(search->unread.items, search->unread.count, sizeof(void *), shallowest_first);
-	list_each(directory, &search->unread) {
-		struct peek peek = { (*directory)->scope->own };
-		size_t known = search->peeked.count;
-		if (search->peeks >= PEEKS_MAX)
-			break;
-		/* A mount may be stalled, and denied for that reason. */
-		if (directory_is_mount(*directory) && !(*directory)->seen.source->keeps_ctime)
-			continue;
-		if (!peek_into(search, &peek, directory_open(*directory, O_RDONLY),
-			       directory_path(search->arena, *directory, NULL)))
-			search->peeked.count = known;
-	}
+		count += count_covered(child);
+	return count;
 }
 
 static void mark(struct search *search, const struct file *file)
@@ -200,8 +122,12 @@ static void confirm(struct search *search, const struct file *covered)
 static void each_covered(struct search *search, file_handler *handle)
 {
 	each_below(search, search->root, handle, true);
-	list_each(file, &search->peeked)
-		handle(search, file);
+	list_each(peeked, &search->peek.directories) {
+		const struct listing *listing = peeked->listing;
+		for (size_t i = 0; i < listing_file_count(listing); i++)
+			handle(search, &(struct file){ listing->stamp.device, listing->inodes[i],
+						       peeked->ruling });
+	}
 }
 
 static int by_directory(const void *left, const void *right)
@@ -257,15 +183,15 @@ static int cover_candidates(struct search *search)
 	return 0;
 }
 
-int aliases_find_hard_links(struct aliases *aliases, const struct directory *root)
+int aliases_find_hard_links(struct aliases *aliases, struct walk *walk)
 {
-	struct search search = { aliases, aliases->scratch, root };
+	struct search search = { aliases, aliases->scratch, walk->root, peek_into_covered(walk) };
 	size_t slots = 16 * 1024;
 
-	gather(&search, root);
-	peek_all(&search);
-	TRY(aliases_follow(aliases, &search.links));
-	size_t covered = search.covered_count + search.peeked.count;
+	TRY(aliases_follow(aliases, &search.peek.links));
+	size_t covered = count_covered(walk->root);
+	list_each(peeked, &search.peek.directories)
+		covered += listing_file_count(peeked->listing);
 	if (!covered)
 		return 0;
 	while (slots < 16 * covered && slots < UINT32_MAX / 2)
@@ -273,6 +199,6 @@ int aliases_find_hard_links(struct aliases *aliases, const struct directory *roo
 	search.marks = arena_alloc(search.arena, slots / 4);
 	search.mask = (uint32_t)(slots - 1);
 	each_covered(&search, mark);
-	each_below(&search, root, consider, false);
+	each_below(&search, walk->root, consider, false);
 	return search.candidates.count ? cover_candidates(&search) : 0;
 }

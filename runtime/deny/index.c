@@ -13,6 +13,10 @@
 #include "deny/digest.h"
 
 #define TRIES_MAX 256
+/* The work of listing, in entries. */
+#define DIRECTORY_WORK 16
+#define WORK_MIN 600U
+
 #define FILES_MAX 64
 #define BYTES_MAX ((off_t)256 * 1024 * 1024)
 
@@ -24,6 +28,23 @@ struct header {
 	uint64_t magic;
 	uint64_t slot_count; /* a power of two, from 2 */
 };
+
+void index_note(struct arena *arena, struct index_usage *usage, const struct listing *listing,
+		bool is_new)
+{
+	size_t work = DIRECTORY_WORK + listing_file_count(listing);
+
+	list_push(arena, &usage->own, listing);
+	usage->work += work;
+	usage->new_work += is_new ? work : 0;
+}
+
+void index_merge(struct arena *arena, struct index_usage *into, const struct index_usage *from)
+{
+	list_push(arena, &into->merged, from->own);
+	into->work += from->work;
+	into->new_work += from->new_work;
+}
 
 bool index_use(struct index *index, const void *bytes, size_t size)
 {
@@ -151,12 +172,18 @@ static void remove_oldest(struct arena *arena, int directory_fd)
 			unlinkat(directory_fd, file->name, 0);
 }
 
-static int save(const char *directory, uint64_t key, const listing_list *listings)
+static int save(const char *directory, uint64_t key, const struct index_usage *usage)
 {
 	auto_arena struct arena arena = { 0 };
 	auto_close int fd = TRY(dir_open_private(directory));
-	struct bytes bytes = index_format(&arena, listings);
+	listing_list listings = { 0 };
 
+	list_each(listing, &usage->own)
+		list_push(&arena, &listings, *listing);
+	list_each(some, &usage->merged)
+		list_each(listing, some)
+			list_push(&arena, &listings, *listing);
+	struct bytes bytes = index_format(&arena, &listings);
 	if (bytes.size > BYTES_MAX)
 		return fail(EFBIG, "it would take %zu bytes", bytes.size);
 	TRY(file_replace(fd, arena_printf(&arena, "%016" PRIx64, key), bytes.data, bytes.size,
@@ -165,8 +192,9 @@ static int save(const char *directory, uint64_t key, const listing_list *listing
 	return 0;
 }
 
-void index_save(const char *directory, uint64_t key, const listing_list *listings)
+/* To write the whole index for one changed directory would cost more than reading that again. */
+void index_save(const char *directory, uint64_t key, const struct index_usage *usage)
 {
-	if (save(directory, key, listings) < 0)
+	if (usage->new_work >= MAX(WORK_MIN, usage->work / 64) && save(directory, key, usage) < 0)
 		log_debug("the index is not kept: %s", error_message());
 }

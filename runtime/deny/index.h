@@ -17,6 +17,18 @@ struct index {
 
 typedef LIST(const struct listing *) listing_list;
 
+/* The listings that a planning used, and how much of that work the index did not save. */
+struct index_usage {
+	LIST(listing_list) merged;
+	listing_list own;
+	size_t work, new_work;
+};
+
+/* `listing` must not be racy. */
+void index_note(struct arena *arena, struct index_usage *usage, const struct listing *listing,
+		bool is_new);
+void index_merge(struct arena *arena, struct index_usage *into, const struct index_usage *from);
+
 /* Takes `bytes` as an index. False, and empty, if they are not one of this version. */
 bool index_use(struct index *index, const void *bytes, size_t size);
 struct bytes index_format(struct arena *arena, const listing_list *listings);
@@ -28,5 +40,8 @@ const struct listing *index_find(const struct index *index, struct stamp stamp,
 /* Maps the index that `key` names in `directory`, if the caller owns one. It stays mapped. */
 void index_open(struct index *index, const char *directory, uint64_t key);
 
-/* Replaces that index, and removes the oldest others if they have become too many or too large. */
-void index_save(const char *directory, uint64_t key, const listing_list *listings);
+/*
+ * Replaces that index, if that saves enough, and removes the oldest others if they have become too
+ * many or too large.
+ */
+void index_save(const char *directory, uint64_t key, const struct index_usage *usage);

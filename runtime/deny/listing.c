@@ -2,14 +2,31 @@
 
 #include <errno.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "deny/ignore_file.h"
 
 #define BLOCK_SIZE ((size_t)32 * 1024)
 
+struct stamp stamp_of(const struct statx *status)
+{
+	uint64_t ctime_ns = (uint64_t)status->stx_ctime.tv_sec * (uint64_t)NS_PER_SECOND +
+			    status->stx_ctime.tv_nsec;
+
+	return (struct stamp){ (uint64_t)status->stx_dev_major << 32 | status->stx_dev_minor,
+			       status->stx_ino, (int64_t)ctime_ns };
+}
+
+bool stamp_is_racy(struct stamp stamp, int64_t since_ns)
+{
+	/* Some file systems count whole seconds. */
+	return stamp.ctime_ns >=
+	       since_ns - (stamp.ctime_ns % NS_PER_SECOND ? 0 : 2 * NS_PER_SECOND);
+}
+
 size_t listing_size(const struct listing *listing)
 {
-	size_t inodes = (size_t)listing->entry_count + listing->omitted_count;
+	size_t inodes = listing_file_count(listing);
 
 	return (sizeof(*listing) + inodes * sizeof(uint32_t) + listing->names_size + 7) &
 	       ~(size_t)7;

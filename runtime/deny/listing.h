@@ -15,10 +15,13 @@ struct stamp {
 	int64_t ctime_ns;
 };
 
-static inline uint64_t stamp_device(uint32_t major_number, uint32_t minor_number)
-{
-	return (uint64_t)major_number << 32 | minor_number;
-}
+#define STAMP_FIELDS (STATX_TYPE | STATX_MODE | STATX_INO | STATX_CTIME)
+
+struct stamp stamp_of(const struct statx *status);
+
+/* Git's rule: whether a change after `since_ns`, by the coarse clock, could leave the same stamp.
+ */
+bool stamp_is_racy(struct stamp stamp, int64_t since_ns);
 
 struct listing {
 	uint64_t checksum; /* of all that follows; set only in the index */
@@ -66,6 +69,11 @@ static inline bool listing_next(const struct listing *listing, struct listing_en
 static inline const char *listing_name_after(const char *name)
 {
 	return name + strlen(name) + 2;
+}
+
+static inline size_t listing_file_count(const struct listing *listing)
+{
+	return (size_t)listing->entry_count + listing->omitted_count;
 }
 
 /* In bytes: a multiple of 8. */

@@ -18,6 +18,7 @@ core_sources += files(
   'name_tree.c',
   'overlay.c',
   'pattern.c',
+  'peek.c',
   'placeholder.c',
   'plan.c',
   'repair.c',

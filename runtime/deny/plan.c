@@ -20,10 +20,6 @@
 /* Each walk follows one more link that lies behind a link. */
 #define WALKS_MAX 40
 
-/* The work of listing, in entries. */
-#define DIRECTORY_WORK 16
-#define INDEX_WORK_MIN 600
-
 struct planner {
 	struct arena *arena;
 	struct arena scratch;
@@ -182,41 +178,6 @@ static void open_index(struct planner *planner)
 	index_open(&planner->index, directory, planner->index_key);
 }
 
-struct index_tally {
-	listing_list listings;
-	size_t work, new_work;
-};
-
-static void tally_index(struct arena *arena, const struct directory *directory,
-			struct index_tally *tally)
-{
-	const struct listing *listing = directory->listing;
-
-	if (directory->seen.listed && !directory->seen.racy) {
-		size_t work = DIRECTORY_WORK + listing->entry_count + listing->omitted_count;
-		tally->work += work;
-		tally->new_work += directory->is_indexed ? 0 : work;
-		if (arena)
-			list_push(arena, &tally->listings, listing);
-	}
-	directory_each(child, directory)
-		tally_index(arena, child, tally);
-}
-
-/* To write the whole index for one changed directory would cost more than reading that again. */
-static void save_index(struct planner *planner)
-{
-	struct index_tally tally = { 0 };
-
-	if (!planner->index_directory)
-		return;
-	tally_index(NULL, planner->walk.root, &tally);
-	if (tally.new_work < MAX(INDEX_WORK_MIN, tally.work / 64))
-		return;
-	tally_index(&planner->scratch, planner->walk.root, &tally);
-	index_save(planner->index_directory, planner->index_key, &tally.listings);
-}
-
 static int walk_until_settled(struct planner *planner)
 {
 	while (rules_seal(planner->rules)) {
@@ -248,12 +209,13 @@ static int find_matches(struct planner *planner, bool many)
 	rules_seal(rules);
 	open_index(planner);
 	TRY(walk_tree(&planner->walk));
-	save_index(planner);
 	TRY(aliases_follow(&planner->aliases, &planner->walk.findings));
 	aliases_find_mounts(&planner->aliases);
 	TRY(walk_until_settled(planner));
-	TRY(aliases_find_hard_links(&planner->aliases, planner->walk.root));
+	TRY(aliases_find_hard_links(&planner->aliases, &planner->walk));
 	TRY(walk_until_settled(planner));
+	if (planner->index_directory)
+		index_save(planner->index_directory, planner->index_key, &planner->walk.usage);
 	rules_note_lifts(rules, &config->agent);
 	return ignore_files_check_links(rules);
 }
@@ -359,8 +321,9 @@ static int choose_mounts(struct planner *planner)
 	planner->plan->unbatched_budget = result.unbatched + planner->placeholders.count;
 	mount_list_make(planner->arena, root, planner->plan);
 	add_placeholders(planner);
-	if (!terms.has_views) {
-		deny_masked_groups(planner);
+	deny_masked_groups(planner);
+	if (!terms.has_views &&
+	    (terms.views_workspace || planner->plan->mounts.count > BATCH_THRESHOLD)) {
 		rules_notice(
 			rules,
 			"FUSE cannot be used here (/dev/fuse, libfuse3), so denies take %zu mounts",

@@ -3,7 +3,6 @@
 #include <linux/openat2.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/rooted.h"
@@ -86,21 +85,15 @@ static int take_stamp(struct stay *stay)
 	struct statx status;
 
 	if (statx(is_open ? stay->fd : stay->parent_fd, is_open ? "" : stay->name.text,
-		  AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT,
-		  STATX_TYPE | STATX_MODE | STATX_INO | STATX_CTIME, &status) < 0)
+		  AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT, STAMP_FIELDS, &status) < 0)
 		return -errno;
 	if (!S_ISDIR(status.stx_mode))
 		return -ENOTDIR;
-	seen->inode = status.stx_ino;
-	seen->ctime_ns = (int64_t)((uint64_t)status.stx_ctime.tv_sec * (uint64_t)NS_PER_SECOND +
-				   status.stx_ctime.tv_nsec);
-	/* Git's rule: a change in the same tick would leave the same time. Some ticks are seconds.
-	 */
-	int64_t tick = status.stx_ctime.tv_nsec ? 0 : 2 * NS_PER_SECOND;
+	stay->stamp = stamp_of(&status);
+	seen->inode = stay->stamp.inode;
+	seen->ctime_ns = stay->stamp.ctime_ns;
 	seen->racy = !seen->source->keeps_ctime ||
-		     seen->ctime_ns >= stay->visitor->terms->started_ns - tick;
-	stay->stamp = (struct stamp){ stamp_device(status.stx_dev_major, status.stx_dev_minor),
-				      seen->inode, seen->ctime_ns };
+		     stamp_is_racy(stay->stamp, stay->visitor->terms->started_ns);
 	return status.stx_mode;
 }
 
@@ -249,6 +242,9 @@ static int get_listing(struct stay *stay)
 		if (!directory->is_indexed)
 			TRY(list(stay, &error));
 		directory->seen.listed = error == 0;
+		if (directory->seen.listed && !directory->seen.racy)
+			index_note(stay->visitor->lister.arena, &stay->visitor->usage,
+				   directory->listing, !directory->is_indexed);
 	}
 	if (!directory->seen.listed && (!error || (error == -EACCES && !scope->needs_listing)))
 		error = probe(stay);

@@ -26,6 +26,7 @@ struct visitor {
 	const struct visit_terms *terms;
 	struct lister lister; /* its arena is for all that the visitor makes */
 	finding_list findings;
+	struct index_usage usage;
 };
 
 /*

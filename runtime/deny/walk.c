@@ -246,9 +246,12 @@ int walk_tree(struct walk *walk)
 	for (size_t i = 1; i < crew.worker_count; i++)
 		pthread_join(crew.workers[i]->thread, NULL);
 	walk->findings = (finding_list){ 0 };
-	for (size_t i = 0; i < crew.worker_count; i++)
-		list_each(finding, &crew.workers[i]->visitor.findings)
+	for (size_t i = 0; i < crew.worker_count; i++) {
+		const struct visitor *visitor = &crew.workers[i]->visitor;
+		list_each(finding, &visitor->findings)
 			list_push(walk->arena, &walk->findings, *finding);
+		index_merge(walk->arena, &walk->usage, &visitor->usage);
+	}
 	if (crew.shows_progress)
 		dprintf(STDERR_FILENO, "\r\033[K");
 	walk->terms.rules->round++;

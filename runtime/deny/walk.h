@@ -11,7 +11,8 @@ struct walk {
 	struct visit_terms terms;
 	struct arena *arena;
 	struct directory *root;
-	finding_list findings; /* of the last walk */
+	finding_list findings;	  /* of the last walk */
+	struct index_usage usage; /* of all walks */
 };
 
 int walk_tree(struct walk *walk);

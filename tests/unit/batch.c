@@ -102,6 +102,25 @@ TEST(a_crowded_read_only_subtree_gets_one_overlay)
 	assert_plan("src/d0/f0.key:mask src/d1/f0.key:mask venv:overlay");
 }
 
+TEST(a_view_stands_in_for_an_overlay_that_would_take_long_to_build)
+{
+	make("keys/first.key keys/plain");
+	for (int i = 0; i < 8200; i++)
+		assert_int_equal(link("keys/first.key", format("keys/%d.key", i)), 0);
+	deny("*.key");
+	make_read_only();
+	assert_plan("keys:view");
+	const struct deny_mount *view = fixture.plan.mounts.items;
+	assert_true(view->read_only);
+	assert_int_equal(view->unlisted_count, 8201);
+	assert_int_equal(access_of(deny_all_matches(&fixture.arena, view)[8200].path),
+			 ACCESS_DENIED);
+	has_fuse = false;
+	const char *plan = planned();
+	has_fuse = true;
+	assert_string_equal(plan, "keys:overlay");
+}
+
 TEST(a_view_carries_the_mounts_below_it)
 {
 	fill(".", 10, 1, 1);
@@ -157,6 +176,7 @@ int main(void)
 		WORKSPACE_TEST(pins_count_against_the_budget),
 		WORKSPACE_TEST(a_budget_of_zero_shows_the_whole_workspace_through_a_view),
 		WORKSPACE_TEST(a_crowded_read_only_subtree_gets_one_overlay),
+		WORKSPACE_TEST(a_view_stands_in_for_an_overlay_that_would_take_long_to_build),
 		WORKSPACE_TEST(a_view_carries_the_mounts_below_it),
 		WORKSPACE_TEST(without_fuse_a_wholly_denied_directory_gets_one_mask),
 		WORKSPACE_TEST(many_masked_paths_are_batched_and_judged),

@@ -139,7 +139,8 @@ TEST(old_indexes_make_way)
 	glob_t found;
 
 	for (uint64_t key = 0; key < 80; key++)
-		index_save(format("%s/many", fixture.top), key, &(listing_list){ 0 });
+		index_save(format("%s/many", fixture.top), key,
+			   &(struct index_usage){ .new_work = SIZE_MAX });
 	assert_int_equal(glob("../many/*", 0, NULL, &found), 0);
 	assert_int_equal(found.gl_pathc, 64);
 	globfree(&found);

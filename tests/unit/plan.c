@@ -122,6 +122,15 @@ TEST(hard_links_share_a_verdict)
 		    "two:mask");
 }
 
+TEST(a_hard_link_into_a_big_denied_directory_is_found_near_its_top)
+{
+	for (int i = 0; i < 60; i++)
+		make(format("vault/d%d/a/file vault/d%d/b/file vault/d%d/token", i, i, i));
+	assert_int_equal(link("vault/d33/token", "copy"), 0);
+	deny("vault");
+	assert_plan("copy:mask vault:mask");
+}
+
 TEST(a_second_mount_of_the_same_files_is_covered)
 {
 	make("sub/.env sub/anchored sub/plain hidden/inner/x");
@@ -290,6 +299,7 @@ int main(void)
 		WORKSPACE_TEST(a_rule_that_leads_through_a_link_reaches_its_target),
 		WORKSPACE_TEST(a_denied_path_covers_the_files_that_its_links_lead_to),
 		WORKSPACE_TEST(hard_links_share_a_verdict),
+		WORKSPACE_TEST(a_hard_link_into_a_big_denied_directory_is_found_near_its_top),
 		WORKSPACE_TEST(a_second_mount_of_the_same_files_is_covered),
 		WORKSPACE_TEST(the_host_root_shows_the_workspace_too),
 		WORKSPACE_TEST(a_mount_below_the_workspace_is_searched_and_what_it_hides_is_not),
