@@ -323,7 +323,7 @@ static int choose_mounts(struct planner *planner)
 	add_placeholders(planner);
 	deny_masked_groups(planner);
 	if (!terms.has_views &&
-	    (terms.views_workspace || planner->plan->mounts.count > BATCH_THRESHOLD)) {
+	    (terms.views_workspace || planner->plan->mounts.count > MIN(budget, BATCH_THRESHOLD))) {
 		rules_notice(
 			rules,
 			"FUSE cannot be used here (/dev/fuse, libfuse3), so denies take %zu mounts",
