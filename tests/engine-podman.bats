@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # bats file_tags=both
 
+load deny
 load engine
 
 setup_file() {
@@ -169,3 +170,28 @@ require_cgroups() {
 	podman rm --force --time 0 box
 	assert_equal "$(find . | sort)" "$before"
 }
+
+# keeps_its_promises MECHANISM VOLUME_OPTION
+keeps_its_promises() {
+	make_secrets "$1"
+	echo "$ATTEMPTS" >attempts
+	before=$(listing)
+	# Some versions of podman read --annotation as CSV, and some do not.
+	sed "/^\[containers\]/a annotations = ['run.paddock.policy=$POLICY']" "$CONTAINERS_CONF" \
+		>"$SCRATCH/containers.conf"
+	CONTAINERS_CONF=$SCRATCH/containers.conf
+	begin_with podman run --rm -i -v "$PWD:/ws:$2" -w /ws --annotation run.paddock.workspace=/ws \
+		"$IMAGE" sh -c 'while read -r line; do eval "$line" 2>&1; echo .; done'
+	ask '. ./attempts'
+	assert_attempts_failed
+	sed -i s/SECRET/SECRET2/ .env
+	becomes_denied .env
+	ask 'probe write .mcp.json x'
+	finish
+	rm -f .mcp.json.paddock-aside
+	assert_equal "$(listing)" "$before"
+}
+
+@test "masks hold under podman" { keeps_its_promises mask rw; }
+@test "an overlay holds under podman" { keeps_its_promises overlay ro; }
+@test "a view holds under podman" { keeps_its_promises view rw; }
