@@ -13,9 +13,7 @@
 #include "deny/digest.h"
 
 #define TRIES_MAX 256
-/* The work of listing, in entries. */
-#define DIRECTORY_WORK 16
-#define WORK_MIN 600U
+#define WORK_MIN 600U /* less is not worth a file */
 
 #define FILES_MAX 64
 #define BYTES_MAX ((off_t)256 * 1024 * 1024)
@@ -71,25 +69,37 @@ static uint64_t checksum(const struct listing *listing)
 		      MAGIC);
 }
 
-const struct listing *index_find(const struct index *index, struct stamp stamp,
-				 uint64_t fingerprint)
+static const struct listing *listing_at(const struct index *index, size_t offset,
+					struct stamp stamp)
 {
-	const struct listing *found = NULL;
+	if (offset + sizeof(struct listing) > index->size)
+		return NULL;
+	const struct listing *listing = (const void *)(index->bytes + offset);
+	if (memcmp(&listing->stamp, &stamp, sizeof(stamp)) != 0 ||
+	    listing_size(listing) > index->size - offset ||
+	    listing->checksum != checksum(listing) || !listing_is_sound(listing))
+		return NULL;
+	return listing;
+}
+
+const struct listing *index_find(const struct index *index, struct stamp stamp,
+				 uint64_t fingerprint, size_t *cursor)
+{
+	/* Listings lie in the order of the last walk, so the table is seldom needed. */
+	const struct listing *found = listing_at(index, *cursor, stamp);
 	size_t slot = first_slot(stamp, index->slot_count);
 
 	for (size_t tries = 0; tries < MIN(index->slot_count, TRIES_MAX); tries++) {
+		if (found && found->fingerprint == fingerprint)
+			break;
 		size_t offset = (size_t)index->slots[(slot + tries) & (index->slot_count - 1)] * 8;
-		if (!offset || offset + sizeof(struct listing) > index->size)
+		if (!offset)
 			break;
-		const struct listing *listing = (const void *)(index->bytes + offset);
-		if (memcmp(&listing->stamp, &stamp, sizeof(stamp)) != 0 ||
-		    listing_size(listing) > index->size - offset ||
-		    listing->checksum != checksum(listing) || !listing_is_sound(listing))
-			continue;
-		found = listing;
-		if (listing->fingerprint == fingerprint)
-			break;
+		const struct listing *listing = listing_at(index, offset, stamp);
+		found = listing ? listing : found;
 	}
+	if (found)
+		*cursor = (size_t)((const char *)found - index->bytes) + listing_size(found);
 	return found;
 }
 

@@ -17,6 +17,9 @@ struct index {
 
 typedef LIST(const struct listing *) listing_list;
 
+/* The work of listing is counted in entries, and a directory as this many. */
+#define DIRECTORY_WORK ((size_t)16)
+
 /* The listings that a planning used, and how much of that work the index did not save. */
 struct index_usage {
 	LIST(listing_list) merged;
@@ -33,9 +36,10 @@ void index_merge(struct arena *arena, struct index_usage *into, const struct ind
 bool index_use(struct index *index, const void *bytes, size_t size);
 struct bytes index_format(struct arena *arena, const listing_list *listings);
 
-/* An intact listing with this stamp, under `fingerprint` if there is one. NULL if there is none. */
+/* An intact listing with this stamp, under `fingerprint` if there is one. NULL if there is none.
+ * `*cursor` starts as 0, and is kept between one thread's calls. */
 const struct listing *index_find(const struct index *index, struct stamp stamp,
-				 uint64_t fingerprint);
+				 uint64_t fingerprint, size_t *cursor);
 
 /* Maps the index that `key` names in `directory`, if the caller owns one. It stays mapped. */
 void index_open(struct index *index, const char *directory, uint64_t key);

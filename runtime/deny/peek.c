@@ -25,7 +25,7 @@ struct peeker {
 	struct walk *walk;
 	struct lister lister;
 	struct peek found;
-	size_t entries;
+	size_t entries, index_cursor;
 };
 
 static bool is_target(const struct directory *directory)
@@ -63,7 +63,8 @@ static const struct listing *get_listing(struct peeker *peeker, const struct tar
 	struct stamp stamp = stamp_of(&status);
 	bool is_settled =
 		target->source->keeps_ctime && !stamp_is_racy(stamp, walk->terms.started_ns);
-	const struct listing *listing = is_settled ? index_find(walk->terms.index, stamp, 0) : NULL;
+	const struct listing *listing =
+		is_settled ? index_find(walk->terms.index, stamp, 0, &peeker->index_cursor) : NULL;
 	bool is_new = !listing || listing->fingerprint;
 	if (is_new) {
 		auto_close int fd = rooted_openat2(AT_FDCWD, host_path, O_RDONLY | O_DIRECTORY,

@@ -102,14 +102,15 @@ static int recall(struct stay *stay)
 {
 	struct directory *directory = stay->directory;
 	const struct index *index = stay->visitor->terms->index;
+	size_t *cursor = &stay->visitor->index_cursor;
 
 	if (!index->bytes || !directory->seen.source->keeps_ctime ||
 	    (directory_is_mount(directory) && open_self(stay, O_PATH) < 0) || take_stamp(stay) < 0)
 		return 0;
 	const struct listing *listing =
-		index_find(index, stay->stamp, directory->scope->fingerprint);
+		index_find(index, stay->stamp, directory->scope->fingerprint, cursor);
 	if (listing && TRY(read_ignore_files(stay, listing->ignore_kinds)))
-		listing = index_find(index, stay->stamp, directory->scope->fingerprint);
+		listing = index_find(index, stay->stamp, directory->scope->fingerprint, cursor);
 	if (!listing || listing->fingerprint != directory->scope->fingerprint)
 		return 0;
 	directory->listing = listing;

@@ -27,6 +27,7 @@ struct visitor {
 	struct lister lister; /* its arena is for all that the visitor makes */
 	finding_list findings;
 	struct index_usage usage;
+	size_t index_cursor;
 };
 
 /*

@@ -12,8 +12,8 @@
 #include "base/fd.h"
 
 #define THREADS_MAX 8
-#define FRAMES_MAX 24	  /* open directories for each thread */
-#define VISITS_ALONE 512U /* about what pays for starting a thread */
+#define FRAMES_MAX 24	 /* open directories for each thread */
+#define WORK_ALONE 8192U /* as the index counts it: about what pays for starting a thread */
 
 /* Siblings that are yet to be visited. */
 struct frame {
@@ -43,7 +43,7 @@ struct crew {
 	int result;
 	const char *message;
 	int64_t next_progress_ms;
-	bool shows_progress;
+	bool shows_progress, has_threads;
 };
 
 static void share(struct crew *crew, struct directory *first, struct directory *end)
@@ -123,6 +123,7 @@ static void start_threads(struct crew *crew)
 	sigset_t all, before;
 	cpu_set_t processors;
 
+	crew->has_threads = true;
 	if (sched_getaffinity(0, sizeof(processors), &processors) < 0)
 		return;
 	sigfillset(&all);
@@ -162,7 +163,9 @@ static void count_visit(struct worker *worker)
 	unsigned visits = atomic_fetch_add_explicit(&crew->visits, 64, memory_order_relaxed) + 64;
 	if (worker != crew->workers[0])
 		return;
-	if (worker->visits == VISITS_ALONE)
+	/* A directory that the index spares takes about a fifth of the time of one that is read. */
+	size_t done = worker->visits * DIRECTORY_WORK + 4 * worker->visitor.usage.new_work;
+	if (done >= WORK_ALONE && !crew->has_threads)
 		start_threads(crew);
 	show_progress(crew, visits);
 }

@@ -22,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	memcpy(listing, data, size);
 	if (index_use(&index, listing, size))
-		read_all(index_find(&index, (struct stamp){ 0 }, 0));
+		read_all(index_find(&index, (struct stamp){ 0 }, 0, &(size_t){ 0 }));
 	/* The same bytes as one listing, which gets a checksum that no fuzzer would find. */
 	if (listing_size(listing) > size)
 		return 0;
@@ -30,6 +30,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct bytes whole = index_format(&arena, &listings);
 	if (!index_use(&index, whole.data, whole.size))
 		abort();
-	read_all(index_find(&index, listing->stamp, 0));
+	read_all(index_find(&index, listing->stamp, 0, &(size_t){ 0 }));
 	return 0;
 }
