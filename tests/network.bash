@@ -1,7 +1,7 @@
 # A network of the suite's own, with the servers of network/servers.py, its own resolver and its
 # own /etc/hosts. It has no interface but loopback.
 #
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016
 
 setup_file() {
 	local variable namespaces=(--net)
@@ -34,7 +34,6 @@ setup() {
 		enter+=(--user --preserve-credentials)
 		become=(unshare --map-user="$EUID" --map-group="$(id -g)")
 	fi
-	# shellcheck disable=SC2016
 	ON_HOST=(nsenter --target "$NETWORK_PID" "${enter[@]}" unshare --mount sh -ec '
 		for file in hosts resolv.conf nsswitch.conf; do mount --bind "$NETWORK/$file" /etc/$file; done
 		exec "$@"' - "${become[@]}")
@@ -54,4 +53,11 @@ import os, socket
 connect = socket.create_connection
 proxy = lambda: connect(os.environ['http_proxy'][len('http://'):].split(':'))
 $(cat)"
+}
+
+# A bundle that may reach site.test, and tries that and other.test.
+make_filtered_bundle() {
+	make_bundle sh -c 'for host in site other; do wget -qO- -Y off http://$host.test/hello; done'
+	edit_config '.annotations["run.paddock.policy"] = ({networkPolicy: {allow: ["site.test"]}} | tojson)
+		| .linux.namespaces |= map(select(.type != "network")) + [{type: "network"}]'
 }

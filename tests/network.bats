@@ -67,6 +67,13 @@ CURL=(curl -sS --fail-with-body --cacert cert.pem)
 	assert_output_has 'STREAM site.test'
 }
 
+@test "names resolve whichever server is asked" {
+	run sandbox -- busybox nslookup -type=a site.test 192.0.2.53
+	assert_output_has 'Address: 198.18.0.1'
+	run sandbox -- busybox nslookup -type=a site.test 127.0.0.1
+	assert_output_has 'Address: 198.18.0.1'
+}
+
 @test "git clones from an allowed host only" {
 	git init -q source
 	git -C source -c user.name=a -c user.email=a@site.test commit -q --allow-empty -m first
@@ -349,12 +356,6 @@ CURL=(curl -sS --fail-with-body --cacert cert.pem)
 		    print(manager.list(pool.map(abs, [-1, -2])))
 	END
 	assert_output '[1, 2]'
-}
-
-make_filtered_bundle() {
-	make_bundle sh -c 'for host in site other; do wget -qO- -Y off http://$host.test/hello; done'
-	edit_config '.annotations["run.paddock.policy"] = ({networkPolicy: {allow: ["site.test"]}} | tojson)
-		| .linux.namespaces |= map(select(.type != "network")) + [{type: "network"}]'
 }
 
 @test "a container's annotation filters its network" {

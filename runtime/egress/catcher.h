@@ -1,7 +1,7 @@
 /*
  * Takes connections to any IPv4 address and port, with no netfilter, TUN device or listener.
  *
- * netlink_divert_tcp() brings a client's SYN back in through loopback. The kernel cannot refuse it,
+ * netlink_divert() brings a client's SYN back in through loopback. The kernel cannot refuse it,
  * because it will not send from an address that is not its own, and a raw socket sees it. The
  * keeper then either sends the refusal itself, or connects back to the client from the address
  * that was asked for: TCP's simultaneous open joins the two attempts into one connection.

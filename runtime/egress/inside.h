@@ -3,7 +3,7 @@
 
 #include "egress/rules.h"
 
-/* An address of their own, and a port above the ephemeral range, keep these out of servers' way. */
+/* An address of their own, and a port above the ephemeral range, keep the proxy out of the way. */
 #define SERVICE_ADDRESS ADDRESS_IPV4(127, 0, 80, 1)
 #define SERVICE_HOST "127.0.80.1"
 #define PROXY_PORT 61080

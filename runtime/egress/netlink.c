@@ -12,12 +12,14 @@
 
 #define LOOPBACK_INDEX 1
 #define DIVERSION_TABLE 80
+#define CREATE (NLM_F_REQUEST | NLM_F_CREATE | NLM_F_EXCL)
 
 struct attribute {
 	struct rtattr header;
 	union {
 		uint32_t word;
 		uint8_t byte;
+		struct fib_rule_port_range ports;
 	};
 };
 
@@ -42,22 +44,36 @@ static int ask(int protocol, const void *requests, size_t size, struct answer *a
 	return 0;
 }
 
-int netlink_divert_tcp(void)
+struct rule_request {
+	struct nlmsghdr header;
+	struct fib_rule_hdr body;
+	struct attribute protocol, ports;
+};
+
+/* Port 0 is every port. */
+static struct rule_request diversion(uint8_t protocol, uint16_t port)
 {
-	const uint16_t flags = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_EXCL;
+	uint32_t size = port ? sizeof(struct rule_request) : offsetof(struct rule_request, ports);
+
+	return (struct rule_request){
+		{ size, RTM_NEWRULE, CREATE },
+		{ .family = AF_INET, .table = DIVERSION_TABLE, .action = FR_ACT_TO_TBL },
+		{ { RTA_LENGTH(1), FRA_IP_PROTO }, .byte = protocol },
+		{ { RTA_LENGTH(4), FRA_DPORT_RANGE }, .ports = { port, port } },
+	};
+}
+
+int netlink_divert(void)
+{
 	struct {
 		struct {
 			struct nlmsghdr header;
 			struct rtmsg body;
 			struct attribute device, source;
 		} route;
-		struct {
-			struct nlmsghdr header;
-			struct fib_rule_hdr body;
-			struct attribute protocol;
-		} rule;
+		struct rule_request dns, tcp; /* only the last may be short */
 	} requests = {
-		.route.header = { sizeof(requests.route), RTM_NEWROUTE, flags },
+		.route.header = { sizeof(requests.route), RTM_NEWROUTE, CREATE },
 		.route.body = { .rtm_family = AF_INET,
 				.rtm_table = DIVERSION_TABLE,
 				.rtm_protocol = RTPROT_STATIC,
@@ -65,11 +81,8 @@ int netlink_divert_tcp(void)
 				.rtm_type = RTN_UNICAST },
 		.route.device = { { RTA_LENGTH(4), RTA_OIF }, .word = LOOPBACK_INDEX },
 		.route.source = { { RTA_LENGTH(4), RTA_PREFSRC }, .word = htonl(INADDR_LOOPBACK) },
-		.rule.header = { sizeof(requests.rule), RTM_NEWRULE, flags },
-		.rule.body = { .family = AF_INET,
-			       .table = DIVERSION_TABLE,
-			       .action = FR_ACT_TO_TBL },
-		.rule.protocol = { { RTA_LENGTH(1), FRA_IP_PROTO }, .byte = IPPROTO_TCP },
+		.dns = diversion(IPPROTO_UDP, DNS_PORT),
+		.tcp = diversion(IPPROTO_TCP, 0),
 	};
 	struct answer answer;
 
@@ -82,7 +95,6 @@ int netlink_divert_tcp(void)
 
 int netlink_add_addresses(void)
 {
-	const uint16_t flags = NLM_F_REQUEST | NLM_F_CREATE;
 	struct {
 		struct {
 			struct nlmsghdr header;
@@ -96,10 +108,10 @@ int netlink_add_addresses(void)
 			struct address address;
 		} ipv6;
 	} requests = {
-		.ipv4.header = { sizeof(requests.ipv4), RTM_NEWADDR, flags },
+		.ipv4.header = { sizeof(requests.ipv4), RTM_NEWADDR, CREATE },
 		.ipv4.body = { AF_INET, 32, 0, RT_SCOPE_HOST, LOOPBACK_INDEX },
 		.ipv4.address = { { RTA_LENGTH(4), IFA_LOCAL } },
-		.ipv6.header = { sizeof(requests.ipv6), RTM_NEWADDR, flags },
+		.ipv6.header = { sizeof(requests.ipv6), RTM_NEWADDR, CREATE },
 		.ipv6.body = { AF_INET6, ADDRESS_BITS, IFA_F_NODAD, RT_SCOPE_LINK, LOOPBACK_INDEX },
 		.ipv6.attribute = { RTA_LENGTH(sizeof(struct address)), IFA_LOCAL },
 		.ipv6.address = { { 0xfe, 0x80, [15] = 1 } },

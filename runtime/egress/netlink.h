@@ -4,10 +4,10 @@
 #include "egress/address.h"
 
 /*
- * Sends TCP for every foreign IPv4 address to the loopback device, without making those addresses
- * local. Other protocols still find no route, and fail at once.
+ * Sends TCP and DNS for every foreign IPv4 address to the loopback device, without making those
+ * addresses local. Everything else still finds no route, and fails at once.
  */
-int netlink_divert_tcp(void);
+int netlink_divert(void);
 
 /*
  * Gives the loopback device a second address of each family. Without them, getaddrinfo(3) refuses

@@ -37,15 +37,36 @@ int egress_check_isolation(void)
 	return result < 0 ? fail_advise(result, "run the container with --network=none") : 0;
 }
 
-static int open_socket(struct channel_fds *fds, int type, int protocol, uint16_t port)
+static int open_socket(struct channel_fds *fds, int type, int protocol)
 {
 	int fd = socket(AF_INET, type | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol);
 
 	if (fd < 0)
 		return fail_errno("open a socket for the keeper");
-	fds->items[fds->count++] = fd;
-	if (port && socket_serve(fd, type, &SERVICE_ADDRESS, port) < 0)
-		return fail_errno("listen on " SERVICE_HOST ":%u", port);
+	return fds->items[fds->count++] = fd;
+}
+
+static int open_proxy(struct channel_fds *fds)
+{
+	int fd = TRY(open_socket(fds, SOCK_STREAM, 0));
+
+	if (socket_serve(fd, SOCK_STREAM, &SERVICE_ADDRESS, PROXY_PORT) < 0)
+		return fail_errno("listen on " SERVICE_HOST ":%d", PROXY_PORT);
+	return 0;
+}
+
+/*
+ * It answers for every name server. There may be no /etc/resolv.conf to replace, and the kernel
+ * drops the replacement when the host renames a new file over its own.
+ */
+static int open_resolver(struct channel_fds *fds)
+{
+	int fd = TRY(open_socket(fds, SOCK_DGRAM, 0));
+
+	if (socket_set(fd, IPPROTO_IP, IP_TRANSPARENT, 1) < 0 ||
+	    socket_set(fd, IPPROTO_IP, IP_PKTINFO, 1) < 0 ||
+	    socket_serve(fd, SOCK_DGRAM, &ADDRESS_IPV4(0, 0, 0, 0), DNS_PORT) < 0)
+		return fail_errno("listen for lookups");
 	return 0;
 }
 
@@ -58,10 +79,10 @@ int egress_open(const struct config *config, int keeper_fd)
 
 	if (!config_unshares(config, CLONE_NEWNET))
 		TRY(egress_check_isolation());
-	TRY(open_socket(&fds, SOCK_STREAM, 0, PROXY_PORT));
-	TRY(open_socket(&fds, SOCK_DGRAM, 0, DNS_PORT));
-	TRY(open_socket(&fds, SOCK_RAW, IPPROTO_TCP, 0));
-	TRY(netlink_divert_tcp());
+	TRY(open_proxy(&fds));
+	TRY(open_resolver(&fds));
+	TRY(open_socket(&fds, SOCK_RAW, IPPROTO_TCP));
+	TRY(netlink_divert());
 
 	TRY(network_rules_parse(&arena, &config->agent.network, &rules));
 	if (!network_is_off(&rules))

@@ -86,20 +86,34 @@ static int read_policy(struct server *server, const struct config *config)
 	return upstream_from_environment(&proxy->arena, &proxy->upstream);
 }
 
-static void answer_lookups(struct proxy *proxy, int fd)
+static bool answer_lookup(struct proxy *proxy, int fd)
 {
 	uint8_t message[DNS_MESSAGE_MAX];
 	union socket_address client;
+	union {
+		char bytes[CMSG_SPACE(sizeof(struct in_pktinfo))];
+		struct cmsghdr alignment;
+	} control = { 0 };
+	struct iovec part = { message, sizeof(message) };
+	struct msghdr header = { .msg_name = &client,
+				 .msg_namelen = sizeof(client),
+				 .msg_iov = &part,
+				 .msg_iovlen = 1,
+				 .msg_control = &control,
+				 .msg_controllen = sizeof(control) };
+	struct in_pktinfo asked;
 
-	for (int i = 0; i < BURST; i++) {
-		socklen_t length = sizeof(client);
-		ssize_t size = recvfrom(fd, message, sizeof(message), 0, &client.any, &length);
-		if (size < 0)
-			return;
-		size_t answer = dns_answer(&proxy->dns, message, (size_t)size);
-		if (answer > 0)
-			(void)sendto(fd, message, answer, 0, &client.any, length);
-	}
+	ssize_t size = recvmsg(fd, &header, 0);
+	if (size < 0)
+		return false;
+	/* The answer must come from the address that was asked. */
+	memcpy(&asked, control.bytes + CMSG_LEN(0), sizeof(asked));
+	memcpy(control.bytes + CMSG_LEN(0), &(struct in_pktinfo){ .ipi_spec_dst = asked.ipi_addr },
+	       sizeof(asked));
+	part.iov_len = dns_answer(&proxy->dns, message, (size_t)size);
+	if (part.iov_len > 0)
+		(void)sendmsg(fd, &header, 0);
+	return true;
 }
 
 /* The sandbox is the cause only if the same attempt would have found a server on the host. */
@@ -175,8 +189,9 @@ static int run(struct server *server)
 		if (TEMP_FAILURE_RETRY(poll(slots, server->slots.count, -1)) < 0)
 			return fail_errno("wait for connections");
 		stopping = slots[SLOT_STOP].revents;
-		if (slots[SLOT_DNS].revents)
-			answer_lookups(server->proxy, slots[SLOT_DNS].fd);
+		for (int i = 0; slots[SLOT_DNS].revents && i < BURST; i++)
+			if (!answer_lookup(server->proxy, slots[SLOT_DNS].fd))
+				break;
 		if (slots[SLOT_CATCHER].revents)
 			TRY(catch_connections(server));
 		/* What the container sent last may still be waiting to be accepted. */
