@@ -55,7 +55,7 @@ struct supplied_file {
 struct stand_in {
 	const char *path;
 	uint32_t size, mtime;
-	bool executable;
+	bool executable, is_link;
 };
 
 struct agent_policy {

@@ -25,6 +25,8 @@ DAY_OUTPUT=$' M a\na\na'
 	put ../origin/.env secret
 	make_repository ../origin
 	git clone -q ../origin .
+	put a ONE # as long as before, and most likely in the same second
+	assert_equal "$(inside 'git status --short')" ' M a'
 	run inside "$DAY"
 	assert_output "$DAY_OUTPUT"
 }
@@ -38,6 +40,20 @@ DAY_OUTPUT=$' M a\na\na'
 	run inside "$DAY"
 	assert_output "$DAY_OUTPUT"
 	assert_equal "$(git status --short) $(<.env)" ' M .env my own key'
+}
+
+# bats test_tags=user
+@test "tracked links that are denied do not disturb git" {
+	put .env.dev secret
+	put ../shared secret
+	ln -s .env.dev .env
+	ln -s ../shared .env.local
+	touch -hd '1 hour ago' .env .env.local
+	make_repository
+	run inside "$DAY"
+	assert_output "$DAY_OUTPUT"
+	assert_refused read .env .env.local
+	assert_refused write .env .env.local
 }
 
 # bats test_tags=user
@@ -142,6 +158,15 @@ DAY_OUTPUT=$' M a\na\na'
 	git config core.hooksPath .husky/_
 	assert_refused write .husky/_/h .husky/pre-commit
 	assert_allowed write scripts/other
+}
+
+# bats test_tags=user
+@test "a bare repository's config is protected, and a workspace cannot be turned into one" {
+	git init -q --bare ../bare
+	assert_refused write "$SCRATCH"/bare/{config,hooks/update.sample} -- -w ../bare
+	make_repository
+	inside 'mkdir objects refs; cp .git/HEAD .; git config -f config alias.planted status; echo >.git/HEAD'
+	refute git config alias.planted
 }
 
 # bats test_tags=user

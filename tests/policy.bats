@@ -139,6 +139,15 @@ USER_POLICY=.config/paddock/sandbox.json
 	assert_refused read 'données secrètes' -- --policy ../policy.json
 }
 
+@test "a pasted rule with invisible characters denies what it seems to" {
+	put 'my key'
+	put ../other
+	put café
+	assert_refused read 'my key' ../other -- --deny $' my\u00a0key\u200b' --deny-path "$SCRATCH/other "
+	run inside true --deny $'cafe\u0301'
+	assert_output_has 'combining accent'
+}
+
 @test "paths that do not exist, under an unwritable parent, still give a confined start" {
 	put .env
 	put ~/$USER_POLICY '{"denyPaths": ["/usr/absent/x"], "protectPaths": ["/usr/absent/y"],
@@ -149,7 +158,8 @@ USER_POLICY=.config/paddock/sandbox.json
 
 @test "a deny that could match nothing is refused" {
 	# shellcheck disable=SC2088
-	for option in '--deny=~/.ssh' --deny=../x '--deny-path=~/keys/*' '--deny-path=$HOME/x'; do
+	for option in '--deny=~/.ssh' --deny=../x '--deny-path=~/keys/*' '--deny-path=$HOME/x' \
+		'--deny=secrets\key'; do
 		run paddock sandbox "$option" -- true
 		assert_status 125
 		assert_output_has 'to fix: '

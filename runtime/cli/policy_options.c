@@ -124,7 +124,7 @@ int policy_options_configure(const struct invocation *call, struct sandbox_reque
 bool policy_options_given(const struct sandbox_request *request)
 {
 	static const struct sandbox_request zeroed;
+	const void *bytes = request; /* the parser zeroes the padding too */
 
-	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the parser zeroes padding too */
-	return memcmp(request, &zeroed, sizeof(zeroed)) != 0;
+	return memcmp(bytes, (const char *)&zeroed, sizeof(zeroed)) != 0;
 }

@@ -1,5 +1,6 @@
 #include "deny/stand_in.h"
 
+#include <limits.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -24,7 +25,9 @@ static size_t position_of(const struct agent_policy *agent, const char *path)
 
 static struct stat status_of(const struct stand_in *stand_in)
 {
-	return (struct stat){ .st_mode = S_IFREG | (stand_in->executable ? S_IXUSR : 0),
+	mode_t mode = stand_in->is_link ? S_IFLNK : S_IFREG | (stand_in->executable ? S_IXUSR : 0);
+
+	return (struct stat){ .st_mode = mode,
 			      .st_size = stand_in->size,
 			      .st_mtim.tv_sec = stand_in->mtime };
 }
@@ -50,12 +53,27 @@ struct stand_ins stand_ins_below(const struct agent_policy *agent, const char *d
 	return (struct stand_ins){ agent->stand_ins.items + first, end - first };
 }
 
+/* Leads to a directory that does not exist, so nothing can be read or made through it. */
+static int write_link(int dir_fd, const char *name, size_t size, const struct timespec *times)
+{
+	char target[PATH_MAX] = { 0 };
+
+	memset(target, '/', size);
+	target[1] = '?';
+	if ((symlinkat(target, dir_fd, name) < 0 && errno != EEXIST) ||
+	    utimensat(dir_fd, name, times, AT_SYMLINK_NOFOLLOW) < 0)
+		return fail_errno("make a mask");
+	return 0;
+}
+
 int stand_in_write(int dir_fd, const char *name, const struct stat *like)
 {
 	const struct timespec times[] = { like->st_mtim, like->st_mtim };
 
-	auto_close int fd =
-		openat(dir_fd, name, O_WRONLY | O_CREAT | O_CLOEXEC, like->st_mode & S_IXUSR);
+	if (S_ISLNK(like->st_mode) && like->st_size >= 3 && like->st_size < PATH_MAX)
+		return write_link(dir_fd, name, (size_t)like->st_size, times);
+	auto_close int fd = openat(dir_fd, name, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
+				   like->st_mode & S_IXUSR);
 	if (fd < 0 || ftruncate(fd, like->st_size) < 0 || futimens(fd, times) < 0)
 		return fail_errno("make a mask");
 	return 0;

@@ -23,6 +23,7 @@ static const char *const protected_patterns[] = {
 	"**/.git/modules/**/hooks", "**/.git/modules/**/config",
 	"**/.git/**/config.worktree", "**/.git/**/commondir", "**/.git/**/worktrees/*/gitdir",
 	"!**/.git/**/refs/heads/**", "!**/.git/**/refs/remotes/**", "!**/.git/**/refs/tags/**",
+	"/HEAD", "!/HEAD/", /* with it, git may take the workspace itself for a git directory */
 	/* Only at the top: packages and clones bring their own, which nothing opens. */
 	"/.vscode", "/.idea", "/.cursor", "/.claude", "/.codex", "/.gemini", "/.zed",
 	"/.mcp.json", "/*.code-workspace", "/.envrc",

@@ -8,6 +8,7 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "base/rooted.h"
 #include "base/text.h"
 #include "sandbox/location.h"
 
@@ -123,35 +124,46 @@ static uint32_t add_stand_ins(struct arena *arena, const struct tracked_search *
 			denied++;
 		/* The index is the workspace's, so its paths may be anything. */
 		if ((order != 0 && !is_denied_unlisted(search, entry.path)) ||
-		    !S_ISREG(entry.mode) || !text_equal(path_clean(arena, entry.path), entry.path))
+		    !(S_ISREG(entry.mode) || S_ISLNK(entry.mode)) ||
+		    !text_equal(path_clean(arena, entry.path), entry.path))
 			continue;
 		list_push(arena, &agent->stand_ins,
 			  { path_from(arena, search->top, arena_strdup(arena, entry.path)),
-			    entry.size, entry.mtime, entry.mode & S_IXUSR });
+			    entry.size, entry.mtime, entry.mode & S_IXUSR, S_ISLNK(entry.mode) });
 		newest = entry.mtime > newest ? entry.mtime : newest;
 	}
 	return newest;
 }
 
-/* Whether only the index's time makes git look at an edit that kept a file's size and second. */
-static bool hides_an_edit(const struct tracked_search *search, struct index_reader reader,
-			  time_t index_time)
+/*
+ * Git would miss an edit that kept a file's size and second, once the index is newer than that.
+ * Such a file gets the next second. Returns false if that cannot be done.
+ */
+static bool reveal_edit(int top_fd, const struct index_entry *entry)
+{
+	const struct timespec times[] = { { 0, UTIME_OMIT }, { (time_t)entry->mtime + 1, 0 } };
+	auto_close int fd = rooted_open_literal(top_fd, entry->path, O_PATH | O_NOFOLLOW);
+	struct stat file;
+
+	if (fd < 0 || fstat(fd, &file) < 0 || S_ISDIR(file.st_mode) ||
+	    (uint32_t)file.st_size != entry->size || file.st_mtim.tv_sec != entry->mtime)
+		return true;
+	return (file.st_mtim.tv_nsec == entry->mtime_ns && file.st_ctim.tv_sec == entry->ctime &&
+		file.st_ctim.tv_nsec == entry->ctime_ns) ||
+	       utimensat(fd, "", times, AT_EMPTY_PATH) == 0;
+}
+
+static bool reveal_edits(const struct tracked_search *search, struct index_reader reader,
+			 time_t index_time, time_t newest)
 {
 	auto_close int top_fd = open(search->host_top, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct index_entry entry;
-	struct stat file;
 
-	while (index_next(&reader, &entry)) {
-		if (entry.mtime < index_time || S_ISDIR(entry.mode) ||
-		    fstatat(top_fd, entry.path, &file, AT_SYMLINK_NOFOLLOW) < 0 ||
-		    S_ISDIR(file.st_mode) || (uint32_t)file.st_size != entry.size ||
-		    file.st_mtim.tv_sec != entry.mtime)
-			continue;
-		if (file.st_mtim.tv_nsec != entry.mtime_ns || file.st_ctim.tv_sec != entry.ctime ||
-		    file.st_ctim.tv_nsec != entry.ctime_ns)
-			return true;
-	}
-	return top_fd < 0 || reader.left > 0;
+	while (index_next(&reader, &entry))
+		if (entry.mtime >= index_time && entry.mtime <= newest &&
+		    !reveal_edit(top_fd, &entry))
+			return false;
+	return top_fd >= 0 && reader.left == 0;
 }
 
 static void settle(const struct tracked_search *search, const struct index_reader *reader, int fd,
@@ -164,7 +176,7 @@ static void settle(const struct tracked_search *search, const struct index_reade
 	while (clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &until, NULL) == EINTR)
 		;
 	/* If it cannot be done, git only shows the denied file as changed. */
-	if (!hides_an_edit(search, *reader, index_time))
+	if (reveal_edits(search, *reader, index_time, newest))
 		(void)futimens(fd, (struct timespec[]){ { 0, UTIME_OMIT }, { newest + 1, 0 } });
 }
 

@@ -171,6 +171,8 @@ struct repository_needs repository_examine(struct arena *arena, const char *work
 	const char *top = find_top(arena, workspace);
 	struct repository_needs needs = { 0 };
 
+	if (is_own_git_directory(arena, workspace))
+		rules_protect_git(arena, workspace, &needs.protected_paths); /* a bare repository */
 	if (!top)
 		return needs;
 	for (const char *above = workspace; !text_equal(above, top);) {

@@ -1,7 +1,9 @@
 #include "sandbox/rules.h"
 
+#include <ctype.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "sandbox/location.h"
@@ -22,6 +24,59 @@ static int refuse(struct arena *arena, const struct rule *rule, const char *reas
 	return fail(EINVAL, "%s: \"%s\" %s", rule_origin(arena, rule), rule->text, reason);
 }
 
+/* Text from macOS may write "é" as two characters, which no name typed here has. */
+static void warn_of_loose_accent(struct arena *arena, const struct rule *rule, const char *path)
+{
+	for (const unsigned char *at = (const unsigned char *)rule->text; *at; at++) {
+		if (*at != 0xcc && (*at != 0xcd || at[1] >= 0xb0)) /* U+0300 to U+036F */
+			continue;
+		if (access(path, F_OK) < 0)
+			log_warning("%s: \"%s\" has a combining accent, and matches only a name "
+				    "that is spelt so too; to fix: type it again",
+				    rule_origin(arena, rule), rule->text);
+		return;
+	}
+}
+
+/* `text` as it looks: with plain spaces, none at its ends, and no invisible characters. */
+static const char *as_seen(struct arena *arena, const char *text)
+{
+	static const struct pair lookalikes[] = {
+		{ "\u00a0", " " }, { "\u202f", " " }, { "\u3000", " " }, { "\u200b", "" },
+		{ "\u2060", "" },  { "\ufeff", "" },  { "\r", "" },
+	};
+	char *seen = arena_alloc(arena, strlen(text) + 1), *end = seen;
+
+	while (*text) {
+		const struct pair *found = lookalikes;
+		while (found < lookalikes + ARRAY_SIZE(lookalikes) && !text_after(text, found->key))
+			found++;
+		if (found == lookalikes + ARRAY_SIZE(lookalikes)) {
+			*end++ = *text++;
+		} else {
+			end = stpcpy(end, found->value);
+			text += strlen(found->key);
+		}
+	}
+	while (end > seen + 1 && isspace((unsigned char)end[-1]) && end[-2] != '\\')
+		*--end = '\0';
+	return seen + strspn(seen, " \t\n");
+}
+
+/* A pasted rule covers both what it says and what it seems to say. A "!" only the first. */
+static rule_list with_lookalikes(struct arena *arena, const rule_list *written)
+{
+	rule_list rules = { 0 };
+
+	list_each(rule, written) {
+		const char *seen = as_seen(arena, rule->text);
+		list_push(arena, &rules, *rule);
+		if (*seen && *seen != '!' && !text_equal(seen, rule->text))
+			list_push(arena, &rules, { seen, rule->source, rule->line });
+	}
+	return rules;
+}
+
 /* Git would match nothing with "./name" or a full path. A deny must not be lost that way. */
 static int add_pattern(struct arena *arena, struct rule rule, const char *workspace,
 		       rule_list *patterns)
@@ -36,6 +91,12 @@ static int add_pattern(struct arena *arena, struct rule rule, const char *worksp
 		return refuse(arena, &rule,
 			      "is a pattern, and those stay inside the workspace; to fix: give "
 			      "its full path to --deny-path or denyPaths");
+	for (const char *at = pattern; (at = strchr(at, '\\')) && at[1]; at += 2)
+		if (isalnum((unsigned char)at[1]))
+			return refuse(arena, &rule,
+				      "has a backslash, which escapes the next letter; to fix: "
+				      "separate directories with /");
+	warn_of_loose_accent(arena, &rule, path_join(arena, workspace, pattern));
 	const char *anchored = text_after(pattern, ".");
 	if (!anchored || *anchored != '/') {
 		list_push(arena, patterns, rule);
@@ -61,6 +122,7 @@ static int add_path(struct arena *arena, struct rule rule, const char *home, rul
 	if (strchr(rule.text, '*') && access(path, F_OK) < 0)
 		return refuse(arena, &rule,
 			      "is a path, in which * is no wildcard; to fix: name the directory");
+	warn_of_loose_accent(arena, &rule, path);
 	rule.text = path_clean(arena, path);
 	list_push(arena, paths, rule);
 	return 0;
@@ -76,10 +138,12 @@ int rules_from_policy(struct arena *arena, const struct policy *policy, const ch
 
 	for (size_t i = 0; i < ARRAY_SIZE(written); i++) {
 		struct rule_set set = { .access = written[i].access };
+		const rule_list patterns = with_lookalikes(arena, &written[i].patterns);
+		const rule_list paths = with_lookalikes(arena, &written[i].paths);
 
-		list_each(rule, &written[i].patterns)
+		list_each(rule, &patterns)
 			TRY(add_pattern(arena, *rule, agent->workspace, &set.patterns));
-		list_each(rule, &written[i].paths)
+		list_each(rule, &paths)
 			TRY(add_path(arena, *rule, home, &set.paths));
 		rules_add_set(arena, agent, set);
 	}

@@ -124,7 +124,8 @@ TEST(annotated_patterns_are_split_at_commas_and_lines)
 	struct config config;
 
 	assert_succeeds(annotate(&config, "run.paddock.deny", "*.key, a b\r\nc,"));
-	const struct rule_set *set = &config.agent.rule_sets.items[config.agent.rule_sets.count - 1];
+	const struct rule_set *set =
+		&config.agent.rule_sets.items[config.agent.rule_sets.count - 1];
 	assert_string_equal(config.agent.workspace, "/ws");
 	assert_false(set->built_in);
 	assert_int_equal(set->patterns.count, 3);

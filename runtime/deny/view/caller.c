@@ -92,7 +92,8 @@ static void stand_in(const struct server *server, const struct node *node, struc
 	if (agent->stand_ins.count == 0 || path_build(node, NULL, &path) < 0 ||
 	    !stand_in_status(agent, path.text, &indexed))
 		return;
-	shown->st_mode = (shown->st_mode & ~(mode_t)S_IXUSR) | (indexed.st_mode & S_IXUSR);
+	if (S_ISREG(indexed.st_mode))
+		shown->st_mode = (shown->st_mode & ~(mode_t)S_IXUSR) | (indexed.st_mode & S_IXUSR);
 	shown->st_size = indexed.st_size;
 	shown->st_mtim.tv_sec = indexed.st_mtim.tv_sec;
 }
