@@ -235,11 +235,13 @@ load sandbox
 	put ~/.cargo/registry/two
 	put Cargo.toml
 	mkfifo gate
-	background inside 'touch started; read -r _ <gate; echo 1 >>~/.cargo/registry/one; touch ended'
+	background inside 'test ! -e ~/.cargo/git; touch started; read -r _ <gate
+		mkdir -p ~/.cargo/git/first; echo 1 >>~/.cargo/registry/one'
 	wait_until test -e started
-	inside 'echo 2 >>~/.cargo/registry/two'
+	inside 'mkdir -p ~/.cargo/git/second; echo 2 >>~/.cargo/registry/two'
 	echo >gate
-	wait_until test -e ended
+	wait $!
+	assert_equal "$(inside 'ls ~/.cargo/git' | xargs)" 'first second'
 	assert_equal "$(inside 'cat ~/.cargo/registry/*' | xargs)" 'content 1 content 2'
 	assert_refused read ~/.cargo/credentials.toml
 }
@@ -283,6 +285,8 @@ check_sockets() {
 	[ -w /dev/fuse ] || skip "this host has no /dev/fuse to pass"
 	assert_refused write /dev/fuse
 	assert_allowed write /dev/fuse -- --device /dev/fuse
+	paddock spec --sandbox --device /dev/fuse -- probe open write /dev/fuse
+	paddock run box </dev/null
 }
 
 # bats test_tags=both

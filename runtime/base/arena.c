@@ -150,3 +150,14 @@ bool string_list_has(const string_list *list, const char *text)
 			return true;
 	return false;
 }
+
+static int compare_strings(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void string_list_sort(string_list *list)
+{
+	if (list->count)
+		qsort(list->items, list->count, sizeof(*list->items), compare_strings);
+}

@@ -62,3 +62,5 @@ __attribute__((returns_nonnull)) void *list_extend(struct arena *arena, void *li
 	for (__auto_type item = (list)->items; item && item < (list)->items + (list)->count; item++)
 
 bool string_list_has(const string_list *list, const char *text);
+/* In the order of strcmp(). */
+void string_list_sort(string_list *list);

@@ -91,6 +91,16 @@ char *text_printable(struct arena *arena, const char *text)
 	return copy;
 }
 
+char *text_escape(struct arena *arena, const char *text, const char *special)
+{
+	char *copy = arena_array(arena, strlen(text) + 1, 2), *end = copy;
+
+	for (; *text; *end++ = *text++)
+		if (strchr(special, *text))
+			*end++ = '\\';
+	return copy;
+}
+
 const char *text_shell_word(struct arena *arena, const char *text)
 {
 	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"

@@ -31,6 +31,9 @@ size_t text_utf8_length(const char *text);
 /* A copy for a terminal: control characters and malformed UTF-8 become \xNN. */
 char *text_printable(struct arena *arena, const char *text);
 
+/* A copy with a backslash before each character that is in `special`. */
+char *text_escape(struct arena *arena, const char *text, const char *special);
+
 /* `text` as one word of a POSIX shell command. */
 const char *text_shell_word(struct arena *arena, const char *text);
 

@@ -1,4 +1,5 @@
 /* paddock spec: write a config.json to start from. */
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -42,6 +43,24 @@ static int write_new_file(const char *path, struct bytes text)
 	return result;
 }
 
+/* `run` gives root's containers a device cgroup, which a sandbox does without. */
+static void allow_devices(struct arena *arena, struct config *config)
+{
+	struct linux_spec *platform = &config->platform;
+
+	if (!platform->devices.count || platform->uid_mappings.count)
+		return;
+	if (!platform->resources)
+		platform->resources = arena_new(arena, struct resources);
+	list_each(device, &platform->devices)
+		list_push(arena, &platform->resources->devices,
+			  { true,
+			    device->type == S_IFBLK ? "b" : "c",
+			    { device->major, true },
+			    { device->minor, true },
+			    "rw" });
+}
+
 static int configure_sandbox(const struct invocation *call, struct sandbox_request request,
 			     struct config *config)
 {
@@ -59,6 +78,7 @@ static int configure_sandbox(const struct invocation *call, struct sandbox_reque
 							     : "the type insecure_none");
 	TRY(sandbox_hide_sockets(call->arena, &sandbox));
 	*config = sandbox.config;
+	allow_devices(call->arena, config);
 	sandbox_write_annotations(call->arena, config);
 	return 0;
 }

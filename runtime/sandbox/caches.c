@@ -8,15 +8,11 @@
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "base/libmount.h"
 #include "base/path.h"
-#include "base/places.h"
 #include "base/text.h"
+#include "sandbox/cache_layers.h"
 #include "sandbox/location.h"
 
-#define LAYERS_DIRECTORY "layers-1" /* the number is the layout's version */
-#define LAYER_KEPT_SECONDS (30L * 24 * 60 * 60)
-#define SLOTS_MAX 4096
 #define WORD_SEPARATORS " \t\n;&|()<>`'\"=/"
 
 enum ecosystem {
@@ -74,9 +70,7 @@ struct builder {
 	const struct cache_request *request;
 	region_list *wanted;
 	region_list others; /* the arranged regions, without caches */
-	const char *layers; /* NULL until the first overlay, and "" if there can be none */
-	const char *work;   /* the name of this sandbox's work directories */
-	string_list mount_points;
+	struct cache_layers layers;
 };
 
 /* "python3.11" and "pip3" count as their names without a version. */
@@ -138,147 +132,24 @@ static unsigned ecosystems_in_use(struct arena *arena, const struct cache_reques
 	return found;
 }
 
-/* By age, since looking for a layer's workspace could wait on a dead network mount. */
-static void remove_old_layers(int base_fd)
+/* A command could move a mount point that lay in its own layer. */
+static bool holds_writable_region(const region_list *wanted, const char *path)
 {
-	auto_closedir DIR *dir = dir_list(base_fd);
-	struct stat status;
-
-	for (struct dirent *entry; dir && (entry = dir_next(dir));)
-		if (fstatat(base_fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-		    time(NULL) - status.st_mtime > LAYER_KEPT_SECONDS)
-			(void)file_remove_tree(base_fd, entry->d_name);
-}
-
-/* Two overlays cannot share a work directory, so each running sandbox has a numbered slot. */
-static int take_slot(struct builder *builder, int layers_fd)
-{
-	for (unsigned slot = 0; slot < SLOTS_MAX; slot++) {
-		builder->work = arena_printf(builder->arena, "slot-%u", slot);
-		auto_close int fd =
-			openat(layers_fd, builder->work, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
-		if (fd < 0)
-			return fail_errno("open a lock in %s", builder->layers);
-		if (flock(fd, LOCK_EX | LOCK_NB) == 0) {
-			fd_take(&fd); /* held until the process ends */
-			return 0;
-		}
-	}
-	return fail(EBUSY, "more than %d sandboxes use %s", SLOTS_MAX, builder->layers);
-}
-
-static bool can_hold_layers(int fd)
-{
-	struct statfs filesystem;
-
-	return fstatfs(fd, &filesystem) == 0 && filesystem.f_type != OVERLAYFS_SUPER_MAGIC &&
-	       filesystem.f_type != NFS_SUPER_MAGIC && filesystem.f_type != FUSE_SUPER_MAGIC &&
-	       filesystem.f_type != ECRYPTFS_SUPER_MAGIC && filesystem.f_type != V9FS_MAGIC &&
-	       (fgetxattr(fd, "user.paddock", NULL, 0) >= 0 || errno == ENODATA);
-}
-
-static int read_mount_points(struct builder *builder)
-{
-	mount_table table = { 0 };
-
-	TRY(mount_table_read(builder->arena, AT_FDCWD, &table));
-	list_each(row, &table)
-		list_push(builder->arena, &builder->mount_points, row->target);
-	return 0;
-}
-
-/* Without a place for layers, as with a home that is read-only or remote, caches start empty. */
-static int open_layers(struct builder *builder)
-{
-	struct arena *arena = builder->arena;
-	const struct cache_request *request = builder->request;
-	const char *key =
-		request->policy->shared_build_cache.value ? "shared" : request->storage->key;
-	const char *place = place_cache(arena);
-
-	builder->layers = "";
-	if (!place)
-		return 0;
-	const char *base = path_join(arena, location_find(arena, place).path, LAYERS_DIRECTORY);
-	auto_close int base_fd = dir_open_private(base);
-	if (base_fd < 0 || !can_hold_layers(base_fd))
-		return 0;
-	if (mkdirat(base_fd, key, 0700) == 0)
-		remove_old_layers(base_fd);
-	builder->layers = path_join(arena, base, key);
-	auto_close int fd = TRY(dir_open_private(builder->layers));
-	(void)futimens(fd, NULL); /* marks it as in use */
-	TRY(read_mount_points(builder));
-	if (request->request->lifetime == SANDBOX_ONE_OFF)
-		return take_slot(builder, fd);
-	builder->work = request->request->lifetime == SANDBOX_KEPT
-				? arena_printf(arena, "kept-%s", path_name(request->request->name))
-				: "bundle";
-	return 0;
-}
-
-/* An overlay would hide the mounts below it, and a command could move those that come later. */
-static bool holds_a_mount(const struct builder *builder, const char *path)
-{
-	list_each(point, &builder->mount_points)
-		if (path_below(*point, path) && !text_equal(*point, path))
-			return true;
-	list_each(region, builder->wanted)
-		if (path_below(region->path, path) && region->writable)
+	list_each(region, wanted)
+		if (region->writable && path_below(region->path, path))
 			return true;
 	return false;
-}
-
-static const char *layer_option(struct arena *arena, const char *key, const char *path)
-{
-	char *option = arena_alloc(arena, strlen(key) + 2 * strlen(path) + 2);
-	char *end = stpcpy(stpcpy(option, key), "=");
-
-	for (; *path; *end++ = *path++)
-		if (strchr("\\:,", *path))
-			*end++ = '\\';
-	return option;
-}
-
-/*
- * Unless an overlay is volatile, unmounting it syncs the whole file system of its layer. A
- * volatile one leaves a mark that must go before the next mount.
- */
-static int clear_volatile_mark(struct arena *arena, const char *work)
-{
-	const char *inner = path_join(arena, work, "work");
-
-	if (chmod(inner, 0700) < 0)
-		return errno == ENOENT ? 0 : fail_errno("open %s", inner);
-	return file_remove_tree(AT_FDCWD, path_join(arena, inner, "incompat"));
 }
 
 /* Returns 1 if the cache at `path` now has an overlay. */
 static int want_overlay(struct builder *builder, const struct cache *cache, const char *path)
 {
-	struct arena *arena = builder->arena;
-
-	if (!builder->layers)
-		TRY(open_layers(builder));
-	if (!*builder->layers || holds_a_mount(builder, path))
-		return 0;
-
-	const char *upper = path_join(arena, builder->layers, cache->name);
-	const char *work = arena_printf(arena, "%s.%s", upper, builder->work);
 	struct region region = { path, REGION_CACHE, true, .reason = "a private download cache" };
-	if ((mkdir(upper, 0700) < 0 && errno != EEXIST) ||
-	    (mkdir(work, 0700) < 0 && errno != EEXIST))
-		return fail_errno("create directory %s", work);
-	list_push(arena, &region.options, layer_option(arena, "lowerdir", path));
-	list_push(arena, &region.options, layer_option(arena, "upperdir", upper));
-	list_push(arena, &region.options, layer_option(arena, "workdir", work));
-	list_push(arena, &region.options, "userxattr");
-	list_push(arena, &region.options, "index=off"); /* lets sandboxes share the layer */
-	if (builder->request->request->lifetime == SANDBOX_ONE_OFF) {
-		TRY(clear_volatile_mark(arena, work));
-		list_push(arena, &region.options, "volatile");
-	}
-	list_push(arena, builder->wanted, region);
+
+	if (holds_writable_region(builder->wanted, path) ||
+	    !TRY(cache_layers_stack(&builder->layers, cache->name, path, &region.options)))
+		return 0;
+	list_push(builder->arena, builder->wanted, region);
 	return 1;
 }
 
@@ -320,7 +191,15 @@ static int add_cache(struct builder *builder, const struct cache *cache, bool in
 int caches_add(struct arena *arena, const struct cache_request *request, region_list *wanted,
 	       string_list *env)
 {
-	struct builder builder = { arena, request, wanted, tree_arrange(arena, wanted) };
+	const char *key =
+		request->policy->shared_build_cache.value ? "shared" : request->storage->key;
+	struct builder builder = {
+		arena,
+		request,
+		wanted,
+		tree_arrange(arena, wanted),
+		{ arena, request->request, key },
+	};
 	unsigned in_use = ecosystems_in_use(arena, request);
 
 	for (size_t i = 0; i < ARRAY_SIZE(caches); i++)

@@ -55,23 +55,13 @@ static bool read_inside(struct arena *arena, const void *plan, const char *path,
 	return on_host && location_read(arena, on_host, GIT_FILE_SIZE_MAX, text) >= 0;
 }
 
-static const char *escaped(struct arena *arena, const char *text, const char *special)
-{
-	char *copy = arena_array(arena, strlen(text) + 1, 2), *end = copy;
-
-	for (; *text; text++) {
-		if (strchr(special, *text))
-			*end++ = '\\';
-		*end++ = *text;
-		if (*text == '\n' || *text == '\r')
-			end[-1] = '?'; /* no line can hold it, but a wildcard matches it */
-	}
-	return copy;
-}
-
 static const char *as_glob(struct arena *arena, const char *path)
 {
-	return escaped(arena, path, "\\*?[ ");
+	char *glob = text_escape(arena, path, "\\*?[ ");
+
+	for (char *at = glob; (at = strpbrk(at, "\r\n"));)
+		*at = '?'; /* no line can hold it, but a wildcard matches it */
+	return glob;
 }
 
 /* Restates a pattern of the directory `base` for the working tree at `top`, where it can be. */
@@ -248,12 +238,8 @@ static void adapt_repository(struct adapter *adapter, const char *top, string_li
 	supply(adapter, excludes_path, excludes(adapter, &config, top, &denied));
 	list_push(arena, &adapter->settings,
 		  arena_printf(arena, "[includeIf \"gitdir:%s\"]\n\tpath = %s",
-			       escaped(arena, as_glob(arena, repository.git_dir), "\\\""), path));
-}
-
-static int compare_strings(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
+			       text_escape(arena, as_glob(arena, repository.git_dir), "\\\""),
+			       path));
 }
 
 /* A repository shows itself by the protected file that each one has. */
@@ -305,14 +291,13 @@ void git_adapt(struct arena *arena, struct config *config, const struct deny_pla
 	list_each(mount, &plan->mounts)
 		for (size_t i = 0; i < mount->match_count; i++)
 			note_match(&adapter, &mount->matches[i]);
-	if (adapter.denied.count)
-		qsort(adapter.denied.items, adapter.denied.count, sizeof(char *), compare_strings);
+	string_list_sort(&adapter.denied);
 
 	const char *enclosing = enclosing_top(&adapter);
 	if (enclosing)
 		adapt_repository(&adapter, enclosing, denied_below(&adapter, enclosing));
 	list_push(arena, &adapter.tops, agent->workspace); /* for a `git init` to come */
-	qsort(adapter.tops.items, adapter.tops.count, sizeof(char *), compare_strings);
+	string_list_sort(&adapter.tops);
 	list_each(top, &adapter.tops) {
 		if ((enclosing && text_equal(*top, enclosing)) ||
 		    (top > adapter.tops.items && text_equal(top[0], top[-1])))

@@ -11,6 +11,7 @@ configure_file(input: 'profiles.inc.in', output: 'profiles.inc',
 
 core_sources += files(
   'annotations.c',
+  'cache_layers.c',
   'caches.c',
   'defaults.c',
   'environment.c',

@@ -9,11 +9,6 @@
 #define TABLE_SIZE_MAX ((size_t)256 << 20)
 #define COLUMNS_BEFORE_PATH 7
 
-static int compare_strings(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 string_list sockets_parse(struct arena *arena, const char *table)
 {
 	const string_list lines = text_split(arena, table, "\n");
@@ -28,8 +23,7 @@ string_list sockets_parse(struct arena *arena, const char *table)
 		if (*rest == '/')
 			list_push(arena, &all, rest);
 	}
-	if (all.count) /* every accepted connection repeats its listener's path */
-		qsort(all.items, all.count, sizeof(*all.items), compare_strings);
+	string_list_sort(&all); /* every accepted connection repeats its listener's path */
 	list_each(path, &all)
 		if (path == all.items || !text_equal(path[0], path[-1]))
 			list_push(arena, &distinct, *path);
