@@ -54,12 +54,27 @@ setup() {
 	no_cgroup_named shared
 }
 
+@test "a cgroup that something else made is used, emptied and left for the next container" {
+	local directory
+	directory=/sys/fs/cgroup/$(pick pids .)/borrowed
+	mkdir -p "$directory/child"
+	defer rmdir "$directory/child" "$directory"
+	edit_config '.linux.cgroupsPath = "/borrowed" | del(.linux.namespaces[] | select(.type == "pid"))'
+	set_script 'sleep 1000 >/dev/null 2>&1 & cat /proc/self/cgroup'
+	assert_contains "$(paddock run box)" :/borrowed
+	assert_equal "$(<"$directory/cgroup.procs")" ""
+	assert_equal "$(cgroups_named borrowed | wc -l)" 1
+	test -d "$directory/child"
+}
+
 @test "a stopped container has no hold on the next one at its path" {
-	edit_config '.linux.cgroupsPath = "/shared"'
+	edit_config '.linux.cgroupsPath = "/shared" | .linux.resources.pids.limit = 5'
 	start_container first
 	paddock kill first KILL
 	wait_until has_status first stopped
+	edit_config 'del(.linux.resources.pids)'
 	start_container second
+	assert_setting second pids.max max
 	assert_equal "$(paddock ps -f json first)" "[]"
 	paddock kill --all first KILL || :
 	paddock delete --force first

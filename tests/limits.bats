@@ -17,14 +17,14 @@ setup() {
 	assert_cpu_bites box
 }
 
-@test "the eBPF filter denies by default, and follows the rules in order" {
+@test "the eBPF filter denies by default, follows the rules in order, and ends with its container" {
 	make_bundle sh -c 'for node in kmsg fuse; do true >/dev/$node && echo $node; done 2>/dev/null; :'
 	edit_config '.linux.devices = [{path: "/dev/kmsg", type: "c", major: 1, minor: 11},
-		{path: "/dev/fuse", type: "c", major: 10, minor: 229}]'
+		{path: "/dev/fuse", type: "c", major: 10, minor: 229}] | .linux.cgroupsPath = "/reused"'
 	opened() {
 		edit_config ".linux.resources.devices = [$1]"
 		unshare --mount sh -c 'umount -Rl /sys/fs/cgroup && mount -t cgroup2 - /sys/fs/cgroup &&
-			paddock run box' | xargs
+			mkdir -p /sys/fs/cgroup/reused && paddock run box' | xargs
 	}
 	local kmsg='type: "c", major: 1, minor: 11' all='{allow: true, access: "rwm"}'
 	assert_equal "$(opened '')" ""
@@ -54,6 +54,14 @@ setup() {
 	done
 }
 
+@test "a memory limit too low to start in is blamed" {
+	make_bundle echo ran
+	set_resources '{memory: {limit: 4096, swap: 4096}}'
+	run paddock run box
+	assert_failure
+	assert_output_matches "memory limit too low|cannot allocate memory"
+}
+
 @test "update changes what it is given, in either direction, and keeps the rest" {
 	start_limited box
 	local memory swap
@@ -65,12 +73,16 @@ setup() {
 	assert_setting box pids.max 8
 
 	paddock update box -r - <<<'{"memory": {"limit": 20971520, "swap": 31457280},
-		"cpu": {"shares": 512, "cpus": "0"}, "pids": {"limit": -1}, "devices": [{"allow": true, "access": "rwm"}]}'
+		"cpu": {"shares": 512}, "pids": {"limit": -1}, "devices": [{"allow": true, "access": "rwm"}]}'
 	assert_setting box "$memory" $((20 << 20))
 	assert_setting box "$(pick cpu.shares cpu.weight)" "$(pick 512 59)"
-	assert_setting box cpuset.cpus 0
 	assert_setting box pids.max max
 	assert_devices_bite box
+
+	# systemd enables this controller only when a unit needs it.
+	[ -e "$(cgroup_of box cpuset)/cpuset.cpus" ] || return 0
+	paddock update --cpuset-cpus 0 box
+	assert_equal "$(paddock exec box nproc)" 1
 }
 
 @test "update names what is wrong with a request" {

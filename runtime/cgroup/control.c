@@ -13,6 +13,8 @@
 /* A container that owns its cgroup can rewrite the second, so root uses the first. */
 #define ROOT_MARK "trusted.paddock"
 #define USER_MARK "user.paddock"
+#define MARK_SIZE 64
+#define BORROWED "borrowed by "
 
 int control_read(struct arena *arena, const char *directory, const char *file, const char **text)
 {
@@ -98,22 +100,50 @@ int control_list_members(struct arena *arena, const char *directory, pid_list *p
 	return 0;
 }
 
-int control_set_mark(const char *directory, const char *mark)
+int control_set_mark(struct arena *arena, const char *directory, const char *owner, bool borrowed)
 {
-	if (setxattr(directory, ROOT_MARK, mark, strlen(mark), 0) == 0 ||
-	    (errno == EPERM && setxattr(directory, USER_MARK, mark, strlen(mark), 0) == 0))
+	const char *text = arena_printf(arena, "%s%s", borrowed ? BORROWED : "", owner);
+
+	if (setxattr(directory, ROOT_MARK, text, strlen(text), 0) == 0 ||
+	    (errno == EPERM && setxattr(directory, USER_MARK, text, strlen(text), 0) == 0))
 		return 0;
 	return fail_errno("claim %s", directory);
 }
 
-bool control_has_mark(const char *directory, const char *mark)
+struct mark control_read_mark(const char *directory, const char *owner)
 {
-	char found[64] = { 0 };
+	char text[MARK_SIZE] = { 0 };
 
-	if (getxattr(directory, ROOT_MARK, found, sizeof(found) - 1) < 0 &&
-	    getxattr(directory, USER_MARK, found, sizeof(found) - 1) < 0)
-		return false;
-	return mark && text_equal(found, mark);
+	if (getxattr(directory, ROOT_MARK, text, sizeof(text) - 1) < 0 &&
+	    getxattr(directory, USER_MARK, text, sizeof(text) - 1) < 0)
+		return (struct mark){ 0 };
+	const char *borrower = text_after(text, BORROWED);
+	return (struct mark){ true, owner && text_equal(borrower ? borrower : text, owner),
+			      borrower != NULL };
+}
+
+void control_remove_mark(const char *directory)
+{
+	if (removexattr(directory, ROOT_MARK) < 0)
+		removexattr(directory, USER_MARK);
+}
+
+int control_remove(const char *directory)
+{
+	if (rmdir(directory) == 0 || errno == ENOENT || errno == ENODEV)
+		return true;
+	return errno == EBUSY ? false : fail_errno("remove cgroup %s", directory);
+}
+
+int control_remove_tree(struct arena *arena, const char *directory)
+{
+	string_list tree = { 0 };
+	int gone = true;
+
+	TRY(control_list_tree(arena, directory, &tree));
+	for (size_t i = tree.count; i-- > 0;)
+		gone = TRY(control_remove(tree.items[i]));
+	return gone;
 }
 
 bool control_wait(uint64_t *waited_us)

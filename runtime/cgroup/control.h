@@ -28,8 +28,19 @@ int control_list_members(struct arena *arena, const char *directory, pid_list *p
  * A path may pass to another container once its first user has stopped, and a record may name a
  * directory that was never claimed. The mark says whose processes a cgroup holds now.
  */
-int control_set_mark(const char *directory, const char *mark);
-bool control_has_mark(const char *directory, const char *mark);
+struct mark {
+	bool present;
+	bool matches;  /* the owner that was asked about */
+	bool borrowed; /* paddock did not make the cgroup, and is not to remove it */
+};
+
+int control_set_mark(struct arena *arena, const char *directory, const char *owner, bool borrowed);
+struct mark control_read_mark(const char *directory, const char *owner);
+void control_remove_mark(const char *directory);
+
+/* Returns whether the cgroup has gone, which it has not if it holds a process or a child. */
+int control_remove(const char *directory);
+int control_remove_tree(struct arena *arena, const char *directory);
 
 /* Sleeps a little longer on each call. False once ten seconds have been slept away. */
 bool control_wait(uint64_t *waited_us);

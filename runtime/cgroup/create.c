@@ -104,15 +104,17 @@ static int inherit_cpuset(struct arena *arena, const char *directory, const char
 	return control_write(arena, directory, file, value);
 }
 
-static int prepare_cpuset(struct arena *arena, const char *directory)
+static int prepare_cpuset(const struct cgroup *cgroup, const char *directory)
 {
 	static const char *const files[] = { "cpuset.cpus", "cpuset.mems" };
+	bool borrowed = control_read_mark(directory, NULL).borrowed;
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		const char *value;
-		TRY(control_read(arena, directory, files[i], &value));
+		const char *value = "";
+		if (borrowed)
+			TRY(control_read(cgroup->arena, directory, files[i], &value));
 		if (!*value)
-			TRY(inherit_cpuset(arena, directory, files[i]));
+			TRY(inherit_cpuset(cgroup->arena, directory, files[i]));
 	}
 	return 0;
 }
@@ -131,11 +133,34 @@ static int make_directory(struct arena *arena, const char *directory)
 	return errno == EEXIST ? false : fail_errno("mkdir %s", directory);
 }
 
+/*
+ * An unused cgroup that paddock made is made again, without its old limits. Returns whether it is
+ * another's instead, and only borrowed.
+ */
+static int take_over(struct arena *arena, const struct pair *directory)
+{
+	const struct mark mark = control_read_mark(directory->value, NULL);
+
+	TRY(group_check_unused(arena, directory));
+	if (mark.borrowed && !*directory->key)
+		devices_release_v2(directory->value);
+	if (!mark.present || mark.borrowed)
+		return true;
+	TRY(control_remove_tree(arena, directory->value));
+	if (TRY(make_directory(arena, directory->value)))
+		return false;
+	return fail(EBUSY, "container's cgroup is not empty: %s is being used", directory->value);
+}
+
 static int claim(const struct cgroup *cgroup, const struct pair *directory)
 {
-	if (!TRY(make_directory(cgroup->arena, directory->value)) && !cgroup->record.unit)
-		TRY(group_check_unused(cgroup->arena, directory));
-	return control_set_mark(directory->value, cgroup->record.mark);
+	bool fresh = TRY(make_directory(cgroup->arena, directory->value));
+	bool borrowed = !fresh && !cgroup->record.unit && TRY(take_over(cgroup->arena, directory));
+
+	int r = control_set_mark(cgroup->arena, directory->value, cgroup->record.mark, borrowed);
+	if (r < 0 && fresh)
+		rmdir(directory->value);
+	return r;
 }
 
 /* Judges the failure to make a cgroup in one hierarchy. */
@@ -178,11 +203,7 @@ static int claim_all(struct cgroup *cgroup, bool v1)
 int cgroup_begin(struct cgroup *cgroup, int *clone_fd)
 {
 	*clone_fd = -1;
-	int r = claim_all(cgroup, false);
-	if (r < 0) {
-		cgroup->record.directories.count = 0;
-		return r;
-	}
+	TRY(claim_all(cgroup, false));
 	const char *directory = group_directory(cgroup, "");
 	if (directory && (*clone_fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
 		return fail_errno("open %s", directory);
@@ -278,7 +299,7 @@ static int configure(struct cgroup *cgroup, struct channel_fds *doors)
 		TRY(delegate(cgroup, unified));
 	list_each(directory, &cgroup->record.directories) {
 		if (controllers_include(directory->key, "cpuset"))
-			TRY(prepare_cpuset(cgroup->arena, directory->value));
+			TRY(prepare_cpuset(cgroup, directory->value));
 		if (*directory->key)
 			TRY(group_open_door(cgroup->arena, directory, doors));
 	}

@@ -12,6 +12,8 @@
 
 #define ACCESS_ALL (BPF_DEVCG_ACC_MKNOD | BPF_DEVCG_ACC_READ | BPF_DEVCG_ACC_WRITE)
 #define DEVICE_RULES_MAX 4096
+#define FILTER_NAME "paddock_devices"
+#define ATTACHED_FILTERS_MAX 64 /* the kernel's */
 
 static const struct device_set standard_devices[] = {
 	{ 'c', DEVICE_ANY, DEVICE_ANY, BPF_DEVCG_ACC_MKNOD },
@@ -218,36 +220,75 @@ static void emit_exception(struct arena *arena, filter *program, const struct de
 	emit_return(arena, program, allow);
 }
 
+static int call_bpf(enum bpf_cmd command, union bpf_attr *request)
+{
+	return (int)syscall(SYS_bpf, command, request, sizeof(*request));
+}
+
+/* The kernel wants every unused byte zero, which an initialiser of a union does not promise. */
+static const union bpf_attr no_request;
+
+static int change_attachment(enum bpf_cmd command, int directory_fd, int program_fd)
+{
+	union bpf_attr request = no_request;
+
+	request.target_fd = (uint32_t)directory_fd;
+	request.attach_bpf_fd = (uint32_t)program_fd;
+	request.attach_type = BPF_CGROUP_DEVICE;
+	/* A filter that is added below can then only narrow this one. */
+	request.attach_flags = command == BPF_PROG_ATTACH ? BPF_F_ALLOW_MULTI : 0;
+	return call_bpf(command, &request);
+}
+
 int devices_restrict_v2(struct arena *arena, const struct device_policy *policy,
 			const char *directory)
 {
+	union bpf_attr request = no_request;
 	filter program = { 0 };
-	union bpf_attr request;
 
 	list_each(exception, &policy->exceptions)
 		emit_exception(arena, &program, exception, !policy->allow);
 	emit_return(arena, &program, policy->allow);
 
-	memset(&request, 0, sizeof(request));
 	request.prog_type = BPF_PROG_TYPE_CGROUP_DEVICE;
 	request.insns = (uintptr_t)program.items;
 	request.insn_cnt = (uint32_t)program.count;
 	request.license = (uintptr_t) "Apache-2.0";
-	strcpy(request.prog_name, "paddock_devices");
-	auto_close int program_fd = (int)syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof(request));
+	memcpy(request.prog_name, FILTER_NAME, sizeof(FILTER_NAME));
+	auto_close int program_fd = call_bpf(BPF_PROG_LOAD, &request);
 	if (program_fd < 0)
 		return fail_errno("load the device filter");
-
 	auto_close int directory_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (directory_fd < 0)
-		return fail_errno("open %s", directory);
-	memset(&request, 0, sizeof(request));
-	request.target_fd = (uint32_t)directory_fd;
-	request.attach_bpf_fd = (uint32_t)program_fd;
-	request.attach_type = BPF_CGROUP_DEVICE;
-	request.attach_flags =
-		BPF_F_ALLOW_MULTI; /* a filter added below can only narrow this one */
-	if (syscall(SYS_bpf, BPF_PROG_ATTACH, &request, sizeof(request)) < 0)
+	if (directory_fd < 0 || change_attachment(BPF_PROG_ATTACH, directory_fd, program_fd) < 0)
 		return fail_errno("attach the device filter to %s", directory);
 	return 0;
+}
+
+static void detach_if_ours(int directory_fd, uint32_t id)
+{
+	union bpf_attr request = no_request;
+	struct bpf_prog_info info = { 0 };
+
+	request.prog_id = id;
+	auto_close int program_fd = call_bpf(BPF_PROG_GET_FD_BY_ID, &request);
+	request.info.bpf_fd = (uint32_t)program_fd;
+	request.info.info_len = sizeof(info);
+	request.info.info = (uintptr_t)&info;
+	if (call_bpf(BPF_OBJ_GET_INFO_BY_FD, &request) == 0 && text_equal(info.name, FILTER_NAME))
+		change_attachment(BPF_PROG_DETACH, directory_fd, program_fd);
+}
+
+void devices_release_v2(const char *directory)
+{
+	auto_close int directory_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	union bpf_attr request = no_request;
+	uint32_t ids[ATTACHED_FILTERS_MAX] = { 0 };
+
+	request.query.target_fd = (uint32_t)directory_fd;
+	request.query.attach_type = BPF_CGROUP_DEVICE;
+	request.query.prog_ids = (uintptr_t)ids;
+	request.query.prog_cnt = ARRAY_SIZE(ids);
+	if (call_bpf(BPF_PROG_QUERY, &request) == 0)
+		for (uint32_t i = 0; i < request.query.prog_cnt; i++)
+			detach_if_ours(directory_fd, ids[i]);
 }

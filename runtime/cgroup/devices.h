@@ -28,3 +28,6 @@ int devices_restrict_v1(struct arena *arena, const struct device_policy *policy,
 			const char *directory);
 int devices_restrict_v2(struct arena *arena, const struct device_policy *policy,
 			const char *directory);
+
+/* Takes paddock's filters off a cgroup that is to stay. Without the right to, there are none. */
+void devices_release_v2(const char *directory);

@@ -1,6 +1,5 @@
 /* The processes in a container's cgroups: listing, freezing, signalling and ending them. */
 #include <signal.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "cgroup/control.h"
@@ -39,6 +38,11 @@ const char *group_directory(const struct cgroup *cgroup, const char *controller)
 	const struct pair *entry = find_entry(cgroup, group_is_unified(cgroup) ? "" : controller);
 
 	return entry ? entry->value : NULL;
+}
+
+static bool is_ours(const struct cgroup *cgroup, const char *directory)
+{
+	return control_read_mark(directory, cgroup->record.mark).matches;
 }
 
 /* Engines look at the v1 freezer where there is one. */
@@ -138,7 +142,7 @@ int cgroup_list(struct cgroup *cgroup, pid_list *pids)
 
 	if (!witness)
 		return fail(ENOTSUP, "the container has no cgroup");
-	if (control_has_mark(witness->value, cgroup->record.mark))
+	if (is_ours(cgroup, witness->value))
 		TRY(control_list_members(cgroup->arena, witness->value, &found));
 	if (found.count)
 		qsort(found.items, found.count, sizeof(pid_t), compare_pids);
@@ -163,7 +167,7 @@ static int thaw_tree(const struct cgroup *cgroup)
 	const struct pair *freezer = find_entry(cgroup, "freezer");
 	string_list tree = { 0 };
 
-	if (freezer && control_has_mark(freezer->value, cgroup->record.mark))
+	if (freezer && is_ours(cgroup, freezer->value))
 		TRY(control_list_tree(cgroup->arena, freezer->value, &tree));
 	list_each(directory, &tree) {
 		int r = ask_freezer(cgroup->arena, &(struct pair){ freezer->key, *directory },
@@ -178,7 +182,7 @@ static bool kill_at_once(const struct cgroup *cgroup)
 {
 	const char *directory = group_directory(cgroup, "");
 
-	return directory && control_has_mark(directory, cgroup->record.mark) &&
+	return directory && is_ours(cgroup, directory) &&
 	       control_write(cgroup->arena, directory, "cgroup.kill", "1") == 0;
 }
 
@@ -187,7 +191,7 @@ int cgroup_signal(struct cgroup *cgroup, int signal_number)
 	const struct pair *witness = find_witness(cgroup);
 	pid_list pids = { 0 };
 
-	if (witness && !control_has_mark(witness->value, cgroup->record.mark))
+	if (witness && !is_ours(cgroup, witness->value))
 		return 0;
 	if (signal_number == SIGKILL && kill_at_once(cgroup))
 		return thaw_tree(cgroup);
@@ -202,43 +206,38 @@ int cgroup_signal(struct cgroup *cgroup, int signal_number)
 	return r == 0 && signal_number == SIGKILL ? thaw_tree(cgroup) : r;
 }
 
-/* Returns whether the directory has gone. */
-static int try_remove(const char *directory)
-{
-	if (rmdir(directory) == 0 || errno == ENOENT || errno == ENODEV)
-		return true;
-	return errno == EBUSY ? false : fail_errno("remove cgroup %s", directory);
-}
-
-/* One round of killing what is in a tree and removing it. Returns whether it has gone. */
-static int try_clear(const char *directory)
+/* One round of killing what is in a tree, and of removing it. Returns whether that is done. */
+static int try_clear(const char *directory, bool borrowed)
 {
 	auto_arena struct arena arena = { 0 };
-	string_list tree = { 0 };
 	pid_list pids = { 0 };
-	int gone = true;
 
 	TRY(control_list_members(&arena, directory, &pids));
 	TRY(signal_each(&pids, SIGKILL));
-	TRY(control_list_tree(&arena, directory, &tree));
-	for (size_t i = tree.count; i-- > 0;)
-		gone = TRY(try_remove(tree.items[i]));
-	return gone;
+	return borrowed ? pids.count == 0 : control_remove_tree(&arena, directory);
 }
 
-static int remove_directory(struct cgroup *cgroup, const char *directory, bool *killed)
+static int give_up(struct cgroup *cgroup, const struct pair *entry, bool *killed)
 {
+	const struct mark mark = control_read_mark(entry->value, cgroup->record.mark);
 	uint64_t waited_us = 0;
 
-	int r = try_remove(directory);
-	if (r > 0 || !control_has_mark(directory, cgroup->record.mark))
+	if (!mark.matches || (!mark.borrowed && control_remove(entry->value) > 0))
 		return 0;
 	if (!*killed)
 		TRY(cgroup_signal(cgroup, SIGKILL));
 	*killed = true;
-	while (!TRY(try_clear(directory)))
+	while (!TRY(try_clear(entry->value, mark.borrowed)))
 		if (!control_wait(&waited_us))
-			return fail_code(EBUSY, "remove cgroup %s", directory);
+			return fail_code(EBUSY, "remove cgroup %s", entry->value);
+	if (!mark.borrowed)
+		return 0;
+	/* The next container there must not find this one's freezer state or device filter. */
+	if (is_frozen(cgroup->arena, entry))
+		TRY(ask_freezer(cgroup->arena, entry, false));
+	if (!*entry->key)
+		devices_release_v2(entry->value);
+	control_remove_mark(entry->value);
 	return 0;
 }
 
@@ -248,9 +247,8 @@ int cgroup_destroy(struct cgroup *cgroup)
 	int result = 0;
 
 	list_each(entry, &cgroup->record.directories) {
-		int r = remove_directory(cgroup, entry->value, &killed);
-		/* A cgroup that was handed to a user is empty now, and its parent is not theirs. */
-		if (r < 0 && r != -EACCES && r != -EPERM)
+		int r = give_up(cgroup, entry, &killed);
+		if (r < 0)
 			result = r;
 	}
 	return result < 0 || !cgroup->record.unit ? result : unit_stop(cgroup);
@@ -261,6 +259,6 @@ void cgroup_sweep(const struct cgroup *cgroup)
 	uint64_t waited_us = 0;
 
 	list_each(entry, &cgroup->record.directories)
-		while (try_remove(entry->value) == false && control_wait(&waited_us))
+		while (control_remove(entry->value) == false && control_wait(&waited_us))
 			;
 }

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "cgroup/stats.h"
 #include "confine/attributes.h"
 #include "isolate/namespaces.h"
 #include "isolate/users.h"
@@ -273,6 +274,9 @@ static int run_stages(struct creation *self)
 	child_block_signals();
 	for (size_t i = 0; i < ARRAY_SIZE(stages); i++) {
 		int r = stages[i].run(self);
+		if (r < 0 && self->child.pid > 0 && cgroup_oom_kills(self->container.cgroup) > 0)
+			return fail_within(r,
+					   "container init was OOM-killed (memory limit too low?)");
 		if (r < 0)
 			return stages[i].name ? fail_within(r, "%s", stages[i].name) : r;
 	}
