@@ -1,10 +1,9 @@
 /* Choosing a container's cgroups, and making them. */
 #include <sched.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "base/fd.h"
+#include "base/clock.h"
 #include "base/path.h"
 #include "base/places.h"
 #include "base/text.h"
@@ -43,14 +42,6 @@ static void plan_directories(struct cgroup *cgroup, const char *name)
 	}
 }
 
-static const char *make_mark(struct arena *arena)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return arena_printf(arena, "%d-%llx%08lx", getpid(), (long long)now.tv_sec, now.tv_nsec);
-}
-
 int cgroup_plan(struct arena *arena, const struct cgroup_request *request, struct cgroup **planned)
 {
 	const struct resources *given = request->config->platform.resources;
@@ -63,7 +54,8 @@ int cgroup_plan(struct arena *arena, const struct cgroup_request *request, struc
 	if (request->only_for_limits && !given)
 		return 0;
 	TRY(layout_read(arena, &cgroup->layout));
-	cgroup->record.mark = make_mark(arena);
+	cgroup->record.mark =
+		arena_printf(arena, "%d-%jx", getpid(), (uintmax_t)clock_ns(CLOCK_REALTIME));
 	const char *name =
 		request->only_for_limits || !request->id ? cgroup->record.mark : request->id;
 	if (request->only_for_limits) {

@@ -1,8 +1,8 @@
 /* paddock events: report a container's use of resources, and its kills for want of memory. */
 #include <stdio.h>
 #include <sys/param.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "base/process.h"
 #include "cgroup/stats.h"
@@ -12,7 +12,7 @@
 
 #define DEFAULT_INTERVAL_MS 5000U
 
-/* v1 announces a kill before it counts it, and v2 in another way; one small read serves both. */
+/* Kills are polled for, since v1 sends its notice before it has counted one. */
 #define OOM_CHECK_MS 100U
 
 struct events_options {
@@ -49,14 +49,6 @@ static int print_event(const struct container *container, const char *type, bool
 	return fflush(stdout) == 0 ? 0 : fail_errno("write to standard output");
 }
 
-static uint64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
-
 static int follow(const struct container *container, int init_pidfd, uint64_t interval_ms)
 {
 	uint64_t reported_kills = cgroup_oom_kills(container->cgroup), due_ms = 0;
@@ -66,7 +58,7 @@ static int follow(const struct container *container, int init_pidfd, uint64_t in
 			TRY(print_event(container, "oom", false));
 		if (ended)
 			return 0;
-		uint64_t moment_ms = now_ms();
+		uint64_t moment_ms = (uint64_t)clock_ms();
 		if (moment_ms >= due_ms) {
 			TRY(print_event(container, "stats", true));
 			due_ms = moment_ms + interval_ms;
