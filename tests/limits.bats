@@ -117,7 +117,13 @@ setup() {
 	paddock sandbox --memory 32M -- dd if=/dev/zero of=/dev/null bs=4M count=1
 	run paddock sandbox --memory 32M -- dd if=/dev/zero of=/dev/null bs=64M count=1
 	assert_status 137
+	assert_output_has "32 MiB of memory; to allow: a larger --memory"
 	no_cgroup_named 'paddock-*'
+
+	paddock sandbox --name kept --memory 32M -- true
+	refute no_cgroup_named 'paddock-*'
+	paddock kill kept KILL
+	wait_until no_cgroup_named 'paddock-*'
 
 	background paddock sandbox --pids 20 --cpus 0.5 -- sh -c ': >started; exec sleep 1000'
 	wait_until test -e started

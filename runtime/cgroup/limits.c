@@ -10,20 +10,22 @@
 #include "cgroup/unit.h"
 
 /* Says why a control file is absent. */
-static int explain_absence(struct arena *arena, const char *directory, const char *controller)
+static int explain_absence(struct arena *arena, const char *directory,
+			   const struct setting *setting)
 {
-	const char *text;
+	const char *controller = setting_controller(arena, setting), *text;
 
-	if (control_read(arena, directory, "cgroup.controllers", &text) < 0)
-		return -ENOENT;
-	string_list available = text_split(arena, text, " ");
-	if (string_list_has(&available, controller) || text_equal(controller, "cgroup"))
-		return -ENOENT;
-	return fail_advise(fail(ENOENT,
-				"cannot set %s limit: controller \"%s\" not available in %s",
-				controller, controller, directory),
-			   "delegate that controller to %s, which must hold no process of its own",
-			   path_parent(arena, directory));
+	if (control_read(arena, directory, "cgroup.controllers", &text) == 0) {
+		string_list available = text_split(arena, text, " ");
+		if (!string_list_has(&available, controller) && !text_equal(controller, "cgroup"))
+			return fail_advise(
+				fail(ENOENT, "cannot set %s: controller \"%s\" not available in %s",
+				     setting->file, controller, directory),
+				"delegate that controller to %s, which must hold no process of its own",
+				path_parent(arena, directory));
+	}
+	return fail(ENOENT, "cannot set %s: this kernel has no such file in %s", setting->file,
+		    directory);
 }
 
 static int write_setting(const struct cgroup *cgroup, const struct setting *setting)
@@ -42,8 +44,7 @@ static int write_setting(const struct cgroup *cgroup, const struct setting *sett
 		r = control_write(cgroup->arena, directory, setting->other_file,
 				  setting->other_value);
 	if (r == -ENOENT)
-		return setting->optional ? 0
-					 : explain_absence(cgroup->arena, directory, controller);
+		return setting->optional ? 0 : explain_absence(cgroup->arena, directory, setting);
 	if (r == -EBUSY && text_equal(controller, "memory"))
 		return fail_within(r, "unable to set memory limit below the current usage");
 	return r;

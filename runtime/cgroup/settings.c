@@ -7,6 +7,9 @@
 #include "base/log.h"
 #include "base/text.h"
 
+#define CPU_TIME_MIN_US 1000
+#define CPU_PERIOD_MAX_US 1000000
+
 struct translation {
 	struct arena *arena;
 	bool unified;
@@ -173,6 +176,15 @@ static int translate_cpu(const struct translation *to, const struct resources *r
 {
 	const struct cpu_resources *cpu = &resources->cpu;
 
+	if (cpu->quota.value > 0 && cpu->quota.value < CPU_TIME_MIN_US)
+		return fail(ERANGE,
+			    "a CPU quota of %" PRId64
+			    " microseconds is below the kernel's minimum of %d",
+			    cpu->quota.value, CPU_TIME_MIN_US);
+	if (cpu->period.value &&
+	    (cpu->period.value < CPU_TIME_MIN_US || cpu->period.value > CPU_PERIOD_MAX_US))
+		return fail(ERANGE, "a CPU period of %" PRIu64 " microseconds is not from %d to %d",
+			    cpu->period.value, CPU_TIME_MIN_US, CPU_PERIOD_MAX_US);
 	TRY(to->unified ? translate_cpu_time_v2(to, cpu) : translate_cpu_time_v1(to, cpu));
 	if (cpu->burst.is_set)
 		add(to, to->unified ? "cpu.max.burst" : "cpu.cfs_burst_us",

@@ -1,5 +1,6 @@
 /* paddock sandbox: run a command on the host's own tools, confined to a workspace. */
 #include <linux/seccomp.h>
+#include <signal.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -205,6 +206,11 @@ static int run_confined(const struct invocation *call, struct sandbox *sandbox,
 		return r;
 	if (r < 0)
 		log_error("%s", error_message());
+	if (!outcome.timed_out && outcome.status == 128 + SIGKILL &&
+	    sandbox->policy.limits.memory_bytes)
+		log_notice(
+			"the command was killed, as it is when it passes its %.10g MiB of memory; to allow: a larger --memory",
+			(double)sandbox->policy.limits.memory_bytes / (1 << 20));
 	if (!outcome.timed_out)
 		return outcome.status;
 	log_notice("the command was ended after %.10g s; to allow: a longer --timeout",

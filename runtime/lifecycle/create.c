@@ -71,6 +71,12 @@ static int prepare(struct creation *self)
 	return streams_plan(&needs, &setup->streams);
 }
 
+/* No engine will come back to delete it. */
+static bool is_sandbox(const struct launch *launch)
+{
+	return !launch->id || launch->kept;
+}
+
 static int plan_cgroups(struct creation *self)
 {
 	const struct launch *launch = self->launch;
@@ -80,7 +86,7 @@ static int plan_cgroups(struct creation *self)
 		.id = launch->id,
 		.systemd = launch->systemd_cgroup,
 		.rootless = launch->rootless_cgroup,
-		.only_for_limits = !launch->id || launch->kept,
+		.only_for_limits = is_sandbox(launch),
 	};
 
 	if (launch->no_cgroups) {
@@ -199,7 +205,8 @@ static int start_keeper(struct creation *self)
 				      .container_pid = self->child.pid,
 				      .container_pidfd = self->child.pidfd,
 				      .container_fd = self->keeper_channel,
-				      .cgroup = self->launch->id ? NULL : self->container.cgroup,
+				      .cgroup = is_sandbox(self->launch) ? self->container.cgroup
+									 : NULL,
 				      .detached = self->gated || self->launch->attachment.detach },
 		&self->keeper));
 	fd_close(&self->keeper_channel);

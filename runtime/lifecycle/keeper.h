@@ -18,9 +18,8 @@ struct keeper_job {
 	 * to its other end, which closes when the mount tree is final and the pivot is done.
 	 */
 	int container_fd;
-	const struct cgroup
-		*cgroup; /* to remove at the end, if no record of it is stored; or NULL */
-	bool detached;	 /* the runtime will not stay to end the container if the keeper dies */
+	const struct cgroup *cgroup; /* a sandbox's, to remove at the end; or NULL */
+	bool detached; /* the runtime will not stay to end the container if the keeper dies */
 };
 
 /* The runtime's hold on a keeper. */

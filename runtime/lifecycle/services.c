@@ -114,9 +114,7 @@ int services_serve(const struct setup *setup, struct child *child)
 		struct channel_message message;
 		int r = child_receive(child, &message);
 		if (r == -ECONNRESET)
-			return fail(
-				r,
-				"the process was killed during set-up; a memory limit may be too low");
+			return fail(r, "the process was killed during set-up");
 		TRY(r);
 		r = message.type == MESSAGE_READY
 			    ? 1

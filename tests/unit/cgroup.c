@@ -104,6 +104,7 @@ TEST(a_limit_that_cannot_be_expressed_is_refused)
 	assert_fails_with(translate("{'cpu':{'realtimeRuntime':10}}", true, &settings), "realtime");
 	assert_fails_with(translate("{'cpu':{'shares':1}}", false, &settings),
 			  "minimum allowed cpu-shares");
+	assert_fails_with(translate("{'cpu':{'quota':999}}", true, &settings), "minimum of 1000");
 	assert_fails_with(translate("{'network':{'classID':1}}", true, &settings), "classID");
 }
 
