@@ -31,6 +31,7 @@ struct part {
 	/* At the last price: */
 	size_t mounts;
 	double cost;
+	bool holds_view; /* a view judges by the path that it started at, so it must stay there */
 };
 
 struct batch {
@@ -110,6 +111,12 @@ static struct tally tally_matches(const struct directory *directory)
 	return tally;
 }
 
+static bool can_be_moved(const struct directory *directory)
+{
+	return !directory_is_mount(directory) && !batch_is_read_only(directory) &&
+	       directory->seen.source->host_path;
+}
+
 static struct tally survey(struct batch *batch, struct directory *directory)
 {
 	struct ruling ruling = directory_ruling(directory);
@@ -131,8 +138,7 @@ static struct tally survey(struct batch *batch, struct directory *directory)
 		tally.all_denied &= below.all_denied;
 	}
 	bool has_mount = batch_directory_needs_mount(directory);
-	directory->is_pinned = tally.reach && !directory_is_mount(directory) &&
-			       !batch_is_read_only(directory) && directory->seen.source->host_path;
+	directory->is_pinned = tally.reach && can_be_moved(directory);
 	tally.reach -= tally.reach > 0;
 	if (has_mount)
 		tally.reach = MAX(tally.reach, ruling_reach(ruling, directory->depth));
@@ -166,10 +172,17 @@ static size_t evaluate(struct batch *batch, size_t first, size_t end, double ask
 		double price = MAX(asked_price, whole->least_price);
 		whole->mounts = whole->own;
 		whole->cost = price * (double)whole->own;
+		whole->holds_view = false;
 		each_topmost(part, batch, whole->first, i) {
+			whole->holds_view |= part->holds_view;
 			whole->mounts += part->mounts;
 			whole->cost += part->cost + (price - MAX(asked_price, part->least_price)) *
 							    (double)part->mounts;
+		}
+		if (whole->holds_view && !whole->directory->is_pinned &&
+		    can_be_moved(whole->directory)) {
+			whole->mounts++;
+			whole->cost += price;
 		}
 		size_t grouped = 1 + (site ? site->mounts_below : 0);
 		double cost = (double)whole->weight + GROUP_COST + price * (double)grouped;
@@ -177,6 +190,7 @@ static size_t evaluate(struct batch *batch, size_t first, size_t end, double ask
 		if (whole->is_chosen) {
 			whole->mounts = grouped;
 			whole->cost = cost;
+			whole->holds_view = whole->directory->mechanism == DENY_VIEW;
 		}
 	}
 	each_topmost(part, batch, first, end)
@@ -224,6 +238,8 @@ static size_t group_chosen(struct batch *batch, size_t first, size_t end)
 
 	each_topmost(part, batch, first, end) {
 		part->directory->is_grouped = part->is_chosen;
+		part->directory->is_pinned |=
+			!part->is_chosen && part->holds_view && can_be_moved(part->directory);
 		if (part->is_chosen)
 			views += part->directory->mechanism == DENY_VIEW;
 		else

@@ -43,7 +43,7 @@ TEST(up_to_64_matches_get_a_mask_each_and_more_a_view_where_others_are_few)
 	assert_succeeds(try_plan());
 	assert_int_equal(count_of(DENY_MASK), 64);
 	make("src/d0/one.key");
-	assert_plan("keys/d0:view src/d0/one.key:mask");
+	assert_plan("keys:pin keys/d0:view src/d0/one.key:mask");
 }
 
 TEST(scattered_matches_stay_masks_while_the_budget_allows)
