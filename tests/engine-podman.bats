@@ -195,3 +195,19 @@ keeps_its_promises() {
 @test "masks hold under podman" { keeps_its_promises mask rw; }
 @test "an overlay holds under podman" { keeps_its_promises overlay ro; }
 @test "a view holds under podman" { keeps_its_promises view rw; }
+
+@test "a workspace behind a view is guarded, for other users and in another user namespace" {
+	local mapping=(--userns=keep-id) options
+	! is_root || mapping=(--uidmap 0:100000:65536 --gidmap 0:100000:65536)
+	make_workspace
+	chmod 777 .
+	chmod 666 .env
+	seq -f .env.%g 600 | xargs touch # more than the mount budget
+	for options in '' '--user 1000' "${mapping[*]}"; do
+		rm -f made
+		# shellcheck disable=SC2086 # each holds several words
+		run podman run --rm $options -v "$PWD:/ws" -w /ws --annotation run.paddock.workspace=/ws \
+			"$IMAGE" sh -c "grep -q fuse.paddock /proc/self/mountinfo && { $WORKSPACE_SCRIPT; }"
+		assert_workspace_was_guarded
+	done
+}

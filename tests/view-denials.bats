@@ -186,3 +186,13 @@ for n in range(1500): os.mknod(f"hot{n}")'
 	wait_until says 'probe read a.txt' ENOTCONN
 	refused ENOTCONN 'read a.key'
 }
+
+@test "a view cannot be carried to another path; a directory beside it can" {
+	mkdir -p above/crowded beside
+	{ seq -f above/crowded/%g.key 80 && seq -f above/%g 20; } | xargs touch
+	run paddock sandbox --deny '*.key' -- sh -c '
+		grep -c "/above/crowded .* fuse.paddock" /proc/self/mountinfo
+		probe rename above moved; probe rename beside moved'
+	assert_success
+	assert_output $'1\nEBUSY'
+}

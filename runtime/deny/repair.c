@@ -19,18 +19,25 @@ struct errand {
 	enum file_access access;
 };
 
+int repair_take_container_ids(const struct repairer *repairer)
+{
+	struct stat vault;
+
+	if (fstat(repairer->tree.vault.fd, &vault) < 0)
+		return fail_errno("inspect the masks");
+	setfsgid(vault.st_gid);
+	setfsuid(vault.st_uid);
+	return 0;
+}
+
 static int enter_and_run(void *context)
 {
 	struct errand *errand = context;
-	struct stat vault;
 
 	if (unshare(CLONE_FS) < 0 || setns(errand->repairer->namespace_fd, CLONE_NEWNS) < 0)
 		return fail_errno("enter the container's mount namespace");
 	/* Only an id that the container's user namespace maps can make a file in the vault. */
-	if (fstat(errand->repairer->tree.vault.fd, &vault) < 0)
-		return fail_errno("inspect the masks");
-	setfsgid(vault.st_gid);
-	setfsuid(vault.st_uid);
+	TRY(repair_take_container_ids(errand->repairer));
 	return errand->run(errand);
 }
 

@@ -19,3 +19,6 @@ int repair_cover(struct repairer *repairer, const char *path, enum file_access a
 
 /* Makes the plan's overlays forget the names that they have looked up, present or absent. */
 int repair_overlays(struct repairer *repairer);
+
+/* Makes the calling thread act on files, for good, as the one who set the container up. */
+int repair_take_container_ids(const struct repairer *repairer);

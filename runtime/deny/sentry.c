@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/rooted.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "deny/aside.h"
 #include "deny/vet.h"
 
@@ -235,8 +236,7 @@ void sentry_note_absence(struct sentry *sentry, const char *path, bool with_entr
 			mark_absent(each);
 }
 
-/* Returns a sentry_advice. */
-static int check_protected(struct sentry *sentry, const char *path, bool due)
+static int check_as_is(struct sentry *sentry, const char *path, bool due)
 {
 	struct sighting seen;
 
@@ -251,6 +251,32 @@ static int check_protected(struct sentry *sentry, const char *path, bool due)
 	if (!seen.is_mount && !seen.is_read_only)
 		TRY(repair_cover(&sentry->repairer, path, ACCESS_PROTECTED));
 	return SENTRY_ENTER;
+}
+
+struct check {
+	struct sentry *sentry;
+	const char *path;
+	bool due;
+};
+
+static int check_as_container(void *context)
+{
+	const struct check *check = context;
+
+	TRY(repair_take_container_ids(&check->sentry->repairer));
+	return check_as_is(check->sentry, check->path, check->due);
+}
+
+/* Returns a sentry_advice. A view answers only to ids that the container maps, as ours may not be.
+ */
+static int check_protected(struct sentry *sentry, const char *path, bool due)
+{
+	if (sentry->has_views)
+		list_each(mount, &sentry->repairer.tree.plan->mounts)
+			if (mount->mechanism == DENY_VIEW && path_below(path, mount->path))
+				return thread_run(check_as_container,
+						  &(struct check){ sentry, path, due });
+	return check_as_is(sentry, path, due);
 }
 
 static int refresh_overlays(struct sentry *sentry)
