@@ -173,7 +173,8 @@ open("file", "w").write("deep"); print(open("file").read())'
 	mkdir tree "$SCRATCH/twin"
 	start_shell
 	inside "$(declare -f describe_tree)"
-	inside 'while [ ! -e stop ]; do (describe_tree tree); done &>/dev/null & true'
+	# grep, unlike cksum, does not wait on a FIFO that has just taken a file's place.
+	inside 'while [ ! -e stop ]; do ls -lR tree; grep -r x tree; done &>/dev/null & true'
 	for seed in 1 2 3 4; do probe twins $seed 1500 tree "$SCRATCH/twin" >/dev/null; done
 	touch stop
 	inside wait
