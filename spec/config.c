@@ -244,6 +244,20 @@ int config_parse(struct arena *arena, const char *name, struct bytes text, struc
 	return json_decode(&(struct json_reader){ arena }, name, text, &config_type, config);
 }
 
+void config_place(struct arena *arena, const char *bundle, struct config *config)
+{
+	config->bundle = bundle;
+	if (!config->root.path || config_runs_on_host(config))
+		return;
+	/* As in runc, a destination may be given by its path on the host. */
+	const char *root = path_clean(arena, path_from(arena, bundle, config->root.path));
+	list_each(mount, &config->mounts) {
+		const char *inside = path_below(mount->destination, root);
+		if (inside && *inside)
+			mount->destination = path_from(arena, "/", inside);
+	}
+}
+
 int config_load(struct arena *arena, const char *bundle, struct config *config)
 {
 	const char *path = path_from(arena, bundle, "config.json");
@@ -256,7 +270,7 @@ int config_load(struct arena *arena, const char *bundle, struct config *config)
 			"name the bundle with --bundle, or make one with \"paddock spec\"");
 	TRY(result);
 	TRY(config_parse(arena, path, text, config));
-	config->bundle = bundle;
+	config_place(arena, bundle, config);
 	result = config_validate(config);
 	return result < 0 ? fail_within(result, "%s", path) : 0;
 }

@@ -132,6 +132,9 @@ int config_parse(struct arena *arena, const char *name, struct bytes text, struc
 /* Checks what a container needs beyond the schema: that its fields agree with one another. */
 int config_validate(const struct config *config);
 
+/* Says which bundle a parsed config belongs to, and settles the paths that depend on that. */
+void config_place(struct arena *arena, const char *bundle, struct config *config);
+
 /* Parses and validates `bundle`/config.json. `bundle` is absolute. */
 int config_load(struct arena *arena, const char *bundle, struct config *config);
 

@@ -32,6 +32,14 @@ load helpers
 	assert_output_has "does not exist"
 }
 
+@test "SIGTERM ends a container that has not started" {
+	make_bundle echo started
+	create_container one
+	paddock kill one
+	wait_until has_status one stopped
+	refute test -s "$SCRATCH/one.out"
+}
+
 @test "an operation in the wrong state is refused in the words that engines match" {
 	make_bundle sleep 600
 	start_container one

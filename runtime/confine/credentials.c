@@ -1,5 +1,6 @@
 #include "confine/credentials.h"
 
+#include <ctype.h>
 #include <grp.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
@@ -48,13 +49,15 @@ static int set_capabilities(uint64_t permitted, uint64_t effective, uint64_t inh
 	return cap_set_proc(state) < 0 ? fail_errno("unable to apply caps") : 0;
 }
 
-static void warn_of(uint64_t capabilities, const char *problem)
+static void warn_of(uint64_t capabilities, const char *action, const char *reason)
 {
 	for (cap_value_t capability = 0; capability < CAPABILITY_BITS; capability++) {
-		if (!(capabilities & BIT(capability)))
+		char *name = capabilities & BIT(capability) ? cap_to_name(capability) : NULL;
+		if (!name)
 			continue;
-		char *name = cap_to_name(capability);
-		log_warning("%s %s", problem, name ? name : "?");
+		for (char *letter = name; *letter; letter++)
+			*letter = (char)toupper((unsigned char)*letter);
+		log_warning("can't %s capability %s: %s", action, name, reason);
 		cap_free(name);
 	}
 }
@@ -64,15 +67,15 @@ static struct capability_sets grantable(const struct capability_sets *asked, uin
 {
 	struct capability_sets sets = asked ? *asked : (struct capability_sets){ 0 };
 
-	warn_of((sets.permitted | sets.effective | sets.inheritable) & ~held,
-		"ignoring a capability that the runtime lacks:");
+	warn_of((sets.permitted | sets.effective | sets.inheritable) & ~held, "grant",
+		"the runtime lacks it");
 	sets.permitted &= held;
 	sets.effective &= held;
 	sets.inheritable &= held;
 	/* The kernel keeps ambient capabilities within the permitted and inheritable ones. */
 	uint64_t may_be_ambient = sets.permitted & sets.inheritable;
-	if (sets.ambient & ~may_be_ambient)
-		log_debug("ignoring ambient capabilities that are not permitted and inheritable");
+	warn_of(sets.ambient & ~may_be_ambient, "raise ambient",
+		"it is not permitted and inheritable");
 	sets.ambient &= may_be_ambient;
 	return sets;
 }

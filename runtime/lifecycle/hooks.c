@@ -100,21 +100,8 @@ static int run_hook(const struct hook_spec *hook, const char *const *env, struct
 		    quote_output(&arena, output_fd), quote_output(&arena, error_fd));
 }
 
-/* As in runc, a hook with no variables of its own gets those of where it runs. */
-static const char *const *environment_for(const struct config *config, enum hook_kind kind,
-					  const struct hook_spec *hook)
-{
-	static const char *const empty[] = { NULL };
-
-	if (hook->env.count > 0)
-		return hook->env.items;
-	if (kind != HOOK_START_CONTAINER)
-		return (const char *const *)environ;
-	return config->process && config->process->env.count ? config->process->env.items : empty;
-}
-
-int hooks_run(const struct config *config, enum hook_kind kind,
-	      const struct container_record *record)
+int hooks_run_with(const struct config *config, enum hook_kind kind,
+		   const struct container_record *record, const char *const *env)
 {
 	const hook_list *hooks = &config->hooks[kind];
 	auto_arena struct arena arena = { 0 };
@@ -124,7 +111,7 @@ int hooks_run(const struct config *config, enum hook_kind kind,
 	const struct bytes state =
 		state_format(&arena, &(struct container_state){ record, status_during[kind] });
 	list_each(hook, hooks) {
-		int r = run_hook(hook, environment_for(config, kind, hook), state);
+		int r = run_hook(hook, hook->env.count > 0 ? hook->env.items : env, state);
 		if (r >= 0)
 			continue;
 		error_prefix("error running %s hook #%td", hook_kind_name(kind),
@@ -134,4 +121,10 @@ int hooks_run(const struct config *config, enum hook_kind kind,
 		log_warning("%s", error_message());
 	}
 	return 0;
+}
+
+int hooks_run(const struct config *config, enum hook_kind kind,
+	      const struct container_record *record)
+{
+	return hooks_run_with(config, kind, record, (const char *const *)environ);
 }

@@ -36,16 +36,6 @@ static int input_fd(const struct relay *relay)
 						     : relay->streams->caller_terminal;
 }
 
-static void set_newline_mapping(int master_fd, bool on)
-{
-	struct termios modes;
-
-	if (tcgetattr(master_fd, &modes) < 0)
-		return;
-	modes.c_oflag = on ? modes.c_oflag | ONLCR : modes.c_oflag & ~(tcflag_t)ONLCR;
-	tcsetattr(master_fd, TCSANOW, &modes);
-}
-
 void relay_take_terminal(struct relay *relay)
 {
 	struct terminal_request *terminal = &relay->streams->terminal;
@@ -59,10 +49,9 @@ void relay_take_terminal(struct relay *relay)
 		return;
 	struct termios raw = terminal->modes;
 	cfmakeraw(&raw);
+	if (terminal->cooked)
+		raw.c_oflag = terminal->modes.c_oflag;
 	relay->raw = tcsetattr(fd, TCSADRAIN, &raw) == 0;
-	if (relay->raw && terminal->cooked)
-		set_newline_mapping(relay->master_fd, true);
-	terminal->cooked &= !relay->raw;
 }
 
 void relay_release_terminal(struct relay *relay)

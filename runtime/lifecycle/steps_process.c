@@ -1,10 +1,12 @@
 /* The steps that turn a process in a container into the confined program. */
 #include "lifecycle/steps.h"
 
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -159,6 +161,26 @@ int step_load_filters(struct setup *setup)
 	return channel_send(setup->channel_fd, MESSAGE_LISTENER, NULL, 0, ONE_FD(listener_fd));
 }
 
+/* Pid 1 gets only the signals that it handles, and an engine stops a created container with one. */
+static int await_connection(int gate_fd)
+{
+	static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	struct signalfd_siginfo received;
+	sigset_t signals, saved;
+
+	sigemptyset(&signals);
+	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++)
+		sigaddset(&signals, fatal[i]);
+	sigprocmask(SIG_BLOCK, &signals, &saved);
+	auto_close int signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
+	struct pollfd events[] = { { gate_fd, POLLIN }, { signal_fd, POLLIN } };
+	if (TEMP_FAILURE_RETRY(poll(events, ARRAY_SIZE(events), -1)) > 0 && events[1].revents &&
+	    read(signal_fd, &received, sizeof(received)) > 0)
+		_exit(128 + (int)received.ssi_signo);
+	sigprocmask(SIG_SETMASK, &saved, NULL);
+	return accept4(gate_fd, NULL, NULL, SOCK_CLOEXEC);
+}
+
 static int wait_at_gate(struct setup *setup)
 {
 	/* An ordinary user can `exec` only into a container whose first process they may inspect.
@@ -168,7 +190,7 @@ static int wait_at_gate(struct setup *setup)
 
 	if (open_to_exec)
 		prctl(PR_SET_DUMPABLE, 1, 0, 0, 0);
-	int fd = (int)TEMP_FAILURE_RETRY(accept4(setup->gate_fd, NULL, NULL, SOCK_CLOEXEC));
+	int fd = await_connection(setup->gate_fd);
 	if (fd < 0 || dup3(fd, setup->channel_fd, O_CLOEXEC) < 0)
 		return fail_errno("wait to be started");
 	close(fd);

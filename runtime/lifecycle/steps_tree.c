@@ -98,6 +98,8 @@ int step_run_hooks(const struct setup *setup, enum hook_kind kind)
 	struct container_record record = *setup->record;
 
 	record.init.pid = getpid();
+	if (kind == HOOK_START_CONTAINER)
+		return hooks_run_with(setup->config, kind, &record, setup->program.env.items);
 	return hooks_run(setup->config, kind, &record);
 }
 

@@ -141,7 +141,7 @@ int store_read_config(const struct container *container, struct config *config)
 
 	TRY(file_read(arena, container->dir_fd, CONFIG_FILE, STORED_BYTES_MAX, &text));
 	TRY(config_parse(arena, path_from(arena, container->directory, CONFIG_FILE), text, config));
-	config->bundle = container->record.bundle;
+	config_place(arena, container->record.bundle, config);
 	return 0;
 }
 

@@ -62,9 +62,9 @@ static void plan_terminal(const struct stream_needs *needs, bool wanted, struct 
 	/* In a pipeline or the background, the keyboard may be another program's. */
 	bool has_keyboard =
 		(terminals & STREAM(STDIN_FILENO)) && tcgetpgrp(STDIN_FILENO) == getpgrp();
-	request->on_demand =
-		needs->sandbox && !wanted && !(has_keyboard && (terminals & STREAM(STDOUT_FILENO)));
-	request->cooked = !needs->attachment->detach && (request->on_demand || !has_keyboard);
+	bool has_screen = has_keyboard && (terminals & STREAM(STDOUT_FILENO));
+	request->on_demand = needs->sandbox && !wanted && !has_screen;
+	request->cooked = !needs->attachment->detach && !has_screen;
 }
 
 static int add_pipe(struct streams *streams, int destination, bool watched)

@@ -15,7 +15,7 @@
 struct terminal_request {
 	unsigned streams; /* bit N: descriptor N becomes the pty */
 	bool has_modes;
-	bool cooked;	/* the caller's side does the output processing, for now */
+	bool cooked;	/* the caller's side does the output processing */
 	bool on_demand; /* the command starts in the background, and asks for the terminal */
 	struct termios modes;
 	struct winsize size;
