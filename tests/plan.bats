@@ -182,3 +182,20 @@ planned() { paddock plan --json "${@:2}" | jq -r "$1"; }
 		assert_equal "${lines[*]}" "ordinary ordinary ordinary ordinary"
 	done
 }
+
+@test "a stalled mount outside the workspace, or denied inside it, is never waited for" {
+	require_root "to mount"
+	local place fd
+	mkdir "$HOME/stalled share" remote
+	for place in "$HOME/stalled share" "$PWD/remote"; do
+		# Nobody reads this descriptor, so every request waits until it is closed.
+		exec {fd}<>/dev/fuse
+		mount -ic -t fuse -o "fd=$fd,rootmode=40000,user_id=0,group_id=0,allow_other" stalled "$place"
+		defer umount -lc "$place"
+		defer eval "exec $fd>&-"
+	done
+	run timeout -s KILL 20 paddock plan --deny /remote
+	assert_output_matches 'mask +denied +remote/'
+	run timeout -s KILL 20 paddock sandbox -w "$(mktemp -d -p "$HOME")" -- echo started
+	assert_output started
+}

@@ -83,9 +83,10 @@ static void note_hard_links(struct summary *summary)
 	struct stat status;
 
 	list_each(mount, &summary->plan->mounts) {
-		if (mount->mechanism != DENY_MASK || !mount->host_path ||
-		    files.count == MOUNT_BUDGET_DEFAULT || lstat(mount->host_path, &status) < 0 ||
-		    !S_ISREG(status.st_mode) || status.st_nlink < 2)
+		if (mount->mechanism != DENY_MASK || !mount->host_path || is_group(mount) ||
+		    mount->matches->is_directory || files.count == MOUNT_BUDGET_DEFAULT ||
+		    lstat(mount->host_path, &status) < 0 || !S_ISREG(status.st_mode) ||
+		    status.st_nlink < 2)
 			continue;
 		struct linked *known = NULL;
 		list_each(file, &files)

@@ -41,8 +41,8 @@ void aliases_cover(struct aliases *aliases, struct ruling ruling, const char *pa
 static bool may_follow(const struct deny_rules *rules, const struct deny_set *set, const char *link,
 		       const struct resolution *target)
 {
-	if (!target->path || path_below(link, target->path) || S_ISCHR(target->mode) ||
-	    text_equal(target->path, "/dev"))
+	if (!target->path || path_below(link, target->path) ||
+	    (path_below(target->path, "/dev") && !text_after(target->path, "/dev/shm/")))
 		return false;
 	if (rules->workspace && path_below(rules->workspace, target->path))
 		return false;
@@ -73,7 +73,7 @@ static bool cover_target(struct aliases *aliases, const struct link *link)
 	if (!is_file && link->beyond->inherited.access > ruling.access)
 		ruling = link->beyond->inherited;
 	/* A covered directory covers the files that it links to, but not whole other trees. */
-	if (!ruling.access || (ruling.access <= link->around->own.access && !is_file) ||
+	if (!ruling.set || (ruling.access <= link->around->own.access && !is_file) ||
 	    !may_follow(aliases->rules, ruling.set, link->path, &link->target))
 		return false;
 	aliases_cover(aliases, ruling, link->target.path);

@@ -5,5 +5,5 @@
 
 uint64_t digest(const void *bytes, size_t size, uint64_t seed)
 {
-	return XXH64(bytes, size, seed);
+	return XXH64(bytes ? bytes : "", bytes ? size : 0, seed);
 }

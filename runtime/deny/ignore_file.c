@@ -121,8 +121,14 @@ static int fetch(struct reading *reading)
 	struct stat status;
 	struct bytes text;
 
-	if (!host_path || lstat(host_path, &status) < 0)
+	if (!host_path)
 		return 0;
+	/* A directory that cannot be searched, or is too deep, is denied whole. */
+	if (lstat(host_path, &status) < 0)
+		return errno == ENOENT || errno == ENOTDIR || errno == EACCES ||
+				       errno == ENAMETOOLONG
+			       ? 0
+			       : fail_errno("inspect %s", reading->path);
 	if (S_ISLNK(status.st_mode)) {
 		struct resolution real = layout_resolve(reading->arena, layout, reading->path);
 		status.st_mode = real.mode;

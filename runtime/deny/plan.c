@@ -118,27 +118,43 @@ static bool ignores_case(const char *host_path)
 	return true;
 }
 
-static int find_workspace(struct planner *planner)
+/* A mistyped workspace would leave the real one with no rules. */
+static int check_workspace(struct planner *planner, mode_t mode, const struct deny_source *source)
 {
-	struct deny_rules *rules = planner->rules;
-	const char *given = planner->config->agent.workspace;
+	const struct config *config = planner->config;
+	const char *given = config->agent.workspace;
+	bool gets_made =
+		(config->process && text_equal(config->process->cwd, given)) ||
+		site_make(&planner->rules->layout.sites, planner->rules->workspace)->mounts_below;
 
-	rules->workspace = layout_resolve(planner->arena, &rules->layout, given).path;
-	if (!rules->workspace)
-		return fail_code(ELOOP, "find the workspace %s", given);
-	const char *host_path =
-		layout_host_path(&planner->scratch, &rules->layout, rules->workspace);
-	const struct deny_source *source = site_source_of(&rules->layout.sites, rules->workspace);
-	list_each(mount, &planner->config->mounts)
-		if (!host_path && !mount_is_bind(mount) && mount->type &&
+	if (source->host_path && !S_ISDIR(mode) && (mode || !gets_made))
+		return fail_code(mode ? ENOTDIR : ENOENT, "find the workspace %s in the container",
+				 given);
+	list_each(mount, &config->mounts)
+		if (!source->host_path && !mount_is_bind(mount) && mount->type &&
 		    !text_equal(mount->type, "tmpfs") &&
 		    text_equal(path_clean(&planner->scratch, mount->destination), source->path))
 			return fail(
 				ENOTSUP,
 				"the workspace %s is on a new %s mount, which cannot be searched for denied files; to fix: mount it on the host and bind it",
 				given, mount->type);
+	return 0;
+}
+
+static int find_workspace(struct planner *planner)
+{
+	struct deny_rules *rules = planner->rules;
+	const char *given = planner->config->agent.workspace;
+	struct resolution real = layout_resolve(planner->arena, &rules->layout, given);
+
+	if (!real.path)
+		return fail_code(ELOOP, "find the workspace %s in the container", given);
+	rules->workspace = real.path;
+	const struct deny_source *source = site_source_of(&rules->layout.sites, real.path);
+	TRY(check_workspace(planner, real.mode, source));
+	const char *host_path = layout_host_path_in(&planner->scratch, source, real.path);
 	rules->table.any_case = host_path && ignores_case(host_path);
-	rules->workspace_is_mount = text_equal(source->path, rules->workspace);
+	rules->workspace_is_mount = text_equal(source->path, real.path);
 	return 0;
 }
 

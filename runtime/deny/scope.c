@@ -84,8 +84,8 @@ struct ruling scope_judge(const struct scope *scope, const struct name *name,
 	struct ruling ruling = { 0 };
 	uint64_t matched = 0;
 
-	for (const struct layer *layer = scope->layers; layer < scope->layers + scope->layer_count;
-	     layer++) {
+	for (size_t index = 0; index < scope->layer_count; index++) {
+		const struct layer *layer = &scope->layers[index];
 		const struct pattern_end *best = layer->cover;
 		for (uint32_t i = 0; i < layer->node_count; i++) {
 			struct pattern_cursor cursor = { scope->nodes[layer->first_node + i], name,

@@ -32,6 +32,7 @@ const char *deny_directory_host_path(const struct deny_directory *directory,
 	if (!*rest)
 		return top;
 	size_t length = top[1] ? strlen(top) : 0;
+	/* NOLINTNEXTLINE(bugprone-not-null-terminated-result): `rest` ends it */
 	return memcpy(rest - length, top, length);
 }
 

@@ -449,8 +449,10 @@ int visit(struct visitor *visitor, struct directory *directory, int parent_fd, i
 					 : &stay.rules->layout.sites.root;
 
 	directory->site = site;
-	directory->seen.source =
-		(site && site->source) || !parent ? site->source : parent->seen.source;
+	if (parent)
+		directory->seen.source = parent->seen.source;
+	if (site && site->source)
+		directory->seen.source = site->source;
 	const struct scope *before = directory->scope;
 	directory->scope = find_scope(&stay);
 	if (directory->state == DIRECTORY_FILE ||

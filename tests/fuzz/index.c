@@ -14,13 +14,13 @@ static void read_all(const struct listing *listing)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	auto_arena struct arena arena = { 0 };
-	auto_free struct listing *listing = size >= sizeof(*listing) ? malloc(size) : NULL;
+	/* The fuzzer's copy is aligned, and ends where a sanitizer would notice. */
+	const struct listing *listing = (const void *)data;
 	listing_list listings = { 0 };
 	struct index index;
 
-	if (!listing)
+	if (size < sizeof(*listing))
 		return 0;
-	memcpy(listing, data, size);
 	if (index_use(&index, listing, size))
 		read_all(index_find(&index, (struct stamp){ 0 }, 0, &(size_t){ 0 }));
 	/* The same bytes as one listing, which gets a checksum that no fuzzer would find. */

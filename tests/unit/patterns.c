@@ -144,8 +144,8 @@ TEST(verdicts_and_matches_are_those_of_git_check_ignore)
 	setenv("XDG_CONFIG_HOME", fixture.top, 1);
 	setenv("GIT_DIR", format("%s/git", fixture.top), 1);
 	setenv("GIT_WORK_TREE", format("%s/ws", fixture.top), 1);
-	assert_int_equal(system("git init -q --template= 2>/dev/null"),
-			 0); /* NOLINT(cert-env33-c) */
+	/* NOLINTNEXTLINE(cert-env33-c): a fixed command */
+	assert_int_equal(system("git init -q --template= 2>/dev/null"), 0);
 	for (int i = 0; i < TREES; i++) {
 		struct random_tree tree = { 0 };
 		assert_succeeds(file_remove_tree(AT_FDCWD, "t"));

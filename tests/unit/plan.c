@@ -91,6 +91,20 @@ TEST(a_link_does_not_deny_the_system_or_the_workspace)
 	assert_plan("/srv:pin /srv/env:mask bin:pin bin/python:mask out.key:pin up.key:mask");
 }
 
+TEST(a_link_to_dev_null_leaves_that_alone)
+{
+	make("../rootfs/history>/dev/null .env>/dev/null");
+	list_push(&fixture.arena, &fixture.config.mounts, { "/dev", "tmpfs", "tmpfs" });
+	deny(".env =/history");
+	assert_plan(".env:mask /history:mask");
+}
+
+TEST(a_workspace_that_the_container_lacks_is_an_error)
+{
+	fixture.config.agent.workspace = "/wss";
+	assert_fails_with(try_plan(), "find the workspace /wss in the container: no such file");
+}
+
 TEST(a_rule_that_leads_through_a_link_reaches_its_target)
 {
 	make("config>shared/config shared/config/secret.yml shared/config/plain ../rootfs/home>var/home "
@@ -296,6 +310,8 @@ int main(void)
 		WORKSPACE_TEST(a_link_is_covered_by_both_names),
 		WORKSPACE_TEST(dangling_and_looping_links_are_held_in_place),
 		WORKSPACE_TEST(a_link_does_not_deny_the_system_or_the_workspace),
+		WORKSPACE_TEST(a_link_to_dev_null_leaves_that_alone),
+		WORKSPACE_TEST(a_workspace_that_the_container_lacks_is_an_error),
 		WORKSPACE_TEST(a_rule_that_leads_through_a_link_reaches_its_target),
 		WORKSPACE_TEST(a_denied_path_covers_the_files_that_its_links_lead_to),
 		WORKSPACE_TEST(hard_links_share_a_verdict),
