@@ -20,9 +20,9 @@ add_hook() {
 	add_hook startContainer 'grep -c status.*created >/shared/inner'
 	run paddock run one
 	assert_output 1
-	assert_equal "$(<"$SCRATCH/order")" "prestart one creating
-createRuntime one creating
-createContainer one creating
+	assert_equal "$(<"$SCRATCH/order")" "prestart one created
+createRuntime one created
+createContainer one created
 poststart one running
 poststop one stopped"
 }

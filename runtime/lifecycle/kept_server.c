@@ -189,7 +189,7 @@ int kept_serve(const struct kept_terms *terms, int channel_fd, const struct proc
 	sigset_t all;
 
 	sigfillset(&all);
-	self.signal_fd = signalfd(-1, &all, SFD_CLOEXEC);
+	self.signal_fd = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (self.signal_fd < 0)
 		return fail_errno("watch for signals");
 	TRY(channel_expect(channel_fd, MESSAGE_WELCOME, NULL, 0, &self.keeper));
