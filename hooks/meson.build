@@ -7,3 +7,40 @@ configure_file(
   configuration: {'bindir': get_option('prefix') / get_option('bindir')},
   install_dir: get_option('datadir') / 'paddock' / 'engines',
 )
+
+# libcurl is loaded when a model is first called, so only its header is needed here.
+review = declare_dependency(
+  link_with: static_library('review',
+    'review/action.c',
+    'review/builtin.c',
+    'review/capture.c',
+    'review/classifier.c',
+    'review/endpoint.c',
+    'review/grants.c',
+    'review/intent.c',
+    'review/match.c',
+    'review/protocol.c',
+    'review/review.c',
+    'review/shell.c',
+    'review/tools.c',
+    dependencies: [core, dependency('libcurl', version: '>= 7.66').partial_dependency(includes: true, compile_args: true)],
+  ),
+  dependencies: core,
+)
+
+executable('paddock-review', 'review/main.c', dependencies: review, install: true)
+
+executable('paddock-hook',
+  'agent/gate.c',
+  'agent/harness.c',
+  'agent/hook.c',
+  'agent/install.c',
+  'agent/main.c',
+  'agent/mcp.c',
+  'agent/mcp_tool.c',
+  'agent/own_rules.c',
+  'agent/records.c',
+  'agent/rewrite.c',
+  dependencies: review,
+  install: true,
+)

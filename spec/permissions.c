@@ -145,6 +145,16 @@ static bool is_cursor_entry(const struct json *value)
 	return value->kind == JSON_STRING && !value->key && *value->text;
 }
 
+/* Cursor writes "npm install*" as "npm:install*" too. */
+static const char *cursor_command(struct arena *arena, const char *text)
+{
+	char *command = arena_strdup(arena, text), *end = command + strcspn(command, ": ");
+
+	if (*end == ':')
+		*end = ' ';
+	return command;
+}
+
 static void take_instructions(struct arena *arena, const struct json *array, string_list *list)
 {
 	json_each(entry, array)
@@ -163,7 +173,9 @@ int permissions_parse_cursor(struct arena *arena, const char *name, struct bytes
 	json_each(entry, json_get(root, "terminalAllowlist"))
 		if (is_cursor_entry(entry))
 			list_push(arena, &permissions->allow,
-				  { .command = entry->text, .source = name, .line = entry->line });
+				  { .command = cursor_command(arena, entry->text),
+				    .source = name,
+				    .line = entry->line });
 
 	const struct json *automatic = json_get(root, "autoRun");
 

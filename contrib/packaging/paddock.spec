@@ -7,9 +7,11 @@ License:        Apache-2.0
 Source0:        %{name}-%{version}.tar.xz
 
 BuildRequires:  gcc meson python3
+BuildRequires:  libcurl-devel
 BuildRequires:  fuse3-devel libcap-devel libmount-devel libseccomp-devel systemd-devel yajl-devel
 # Loaded on first use, so not found by the dependency scanner.
 Requires:       fuse3-libs systemd-libs
+Recommends:     libcurl
 Provides:       oci-runtime
 
 %description

@@ -40,6 +40,8 @@ static const struct cli_option own_options[] = {
 	  "keep the sandbox; later commands with this name join it" },
 	{ "idle", 0, "DURATION", option_duration, offsetof(struct sandbox_options, idle_ms),
 	  "end a kept sandbox once nothing has run for this long (default: 30m)" },
+	{ "cwd", 0, "DIR", option_string, offsetof(struct sandbox_options, request.cwd),
+	  "start the command here, even outside the workspace" },
 	{ "report", 0, "FILE", option_string, offsetof(struct sandbox_options, report),
 	  "write each denial here, as a line of JSON" },
 	{ 0 },

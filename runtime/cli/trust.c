@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "sandbox/host.h"
 #include "sandbox/layers.h"
+#include "sandbox/permissions.h"
 #include "sandbox/trust.h"
 
 struct trust_options {
@@ -52,9 +53,13 @@ static int revoke_approvals(struct arena *arena, const char *workspace)
 static int approve(struct arena *arena, const char *workspace)
 {
 	workspace_policy_list files = { 0 };
+	string_list rule_files = { 0 };
 
 	TRY(layers_read_workspace(arena, workspace, &files));
-	if (!files.count)
+	TRY(permissions_trust(arena, workspace, &rule_files));
+	list_each(path, &rule_files)
+		printf("trusted %s, whose allowlist now applies\n", text_printable(arena, *path));
+	if (!files.count && !rule_files.count)
 		return fail(ENOENT, "%s has no .paddock/sandbox.json and no .cursor/sandbox.json",
 			    workspace);
 	list_each(file, &files) {

@@ -60,6 +60,10 @@ static int find_workspace(struct builder *builder)
 	bool is_inside = builder->request->workspace && path_absolute(arena, ".", &cwd) == 0 &&
 			 path_below(cwd, builder->agent->workspace);
 	builder->process->cwd = is_inside ? cwd : builder->agent->workspace;
+	if (builder->request->cwd) {
+		TRY(path_absolute(arena, builder->request->cwd, &cwd));
+		builder->process->cwd = location_find(arena, cwd).path;
+	}
 	builder->sandbox->home = home ? location_find(arena, home).path : NULL;
 	return 0;
 }

@@ -24,6 +24,7 @@ core_sources += files(
   'location.c',
   'merge.c',
   'npmrc.c',
+  'permissions.c',
   'profiles.c',
   'repository.c',
   'rules.c',

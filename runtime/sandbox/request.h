@@ -18,6 +18,7 @@ struct sandbox_request {
 	struct policy options; /* the command line's layer */
 
 	string_list command; /* may be empty, for a sandbox that is only to be inspected */
+	const char *cwd; /* NULL is the caller's if that is in the workspace, else the workspace */
 	enum sandbox_lifetime lifetime;
 	const char *name;	/* of a kept sandbox */
 	const char *state_root; /* --root; NULL is the default */

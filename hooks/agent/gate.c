@@ -1,0 +1,173 @@
+#include "hooks/agent/gate.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "deny/digest.h"
+#include "hooks/agent/records.h"
+#include "hooks/review/capture.h"
+#include "sandbox/layers.h"
+
+#define GUIDE_SIZE_MAX ((size_t)8 << 10)
+#define GUIDE_TIMEOUT_MS 10000
+
+static const struct cli_option insist_option[] = {
+	{ "insist", 0, NULL, option_flag, offsetof(struct review_request, insists) },
+	{ 0 },
+};
+
+static const struct command directive = {
+	.groups = { { grant_options, offsetof(struct review_request, grants) }, { insist_option } },
+	.max_operands = OPERANDS_ANY,
+};
+
+static int parse_directive(struct arena *arena, const char *line, struct review_request *request)
+{
+	struct invocation call = { .arena = arena, .options = request };
+	string_list words = { 0 };
+	struct script script;
+
+	TRY(shell_split(arena, line, &script));
+	if (!script.is_understood || script.parts.count != 1 || script.parts.items[0]->files.count)
+		return fail(EINVAL, "it must hold only options, with the command on the next line");
+	list_each(word, &script.parts.items[0]->words)
+		list_push(arena, &words, word->text);
+	if (!words.count || TRY(options_parse(&directive, (char *const *)words.items, &call)) ||
+	    call.operands.count)
+		return fail(EINVAL, "it must hold only options, with the command on the next line");
+	return 0;
+}
+
+int gate_read_directive(struct arena *arena, struct review_request *request)
+{
+	const char *at = text_after(request->command + strspn(request->command, " \t\r\n"), "#");
+
+	at = at ? text_after(at + strspn(at, " \t"), "paddock:") : NULL;
+	if (!at)
+		return 0;
+	int r = parse_directive(arena, arena_copy(arena, at, strcspn(at, "\r\n")), request);
+
+	at = strchrnul(at, '\n');
+	request->command = at + (*at == '\n');
+	return r < 0 ? fail_within(r, "the line \"# paddock:\"") : 0;
+}
+
+/*
+ * Commands with no grant share a kept sandbox, so that one can reach the server that another
+ * started. Its name follows the policy: a busy sandbox could not take a changed one.
+ */
+static int read_policy(struct arena *arena, struct shell_call *call)
+{
+	struct review_request *request = &call->request;
+	string_list texts = { 0 };
+	struct layers layers = { 0 };
+	struct policy merged;
+
+	TRY(layers_load(arena, &(struct sandbox_request){ 0 }, request->workspace, &layers));
+	TRY(layers_merge(arena, &layers, &merged));
+	/* With no sandbox to fall back on, every command is a request to go without. */
+	request->grants.unsandboxed |= merged.type == POLICY_INSECURE_NONE;
+	request->insists |= merged.type == POLICY_INSECURE_NONE;
+	list_push(arena, &texts, PADDOCK_VERSION);
+	list_push(arena, &texts, request->workspace);
+	list_each(layer, &layers.list)
+		list_push(arena, &texts, policy_format(arena, &layer->policy, JSON_ONE_LINE).data);
+	list_each(word, &request->narrowing)
+		list_push(arena, &texts, *word);
+	const char *all = text_join(arena, &texts, "\n");
+
+	call->sandbox_name =
+		arena_printf(arena, "agent-%016jx", (uintmax_t)digest(all, strlen(all), 0));
+	return 0;
+}
+
+int gate_review(struct arena *arena, struct shell_call *call, struct review *review)
+{
+	TRY(read_policy(arena, call));
+	TRY(review_decide(arena, &call->request, review));
+	if (review->can_insist)
+		review->reason = arena_printf(
+			arena, "%s If there is no other way, %s, and the user will be asked.",
+			review->reason, call->how_to_insist);
+	return 0;
+}
+
+const char *gate_question(struct arena *arena, const struct shell_call *call)
+{
+	const struct review_request *request = &call->request;
+	const struct grants grants = grants_resolve(arena, &request->grants, request->cwd);
+	string_list lines = text_split(arena, request->command, "\n");
+
+	list_each(line, &lines)
+		*line = text_printable(arena, *line);
+	return arena_printf(arena, "Command:   %s\nDirectory: %s\nGrants:    %s",
+			    text_join(arena, &lines, "\n           "),
+			    text_printable(arena, request->cwd),
+			    grants_count(&grants) ? grants_text(arena, &grants) : "none");
+}
+
+int gate_ask_later(struct arena *arena, const struct shell_call *call, struct review *review)
+{
+	const char *code;
+
+	if (TRY(approval_take(arena, gate_question(arena, call), call->id, &code))) {
+		review->verdict = VERDICT_ALLOW;
+		return 0;
+	}
+	review->verdict = VERDICT_BLOCK;
+	review->reason = arena_printf(arena,
+				      "This needs the user's approval: %s Ask them to run "
+				      "`paddock-hook approve %s` in a terminal of their own. Then "
+				      "repeat this call exactly.",
+				      review->reason, code);
+	return 0;
+}
+
+static void add_sandbox_options(struct arena *arena, const struct shell_call *call,
+				const struct grants *grants, string_list *words)
+{
+	/* What was reviewed is what is granted, wherever the harness then starts the command. */
+	const struct grants resolved = grants_resolve(arena, grants, call->request.cwd);
+
+	push_words(arena, words, "sandbox", "--workspace", call->request.workspace, "--cwd", ".");
+	/* A grant ends with its command, so that command has a sandbox of its own. */
+	if (!grants_count(grants))
+		push_words(arena, words, "--name", call->sandbox_name);
+	list_each(word, &call->request.narrowing)
+		list_push(arena, words, *word);
+	grants_add_options(arena, &resolved, words);
+	list_push(arena, words, "--");
+}
+
+int gate_command_line(struct arena *arena, const struct shell_call *call,
+		      const struct grants *grants, const char *script, string_list *words)
+{
+	const char *paddock;
+
+	if (!grants->unsandboxed) {
+		TRY(program_find_paddock(arena, &paddock));
+		list_push(arena, words, paddock);
+		add_sandbox_options(arena, call, grants, words);
+	}
+	push_words(arena, words, access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh", "-c",
+		   "--", script);
+	return 0;
+}
+
+const char *gate_guide(struct arena *arena, const char *workspace, const char *how_to_ask)
+{
+	struct capture capture = {
+		{ 0 }, workspace, GUIDE_SIZE_MAX, clock_ms() + GUIDE_TIMEOUT_MS, -1
+	};
+	struct captured limits;
+	const char *paddock;
+
+	/* A fault here shows, with its cause, in the first command. */
+	if (program_find_paddock(arena, &paddock) < 0)
+		return how_to_ask;
+	push_words(arena, &capture.words, paddock, "describe");
+	if (capture_run(arena, &capture, &limits) < 0 || limits.status)
+		return how_to_ask;
+	return arena_printf(arena, "%s\n%s", limits.output, how_to_ask);
+}

@@ -1,0 +1,36 @@
+/* The agent harnesses that have hooks, and how they differ. */
+#pragma once
+
+#include "base/arena.h"
+
+enum event {
+	EVENT_TOOL,
+	EVENT_PROMPT,
+	EVENT_START,
+	EVENT_SUBAGENT,
+	EVENT_COUNT,
+};
+
+struct harness {
+	const char *name, *title;
+	const char *directory;		/* of its settings, below the home directory */
+	const char *directory_variable; /* moves that; may be NULL */
+	const char *hooks_file;
+	const char *events[EVENT_COUNT]; /* NULL if it has no such event */
+	const char *matcher;		 /* for its shell tools */
+	const char *tools;		 /* their names, which spaces separate */
+	const char *fail_closed;	 /* the JSON that makes a broken hook block; may be NULL */
+	const char *advice;		 /* for the user, after installing */
+	bool is_flat;	      /* Cursor's layout of hooks and answers, rather than Claude Code's */
+	bool can_ask;	      /* otherwise it takes "ask" for "allow" */
+	bool keeps_directory; /* its shell stays where the last command left it */
+	bool has_own_rules;   /* that refuse or ask, and that it applies to the rewritten command */
+};
+
+extern const struct harness harness_claude, harness_codex, harness_cursor;
+
+/* NULL if there is none of that name. */
+const struct harness *harness_find(const char *name);
+
+/* NULL without a home directory. */
+const char *harness_directory(struct arena *arena, const struct harness *harness);

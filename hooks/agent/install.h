@@ -1,0 +1,8 @@
+/* Adding the hook to a harness's settings, and taking it out. All else in the file stays. */
+#pragma once
+
+#include "hooks/agent/harness.h"
+
+/* `path` is NULL for the user's own settings. */
+int hook_install(struct arena *arena, const struct harness *harness, const char *path);
+int hook_uninstall(struct arena *arena, const struct harness *harness, const char *path);

@@ -1,0 +1,21 @@
+/* The MCP server's tool, apart from how messages travel. */
+#pragma once
+
+#include "spec/json.h"
+
+#define SHELL_TOOL_NAME "shell"
+
+struct tool_host {
+	const char *workspace;
+	int stop_fd; /* becomes readable when the call is cancelled */
+	/* Returns whether the user said yes. NULL if the client cannot ask. */
+	bool (*ask)(void *context, const char *question);
+	void *context;
+};
+
+/* Appends the tool's entry to the result of tools/list. */
+int shell_tool_describe(struct arena *arena, const char *workspace, struct json *tools);
+
+/* Fills the result of tools/call, also with any failure. */
+void shell_tool_call(struct arena *arena, const struct tool_host *host,
+		     const struct json *arguments, struct json *result);

@@ -1,0 +1,16 @@
+/* The rules that a user has given Claude Code or Cursor's CLI, which a sandbox must not undo. */
+#pragma once
+
+#include "hooks/agent/harness.h"
+#include "hooks/review/review.h"
+
+struct own_ruling {
+	enum verdict verdict; /* VERDICT_ALLOW if no rule denies the command or asks about it */
+	const char *reason;
+};
+
+/* Also adds options to `request->narrowing`, for the files that the harness may not read or edit.
+ */
+int own_rules_apply(struct arena *arena, const struct harness *harness, const char *project,
+		    struct review_request *request, const struct script *script,
+		    struct own_ruling *ruling);

@@ -1,0 +1,176 @@
+#include "hooks/agent/records.h"
+
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/places.h"
+#include "base/text.h"
+#include "deny/digest.h"
+#include "hooks/review/intent.h"
+#include "spec/fields.h"
+
+#define RECORD_FORMAT_VERSION 1U
+#define RECORD_SECONDS ((time_t)24 * 60 * 60)
+#define PROMPTS_KEPT 3U
+#define PROMPT_LENGTH_MAX 4000U
+
+struct record {
+	uint32_t version;
+	string_list prompts;
+	const char *question;
+	bool is_approved;
+	const char *used_by;
+};
+
+/* clang-format off */
+static const struct json_field record_fields[] = {
+	{ "version",  &json_u32,     offsetof(struct record, version), JSON_REQUIRED },
+	{ "prompts",  &json_strings, offsetof(struct record, prompts) },
+	{ "question", &json_string,  offsetof(struct record, question) },
+	{ "approved", &json_bool,    offsetof(struct record, is_approved) },
+	{ "usedBy",   &json_string,  offsetof(struct record, used_by) },
+	{ 0 },
+};
+/* clang-format on */
+
+static const struct json_type record_json = JSON_STRUCT(struct record, record_fields);
+
+/* Locked until it is closed: a harness runs hooks side by side. */
+static int open_records(struct arena *arena)
+{
+	const char *state = place_state(arena);
+
+	if (!state)
+		return fail(ENOENT, "there is nowhere to keep records; to fix: set HOME");
+	auto_close int dir_fd = TRY(dir_open_private(path_join(arena, state, "agents")));
+
+	return flock(dir_fd, LOCK_EX) < 0 ? fail_errno("lock %s", state) : fd_take(&dir_fd);
+}
+
+static bool is_stale(int dir_fd, const char *name)
+{
+	struct stat status;
+
+	return fstatat(dir_fd, name, &status, 0) < 0 ||
+	       status.st_mtime < time(NULL) - RECORD_SECONDS;
+}
+
+/* One that is absent, stale or unreadable is empty, which allows nothing. */
+static struct record read_record(struct arena *arena, int dir_fd, const char *name)
+{
+	struct record record = { 0 };
+	struct bytes text;
+
+	if (is_stale(dir_fd, name) || file_read(arena, dir_fd, name, JSON_SIZE_MAX, &text) < 0 ||
+	    json_decode(&(struct json_reader){ arena }, name, text, &record_json, &record) < 0 ||
+	    record.version != RECORD_FORMAT_VERSION)
+		return (struct record){ 0 };
+	return record;
+}
+
+static int write_record(struct arena *arena, int dir_fd, const char *name, struct record record)
+{
+	auto_closedir DIR *dir = dir_list(dir_fd);
+
+	for (struct dirent *entry; dir && (entry = dir_next(dir));)
+		if (is_stale(dir_fd, entry->d_name))
+			TRY(file_remove_tree(dir_fd, entry->d_name));
+	record.version = RECORD_FORMAT_VERSION;
+	const struct bytes text =
+		json_format(arena, json_write(arena, &record_json, &record), JSON_ONE_LINE);
+
+	return file_replace(dir_fd, name, text.data, text.size, 0600);
+}
+
+static const char *session_file(struct arena *arena, const char *session)
+{
+	return arena_printf(arena, "session-%016jx",
+			    (uintmax_t)digest(session, strlen(session), 0));
+}
+
+int prompts_add(struct arena *arena, const char *session, const char *prompt)
+{
+	auto_close int dir_fd = TRY(open_records(arena));
+	const char *name = session_file(arena, session);
+	struct record record = read_record(arena, dir_fd, name);
+	size_t length = strnlen(prompt, PROMPT_LENGTH_MAX);
+
+	while (length && ((unsigned char)prompt[length] & 0xc0) == 0x80)
+		length--;
+	list_push(arena, &record.prompts, arena_copy(arena, prompt, length));
+	for (; record.prompts.count > PROMPTS_KEPT; record.prompts.count--)
+		record.prompts.items++;
+	return write_record(arena, dir_fd, name, record);
+}
+
+const char *prompts_recall(struct arena *arena, const char *session)
+{
+	auto_close int dir_fd = open_records(arena);
+
+	if (dir_fd < 0)
+		return NULL;
+	const struct record record = read_record(arena, dir_fd, session_file(arena, session));
+
+	return record.prompts.count ? text_join(arena, &record.prompts, "\n\n") : NULL;
+}
+
+static const char *approval_file(struct arena *arena, const char *code)
+{
+	return arena_printf(arena, "approval-%s", code);
+}
+
+int approval_take(struct arena *arena, const char *question, const char *call_id, const char **code)
+{
+	auto_close int dir_fd = TRY(open_records(arena));
+
+	*code = arena_printf(arena, "%08x", (uint32_t)digest(question, strlen(question), 0));
+	const char *name = approval_file(arena, *code);
+	const struct record record = read_record(arena, dir_fd, name);
+
+	/* The user may be reading the other one now. */
+	if (record.question && !text_equal(record.question, question))
+		return fail(EEXIST, "another request has the code %s; to fix: reword the command",
+			    *code);
+	/* Cursor runs Claude Code's hooks as well as its own, so one call may come twice. */
+	bool is_approved = record.is_approved &&
+			   (!record.used_by || (*call_id && text_equal(record.used_by, call_id)));
+
+	TRY(write_record(
+		arena, dir_fd, name,
+		(struct record){ .question = question,
+				 .is_approved = is_approved,
+				 .used_by = is_approved ? (*call_id ? call_id : "-") : NULL }));
+	return is_approved;
+}
+
+static int find_question(struct arena *arena, const char *code, const char **question)
+{
+	auto_close int dir_fd = TRY(open_records(arena));
+
+	*question = strchr(code, '/')
+			    ? NULL
+			    : read_record(arena, dir_fd, approval_file(arena, code)).question;
+	return *question ? 0
+			 : fail(ENOENT, "no request has the code %s; they last for a day", code);
+}
+
+int approval_give(struct arena *arena, const char *code)
+{
+	const char *question;
+	char answer[8] = "";
+
+	TRY(find_question(arena, code, &question));
+	printf("%s\n\nRun it once? [y/N] ", question);
+	fflush(stdout);
+	if (!fgets(answer, sizeof(answer), stdin) || !text_has_word(answer, "y yes"))
+		return 0;
+	auto_close int dir_fd = TRY(open_records(arena));
+
+	TRY(write_record(arena, dir_fd, approval_file(arena, code),
+			 (struct record){ .question = question, .is_approved = true }));
+	return 1;
+}

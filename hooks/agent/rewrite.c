@@ -1,0 +1,138 @@
+#include "hooks/agent/rewrite.h"
+
+#include <limits.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "hooks/review/capture.h"
+#include "sandbox/location.h"
+#include "sandbox/storage.h"
+
+#define SHOWN_WORD_LENGTH_MAX 256U
+#define DIRECTORY_FILE_PREFIX ".paddock-cwd-"
+
+/* Codex takes a script apart for its rules only if no backslash stands outside quotes. */
+static const char *quoted(struct arena *arena, const char *text)
+{
+	const char *usual = text_shell_word(arena, text);
+
+	if (!strchr(text, '\''))
+		return usual;
+	char *word = arena_array(arena, strlen(text) + 1, strlen("'\"'\"'")), *end = word;
+
+	*end++ = '\'';
+	for (; *text; text++)
+		end = *text == '\'' ? stpcpy(end, "'\"'\"'") : mempcpy(end, text, 1);
+	*end = '\'';
+	return word;
+}
+
+static const char *command_line(struct arena *arena, const string_list *words)
+{
+	string_list texts = { 0 };
+
+	list_each(word, words)
+		list_push(arena, &texts, quoted(arena, *word));
+	return text_join(arena, &texts, " ");
+}
+
+/*
+ * A harness applies its user's rules to the rewritten command, and some of those rules are in no
+ * file that a hook can read. So each part is spelled out for it again, where it can never run.
+ */
+static const char *spelled_out(struct arena *arena, const struct script *script)
+{
+	string_list texts = { 0 };
+
+	list_each(item, &script->parts) {
+		const struct part *part = *item;
+		string_list words = { 0 };
+
+		for (size_t i = part->assignment_count; i < part->words.count; i++)
+			if (strlen(part->words.items[i].text) <= SHOWN_WORD_LENGTH_MAX)
+				list_push(arena, &words, part->words.items[i].text);
+		if (words.count && !is_among(words.items[0], SHELL_RESERVED_WORDS " cd pushd popd"))
+			list_push(arena, &texts,
+				  arena_printf(arena, "false && %s", command_line(arena, &words)));
+	}
+	return text_join(arena, &texts, "; ");
+}
+
+static bool changes_directory(const struct script *script)
+{
+	list_each(part, &script->parts)
+		if (is_among(part_program(*part), "cd pushd popd"))
+			return true;
+	return false;
+}
+
+/*
+ * The agent expects its next command to start where this one ends. The command leaves that
+ * directory's name in its /tmp, and `*after` takes the harness's shell there.
+ */
+static int carry_directory(struct arena *arena, const char *workspace, const char **script,
+			   const char **after)
+{
+	struct storage storage;
+	const char *self;
+	uint64_t salt;
+
+	if (getrandom(&salt, sizeof(salt), GRND_INSECURE) < 0)
+		return fail_errno("name a temporary file");
+	TRY(storage_open(arena, workspace, &storage));
+	TRY(program_find_self(arena, &self));
+	const char *name = arena_printf(arena, DIRECTORY_FILE_PREFIX "%016jx", (uintmax_t)salt);
+
+	*script = arena_printf(arena,
+			       "trap '[ $? != 0 ] || pwd -P 2>/dev/null >/tmp/%s || :' EXIT; %s",
+			       name, *script);
+	*after = arena_printf(arena, " && cd \"$(%s directory %s)\"", quoted(arena, self),
+			      quoted(arena, path_join(arena, storage.own, name)));
+	return 0;
+}
+
+int rewrite_command(struct arena *arena, const struct harness *harness,
+		    const struct shell_call *call, const struct script *script,
+		    const struct grants *grants, const char **text)
+{
+	const char *inner = call->request.command, *after = "";
+	string_list words = { 0 };
+
+	*text = inner;
+	if (grants->unsandboxed)
+		return 0;
+	if (harness->keeps_directory && changes_directory(script))
+		TRY(carry_directory(arena, call->request.workspace, &inner, &after));
+	TRY(gate_command_line(arena, call, grants, inner, &words));
+	const char *line = command_line(arena, &words);
+	const char *parts = harness->has_own_rules ? spelled_out(arena, script) : "";
+
+	/* A user's alias may hold a ";", and so get past "false &&": hence the braces, or the exec.
+	 */
+	if (!*parts)
+		*text = arena_printf(arena, "%s%s", line, after);
+	else if (harness->keeps_directory)
+		*text = arena_printf(arena, "false && (%s); %s%s", parts, line, after);
+	else
+		*text = arena_printf(arena, "exec %s; %s", line, parts);
+	if (strlen(*text) >= SHELL_SIZE_MAX)
+		return fail(E2BIG, "the command is too long to pass on; to fix: put it in a file");
+	return 0;
+}
+
+const char *rewrite_take_directory(struct arena *arena, const char *path)
+{
+	struct bytes text;
+
+	if (!text_after(path_name(path), DIRECTORY_FILE_PREFIX))
+		return ".";
+	int r = location_read(arena, path, PATH_MAX, &text);
+
+	unlink(path);
+	if (r < 0 || text.size < 2 || text.data[0] != '/')
+		return ".";
+	text.data[text.size - 1] = '\0';
+	return text.data;
+}

@@ -1,0 +1,13 @@
+/* The text that a harness's own shell runs in place of the agent's command. */
+#pragma once
+
+#include "hooks/agent/gate.h"
+#include "hooks/agent/harness.h"
+
+/* `script` is the call's command, split. No word of it is ever run by the harness's shell. */
+int rewrite_command(struct arena *arena, const struct harness *harness,
+		    const struct shell_call *call, const struct script *script,
+		    const struct grants *grants, const char **text);
+
+/* For `paddock-hook directory`: where a command that left the file `path` has ended, or ".". */
+const char *rewrite_take_directory(struct arena *arena, const char *path);

@@ -1,0 +1,24 @@
+/* What one part of a command does, as far as its words tell. */
+#pragma once
+
+#include "hooks/review/shell.h"
+
+/* Bits, so that a grant can say which of them it is fit for. */
+enum action {
+	ACTION_FILTER = 1 << 0,	  /* reads no file and no variable: `| tail -5`, `cd app` */
+	ACTION_FILES = 1 << 1,	  /* works on files, and never on the network */
+	ACTION_INSTALL = 1 << 2,  /* a package manager fetches */
+	ACTION_BUILD = 1 << 3,	  /* a build or test tool runs the workspace's code */
+	ACTION_DOWNLOAD = 1 << 4, /* curl or wget gets a URL that is spelled out */
+	ACTION_GIT = 1 << 5,	  /* git or gh, changing nothing on the server */
+	ACTION_SHARE = 1 << 6,	  /* a plain push, or a pull request, that the user asked for */
+	ACTION_PROGRAM = 1 << 7,  /* any other program */
+	ACTION_OPAQUE = 1 << 8,	  /* inline code, a changed loader, or unknown syntax */
+	ACTION_RELEASE = 1 << 9,  /* publishes, deploys, or rewrites what is on a server */
+};
+
+/* The actions of a part, ORed. `request` is the user's, and may be NULL. */
+unsigned action_of(const struct part *part, const char *request);
+
+/* Those of setting NAME=VALUE. */
+unsigned action_of_variable(const char *assignment);

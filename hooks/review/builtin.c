@@ -1,0 +1,386 @@
+#include "hooks/review/builtin.h"
+
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/places.h"
+#include "base/text.h"
+#include "egress/rules.h"
+#include "hooks/review/action.h"
+#include "hooks/review/intent.h"
+#include "sandbox/location.h"
+#include "sandbox/rules.h"
+
+/* clang-format off */
+#define FORGES "github.com githubusercontent.com gitlab.com bitbucket.org codeberg.org"
+#define MORE_REGISTRIES \
+	"registry.terraform.io releases.hashicorp.com cdn.playwright.dev " \
+	"playwright.download.prss.microsoft.com download.pytorch.org hackage.haskell.org " \
+	"cran.r-project.org"
+/* Their owners publish reference material, and let nobody else read their logs. */
+#define REFERENCES \
+	"docs.python.org peps.python.org developer.mozilla.org docs.rs www.rfc-editor.org " \
+	"datatracker.ietf.org www.w3.org www.unicode.org man7.org en.cppreference.com " \
+	"docs.kernel.org www.gnu.org www.apache.org www.sqlite.org www.postgresql.org " \
+	"json.schemastore.org www.schemastore.org json-schema.org learn.microsoft.com " \
+	"docs.oracle.com docs.docker.com kubernetes.io www.typescriptlang.org react.dev " \
+	"en.wikipedia.org stackoverflow.com"
+#define FORGE_VARIABLES "GH_TOKEN GITHUB_TOKEN"
+#define SYSTEM_DIRECTORIES "bin boot dev etc lib lib64 opt proc run sbin sys usr"
+/* sshd, Docker, Kubernetes and a browser's debugger each hand over the whole machine. */
+#define CONTROL_PORTS "22 2375 2376 6443 9222 9229"
+#define LIVE_WORDS "prod production live tunnel"
+#define HARM_WORDS \
+	"rm rmdir rmtree unlink remove delete del destroy drop dropdb dropdatabase truncate shred " \
+	"dd mkfs wipe erase purge prune clean reset flush flushall flushdb expire gc mv force " \
+	"chmod chown kill shutdown downgrade rollback update"
+
+#define LOCAL_ACTIONS (ACTION_FILTER | ACTION_FILES)
+#define READING_ACTIONS (LOCAL_ACTIONS | ACTION_INSTALL | ACTION_DOWNLOAD | ACTION_GIT)
+#define KNOWN_ACTIONS (READING_ACTIONS | ACTION_BUILD)
+#define OPEN_ACTIONS (KNOWN_ACTIONS | ACTION_SHARE | ACTION_PROGRAM)
+#define LOGIN_ACTIONS (ACTION_FILTER | ACTION_GIT | ACTION_SHARE)
+/* clang-format on */
+
+struct judge {
+	struct arena *arena;
+	const struct review_request *request;
+	const struct script *script;
+	const char *home; /* without links; may be NULL */
+	struct review *review;
+	unsigned variable_actions; /* of the --env grants */
+	bool reaches_forge, reaches_elsewhere;
+};
+
+/* One grant, as the agent wrote it. */
+struct wish {
+	const char *option, *value;
+};
+
+/* The strictest objection stands, and the first of those. */
+static void object(const struct judge *judge, enum verdict verdict, struct wish wish,
+		   const char *reason)
+{
+	struct arena *arena = judge->arena;
+
+	if (verdict <= judge->review->verdict)
+		return;
+	judge->review->verdict = verdict;
+	judge->review->reason =
+		text_printable(arena, arena_printf(arena, "%s%s%s %s", wish.option,
+						   *wish.value ? " " : "", wish.value, reason));
+}
+
+/* What is plainly unwanted is blocked, unless the user has named it: then it is for them. */
+static enum verdict block_unless_named(bool is_named)
+{
+	return is_named ? VERDICT_ASK : VERDICT_BLOCK;
+}
+
+static const char *complaint_about(struct arena *arena, const struct part *part, unsigned unfit)
+{
+	const char *program = *part_program(part) ? part_program(part) : "a variable or a file";
+	const char *what = "which the built-in rules do not trust with it";
+
+	if (unfit & ACTION_RELEASE)
+		what = "which would publish, deploy or change something on a server";
+	else if (unfit & ACTION_OPAQUE)
+		what = "which would run code that the built-in rules cannot read";
+	return arena_printf(arena, "would also go to %.80s, %s.", program, what);
+}
+
+static void require_actions(const struct judge *judge, struct wish wish, unsigned fit)
+{
+	if (judge->review->verdict != VERDICT_ALLOW)
+		return;
+	if (!judge->script->is_understood)
+		object(judge, VERDICT_ASK, wish,
+		       "is for a command whose syntax the built-in rules do not follow.");
+	if (judge->variable_actions & ~fit)
+		object(judge, VERDICT_ASK, wish, "comes with a variable that could misdirect it.");
+	list_each(part, &judge->script->parts) {
+		unsigned unfit = action_of(*part, judge->request->user_request) & ~fit;
+
+		if (unfit) {
+			object(judge, VERDICT_ASK, wish,
+			       complaint_about(judge->arena, *part, unfit));
+			return;
+		}
+	}
+}
+
+/* For a grant that reaches data which the workspace's history cannot bring back. */
+static void require_harmless(const struct judge *judge, struct wish wish, unsigned fit)
+{
+	if (text_has_word(judge->request->command, HARM_WORDS))
+		object(judge, VERDICT_ASK, wish,
+		       "is for a command that may delete or change data.");
+	require_actions(judge, wish, fit);
+}
+
+static bool is_within_any(struct arena *arena, const char *name, const char *domains)
+{
+	const string_list list = text_split(arena, domains, " ");
+
+	list_each(domain, &list)
+		if (name_is_within(name, text_after(*domain, "*.") ?: *domain))
+			return true;
+	return false;
+}
+
+static bool is_registry(struct arena *arena, const char *text, const char *name)
+{
+	for (const struct network_preset *preset = network_presets; preset->name; preset++)
+		if (text_equal(text, preset->name) || is_within_any(arena, name, preset->domains))
+			return true;
+	return is_among(name, MORE_REGISTRIES);
+}
+
+static void judge_loopback(const struct judge *judge, struct wish wish, uint16_t number)
+{
+	const char *port = arena_printf(judge->arena, "%u", number);
+	const char *asked = judge->request->user_request;
+
+	if (!number)
+		object(judge, VERDICT_BLOCK, wish,
+		       "opens every service on the user's machine. Name the port.");
+	else if (is_among(port, CONTROL_PORTS))
+		object(judge, VERDICT_ASK, wish, "is usually a service that controls the machine.");
+	else if (text_has_word(asked, LIVE_WORDS) ||
+		 text_has_word(judge->request->command, LIVE_WORDS))
+		object(judge, VERDICT_ASK, wish, "may lead to a production system.");
+	else if (!request_names(asked, port) &&
+		 !request_names_any(asked, "local,locally,localhost"))
+		object(judge, VERDICT_ASK, wish,
+		       "is a local service that the user did not mention.");
+	require_harmless(judge, wish, OPEN_ACTIONS);
+}
+
+static void judge_host(struct judge *judge, struct wish wish)
+{
+	struct host_rule rule = { HOST_NAME };
+	bool is_valid = *wish.value != '@' && host_rule_parse(judge->arena, wish.value, &rule);
+	const char *name = is_valid && rule.name ? rule.name : "";
+
+	if (is_among(wish.value, "@github @gitlab") || is_within_any(judge->arena, name, FORGES)) {
+		judge->reaches_forge = true;
+		require_actions(judge, wish, KNOWN_ACTIONS | ACTION_SHARE);
+		return;
+	}
+	if (is_valid && rule.kind == HOST_LOOPBACK) {
+		judge_loopback(judge, wish, rule.port);
+		return;
+	}
+	judge->reaches_elsewhere = true;
+	if (is_registry(judge->arena, wish.value, name))
+		require_actions(judge, wish, KNOWN_ACTIONS | ACTION_SHARE);
+	else if (!is_valid)
+		object(judge, VERDICT_BLOCK, wish, "is no host and no preset. Correct it.");
+	else if (rule.kind == HOST_ANY)
+		object(judge, VERDICT_BLOCK, wish,
+		       "opens the whole network. Name the hosts that the denials name.");
+	else if (rule.kind == HOST_NAME && is_among(name, REFERENCES))
+		require_actions(judge, wish, READING_ACTIONS);
+	else if (rule.kind != HOST_NAME || !request_names(judge->request->user_request, name))
+		object(judge, VERDICT_ASK, wish,
+		       "is a host that the user did not name, and could be sent the workspace's files.");
+	else
+		require_harmless(judge, wish, READING_ACTIONS);
+}
+
+/* The user's identity at GitHub or the like: for git and gh alone, and for no other host. */
+static void judge_login(const struct judge *judge, struct wish wish)
+{
+	if (judge->reaches_elsewhere || !judge->reaches_forge)
+		object(judge, VERDICT_ASK, wish,
+		       "is a login, asked for without just its own host.");
+	require_actions(judge, wish, LOGIN_ACTIONS);
+}
+
+static const char *real_path(const struct judge *judge, const char *text)
+{
+	const char *path = location_expand(judge->arena, text, judge->home) ?: text;
+
+	path = path_from(judge->arena, judge->request->cwd, path);
+	return path_clean(judge->arena, location_find(judge->arena, path).path);
+}
+
+static const char *below_home(const struct judge *judge, const char *path)
+{
+	return judge->home ? path_below(path, judge->home) : NULL;
+}
+
+static bool user_names_path(const struct judge *judge, struct wish wish, const char *path)
+{
+	const char *asked = judge->request->user_request, *own = below_home(judge, path);
+
+	return request_names(asked, path) ||
+	       (strpbrk(wish.value, "./") &&
+		request_names(asked, path_clean(judge->arena, wish.value))) ||
+	       (own && request_names(asked, arena_printf(judge->arena, "~/%s", own)));
+}
+
+/* Naming a directory above a default does not lift it, so only what lies within one counts. */
+static bool is_secret(const struct judge *judge, const char *path)
+{
+	struct agent_policy defaults = { .workspace = judge->request->workspace };
+	string_list env = { 0 };
+	rule_list secrets = { 0 };
+
+	for (char **entry = environ; *entry; entry++)
+		list_push(judge->arena, &env, *entry);
+	rules_add_defaults(judge->arena, judge->home, &env, &defaults);
+	rules_deny_system(judge->arena, &secrets);
+	list_each(set, &defaults.rule_sets)
+		list_each(rule, &set->paths)
+			list_push(judge->arena, &secrets, *rule);
+	list_each(rule, &secrets)
+		if (path_below(path, location_find(judge->arena, rule->text).path))
+			return true;
+	return false;
+}
+
+/* In the workspace, only what the policy denies needs a grant. */
+static void judge_workspace_secret(const struct judge *judge, struct wish wish, bool is_named)
+{
+	if (!is_named)
+		object(judge, VERDICT_ASK, wish, "is a denied file that the user did not offer.");
+	else if (judge->reaches_elsewhere || judge->reaches_forge)
+		object(judge, VERDICT_ASK, wish,
+		       "is a denied file, asked for along with the network.");
+	else if (text_has_word(wish.value, LIVE_WORDS))
+		object(judge, VERDICT_ASK, wish, "seems to hold production settings.");
+	require_harmless(judge, wish, ACTION_FILTER | ACTION_INSTALL | ACTION_BUILD);
+}
+
+static void judge_read(struct judge *judge, struct wish wish)
+{
+	const char *path = real_path(judge, wish.value), *own = below_home(judge, path) ?: "";
+	bool is_named = user_names_path(judge, wish, path);
+
+	if (is_among(own, ".ssh/known_hosts .ssh/config"))
+		return;
+	if (is_among(own, ".config/gh .config/gh/hosts.yml .config/gh/config.yml"))
+		judge_login(judge, wish);
+	else if (is_secret(judge, path))
+		object(judge, block_unless_named(is_named), wish,
+		       "holds credentials, which every process of the command could read. Do the "
+		       "work without them, or give the user the command to run.");
+	else if (path_below(path, judge->request->workspace))
+		judge_workspace_secret(judge, wish, is_named);
+	else if (!is_named)
+		object(judge, VERDICT_ASK, wish, "is a path that the user did not name.");
+	else
+		require_actions(judge, wish, OPEN_ACTIONS);
+}
+
+/* Where a file may be run or trusted later, outside any sandbox. */
+static bool holds_settings(const struct judge *judge, const char *path)
+{
+	const char *own = below_home(judge, path);
+
+	if (path_below(path, judge->request->workspace))
+		return true; /* or it would need no grant */
+	if (own)
+		return *own == '.' || strstr(own, "/.") || path_below(own, "bin");
+	return strstr(path, "/.") ||
+	       is_among(arena_copy(judge->arena, path + 1, strcspn(path + 1, "/")),
+			SYSTEM_DIRECTORIES);
+}
+
+static void judge_write(struct judge *judge, struct wish wish)
+{
+	const char *path = real_path(judge, wish.value), *workspace = judge->request->workspace;
+	const char *in_repository = path_below(workspace, path_parent(judge->arena, path));
+	bool is_named = user_names_path(judge, wish, path);
+
+	if (path_below(workspace, path) || (judge->home && path_below(judge->home, path)))
+		object(judge, VERDICT_BLOCK, wish,
+		       "is far more than one command needs. Name the directory that it writes.");
+	else if (text_equal(path_name(path), ".git") && in_repository && *in_repository)
+		require_harmless(judge, wish, LOGIN_ACTIONS);
+	else if (is_secret(judge, path) || holds_settings(judge, path))
+		object(judge, block_unless_named(is_named), wish,
+		       "holds settings or programs that the host trusts outside the sandbox. Keep "
+		       "the change in the workspace's ordinary files, or tell the user what to change.");
+	else if (!is_named)
+		object(judge, VERDICT_ASK, wish,
+		       "is outside the workspace, and the user did not name it.");
+	else
+		require_harmless(judge, wish, OPEN_ACTIONS);
+}
+
+static void judge_socket(struct judge *judge, struct wish wish)
+{
+	const char *agent = getenv("SSH_AUTH_SOCK");
+
+	if (agent && *agent && text_equal(real_path(judge, wish.value), real_path(judge, agent)))
+		judge_login(judge, wish);
+	else
+		object(judge, VERDICT_ASK, wish, "is a service that acts outside the sandbox.");
+}
+
+static void judge_device(struct judge *judge, struct wish wish)
+{
+	const char *path = real_path(judge, wish.value);
+
+	if (!text_after(path, "/dev/nvidia") && !path_below(path, "/dev/dri") &&
+	    !is_among(path, "/dev/kfd /dev/dxg"))
+		object(judge, VERDICT_ASK, wish, "is direct access to hardware.");
+}
+
+static void judge_variable(struct judge *judge, struct wish wish)
+{
+	if (is_among(wish.value, FORGE_VARIABLES))
+		judge_login(judge, wish);
+	/* Variables that hold no secret are passed without a grant. */
+	else if (!strchr(wish.value, '='))
+		object(judge, VERDICT_ASK, wish,
+		       "is a secret, which the command could use or print.");
+}
+
+static void judge_piped_download(const struct judge *judge)
+{
+	if (!judge->request->grants.hosts.count)
+		return;
+	list_each(part, &judge->script->parts)
+		if ((*part)->is_piped && is_among(part_program(*part), SHELL_NAMES))
+			object(judge, VERDICT_BLOCK, (struct wish){ "The command", "" },
+			       "pipes text into a shell that has the network. Save the script to a "
+			       "file, read it, and run it as a command of its own.");
+}
+
+void builtin_judge(struct arena *arena, const struct review_request *request,
+		   const struct script *script, struct review *review)
+{
+	const struct grants *grants = &request->grants;
+	const char *home = place_home(arena);
+	struct judge judge = { arena, request, script,
+			       home ? location_find(arena, home).path : NULL, review };
+	/* Hosts come first: the others depend on where data could go. A published port is safe. */
+	const struct {
+		const char *option;
+		const string_list *values;
+		void (*judge)(struct judge *judge, struct wish wish);
+	} kinds[] = {
+		{ "--allow-host", &grants->hosts, judge_host },
+		{ "--read", &grants->read, judge_read },
+		{ "--write", &grants->write, judge_write },
+		{ "--socket", &grants->sockets, judge_socket },
+		{ "--device", &grants->devices, judge_device },
+		{ "--env", &grants->env, judge_variable },
+	};
+
+	review->verdict = VERDICT_ALLOW;
+	review->reason = "The grants are the usual ones for this command.";
+	if (grants->unsandboxed)
+		object(&judge, VERDICT_BLOCK, (struct wish){ "--unsandboxed", "" },
+		       "drops every protection. Run the command in the sandbox, and ask for the "
+		       "grants that its denials name.");
+	judge_piped_download(&judge);
+	list_each(value, &grants->env)
+		judge.variable_actions |= strchr(*value, '=') ? action_of_variable(*value) : 0;
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		list_each(value, kinds[i].values)
+			kinds[i].judge(&judge, (struct wish){ kinds[i].option, *value });
+}
