@@ -196,3 +196,12 @@ open("file", "w").write("deep"); print(open("file").read())'
 	assert_output ''
 	assert_equal "$(git -C copy log --format=%s)" first
 }
+
+@test "each command of a named sandbox sees what the host did just before it" {
+	for turn in 1 2 3; do
+		refute viewed --name day -- test -e "made$turn"
+		seq -f "crowd$turn-%g" 300 | xargs touch
+		touch "made$turn"
+		viewed --name day -- test -e "made$turn"
+	done
+}

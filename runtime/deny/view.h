@@ -36,3 +36,6 @@ struct view_keeper {
  * that ids and capabilities mean there what they mean to the container.
  */
 int view_serve(const struct deny_plan *plan, const struct view_keeper *keeper);
+
+/* Waits until the views, if there are any, show all that the host has done and inotify has told. */
+void view_settle(void);

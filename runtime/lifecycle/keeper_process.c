@@ -230,6 +230,7 @@ static int settle(struct keeper_process *keeper, int answer_fd)
 {
 	struct listener asker = { answer_fd };
 
+	view_settle();
 	keeper->asker = &asker;
 	int r = watcher_settle(&keeper->watcher);
 	keeper->asker = &keeper->runtime;

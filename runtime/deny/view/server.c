@@ -3,6 +3,7 @@
 
 #include <linux/fuse.h>
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -26,15 +27,22 @@
 /* How often a busy server turns to events, and an idle one to the requests that it has put off. */
 #define CHORES_NANOSECONDS 1000000
 #define RETRY_MILLISECONDS 10
+/* A notice waits for locks that the container can hold, and the watcher must not wait for ever. */
+#define SETTLE_PATIENCE_SECONDS 2
+
+/* A keeper has one, and never takes it apart. */
+static struct server the_server;
 
 static void sleep_until_needed(struct server *server)
 {
-	struct pollfd sources[] = { { server->device_fd, POLLIN }, { server->events_fd, POLLIN } };
+	struct pollfd sources[] = { { server->device_fd, POLLIN },
+				    { server->events_fd, POLLIN },
+				    { server->settle_fd, POLLIN } };
 	bool owes_answers = !TAILQ_EMPTY(&server->waiters) || server->scout.held_count > 0;
 
 	int ready = poll(sources, ARRAY_SIZE(sources), owes_answers ? RETRY_MILLISECONDS : -1);
 
-	server->chores_due = ready == 0 || sources[1].revents;
+	server->chores_due = ready == 0 || sources[1].revents || sources[2].revents;
 }
 
 /* Spinning fails where the caller needs this processor, so each failure in a row doubles a rest. */
@@ -66,7 +74,29 @@ static ssize_t receive(struct server *server, char *request, struct spinner *spi
 	return size;
 }
 
-/* Returns if the connection is aborted. */
+static void tell_settled(UNUSED struct job *job)
+{
+	sem_post(&the_server.settled);
+}
+
+static void do_chores(struct server *server)
+{
+	eventfd_t calls;
+	bool is_awaited = eventfd_read(server->settle_fd, &calls) == 0;
+
+	cache_follow_events(server);
+	locks_retry(server);
+	scout_release(server, NULL);
+	server->chores_due = false;
+	if (is_awaited) {
+		struct job *job = record_new(sizeof(*job));
+
+		job->run = tell_settled;
+		lane_add(&server->notices, job); /* behind every notice that the events gave */
+	}
+}
+
+/* Returns only on failure, such as an abort of the connection. */
 static int answer_requests(struct server *server, char *request)
 {
 	struct spinner spinner = { 0 };
@@ -76,31 +106,26 @@ static int answer_requests(struct server *server, char *request)
 		if (size > 0)
 			session_handle(server->session, request, (size_t)size);
 		else if (size != -EAGAIN && size != -EINTR)
-			return size == -ENODEV ? 0
-					       : fail_code((int)size, "read a request to a view");
+			return fail_code((int)size, "read a request to a view");
 
 		int64_t now = clock_ns(CLOCK_MONOTONIC);
 		if (server->chores_due || now - last_chores > CHORES_NANOSECONDS) {
-			cache_follow_events(server);
-			locks_retry(server);
-			scout_release(server, NULL);
-			server->chores_due = false;
+			do_chores(server);
 			last_chores = now;
 		}
 	}
 }
 
-static void *serve(void *argument)
+NORETURN static void *serve(void *argument)
 {
 	struct server *server = argument;
-	auto_free char *request = record_new(REQUEST_SIZE_MAX);
+	char *request = record_new(REQUEST_SIZE_MAX);
 
 	cache_prepare(server);
-	if (caller_prepare(server) < 0 || answer_requests(server, request) < 0) {
-		log_error("%s", error_message());
-		abort(); /* callers would wait for ever on a device that nobody reads */
-	}
-	return NULL;
+	if (caller_prepare(server) == 0)
+		answer_requests(server, request);
+	log_error("keeper: %s", error_message());
+	_exit(1); /* which ends the container, rather than leave it waiting for answers */
 }
 
 static int open_device(void)
@@ -200,7 +225,7 @@ static int start(void *argument)
 	struct server *server = argument;
 	const struct view_keeper *keeper = &server->keeper;
 	const int kept[] = { keeper->container_fd, keeper->report_fd, keeper->adoption->event_fd,
-			     log_descriptor() };
+			     server->settle_fd, log_descriptor() };
 	auto_arena struct arena arena = { 0 };
 	view_list views = handover_views(&arena, server->plan);
 
@@ -218,21 +243,39 @@ static int start(void *argument)
 
 int view_serve(const struct deny_plan *plan, const struct view_keeper *keeper)
 {
-	static struct server server; /* one to a keeper, and never taken apart */
+	struct server *server = &the_server;
 	auto_arena struct arena arena = { 0 };
 
 	if (handover_views(&arena, plan).count == 0)
 		return 0;
-	server = (struct server){
+	*server = (struct server){
 		.plan = plan,
 		.keeper = *keeper,
 		.answer = record_new(REQUEST_SIZE_MAX),
 		.nodes.on_free = cache_unwatch,
-		.handles = TAILQ_HEAD_INITIALIZER(server.handles),
-		.waiters = TAILQ_HEAD_INITIALIZER(server.waiters),
+		.handles = TAILQ_HEAD_INITIALIZER(server->handles),
+		.waiters = TAILQ_HEAD_INITIALIZER(server->waiters),
+		.settle_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 	};
-	lane_init(&server.transfers, TRANSFER_THREADS);
+	if (server->settle_fd < 0)
+		return fail_errno("create an event descriptor");
+	sem_init(&server->settled, 0, 0);
+	lane_init(&server->transfers, TRANSFER_THREADS);
 	for (size_t i = 0; i < CURSORS_MAX; i++)
-		server.cursors[i].fd = -1;
-	return thread_run(start, &server);
+		server->cursors[i].fd = -1;
+	return thread_run(start, server);
+}
+
+void view_settle(void)
+{
+	struct timespec deadline;
+
+	if (!the_server.plan)
+		return;
+	while (sem_trywait(&the_server.settled) == 0)
+		continue; /* the answer to a call that gave up */
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
+	deadline.tv_sec += SETTLE_PATIENCE_SECONDS;
+	if (eventfd_write(the_server.settle_fd, 1) == 0)
+		sem_clockwait(&the_server.settled, CLOCK_MONOTONIC, &deadline);
 }

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <semaphore.h>
 #include <sys/param.h>
 #include <sys/queue.h>
 
@@ -57,6 +58,8 @@ struct server {
 	int events_fd;
 	struct map watches; /* directories, by their watch */
 	uint32_t round, rules_due;
+	int settle_fd; /* counts the calls of view_settle() that are yet to be taken up */
+	sem_t settled;
 	bool chores_due; /* events, or requests that were put off, need attention now */
 };
 
