@@ -1,7 +1,6 @@
 #include "deny/index.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -12,6 +11,7 @@
 #include "base/text.h"
 #include "deny/digest.h"
 
+#define WRITE_SIZE ((size_t)128 * 1024)
 #define TRIES_MAX 256
 #define WORK_MIN 600U /* less is not worth a file */
 
@@ -32,14 +32,17 @@ void index_note(struct arena *arena, struct index_usage *usage, const struct lis
 {
 	size_t work = DIRECTORY_WORK + listing_file_count(listing);
 
-	list_push(arena, &usage->own, listing);
+	if (!usage->parts.count)
+		list_add(arena, &usage->parts);
+	list_push(arena, &usage->parts.items[usage->parts.count - 1], listing);
 	usage->work += work;
 	usage->new_work += is_new ? work : 0;
 }
 
 void index_merge(struct arena *arena, struct index_usage *into, const struct index_usage *from)
 {
-	list_push(arena, &into->merged, from->own);
+	list_each(part, &from->parts)
+		list_push(arena, &into->parts, *part);
 	into->work += from->work;
 	into->new_work += from->new_work;
 }
@@ -103,30 +106,46 @@ const struct listing *index_find(const struct index *index, struct stamp stamp,
 	return found;
 }
 
-struct bytes index_format(struct arena *arena, const listing_list *listings)
+/* Gives each listing its place. Returns where the last ends. */
+static size_t fill_slots(const struct index_usage *usage, uint32_t *slots, size_t slot_count)
 {
-	size_t slot_count = 2;
+	size_t offset = sizeof(struct header) + slot_count * sizeof(*slots);
 
-	while (slot_count < listings->count + listings->count / 2 + 1)
-		slot_count *= 2;
-	size_t offset = sizeof(struct header) + slot_count * sizeof(uint32_t), size = offset;
-	list_each(listing, listings)
-		size += listing_size(*listing);
-
-	struct header *header = arena_alloc(arena, size + 1);
-	uint32_t *slots = (uint32_t *)(header + 1);
-	*header = (struct header){ MAGIC, slot_count };
-	list_each(listing, listings) {
-		struct listing *copy =
-			memcpy((char *)header + offset, *listing, listing_size(*listing));
-		copy->checksum = checksum(copy);
-		size_t slot = first_slot(copy->stamp, slot_count);
-		while (slots[slot])
-			slot = (slot + 1) & (slot_count - 1);
-		slots[slot] = (uint32_t)(offset / 8);
-		offset += listing_size(copy);
+	list_each(part, &usage->parts) {
+		list_each(listing, part) {
+			size_t slot = first_slot((*listing)->stamp, slot_count);
+			while (slots[slot])
+				slot = (slot + 1) & (slot_count - 1);
+			slots[slot] = (uint32_t)(offset / 8);
+			offset += listing_size(*listing);
+		}
 	}
-	return (struct bytes){ (char *)header, size };
+	return offset;
+}
+
+int index_write(FILE *stream, const struct index_usage *usage)
+{
+	auto_arena struct arena arena = { 0 };
+	struct header header = { MAGIC, 2 };
+	size_t count = 0;
+
+	list_each(part, &usage->parts)
+		count += part->count;
+	while (header.slot_count < count + count / 2 + 1)
+		header.slot_count *= 2;
+	uint32_t *slots = arena_array(&arena, header.slot_count, sizeof(*slots));
+	if (fill_slots(usage, slots, header.slot_count) > BYTES_MAX)
+		return fail_code(EFBIG, "write the index");
+	fwrite(&header, sizeof(header), 1, stream);
+	fwrite(slots, sizeof(*slots), header.slot_count, stream);
+	list_each(part, &usage->parts) {
+		list_each(listing, part) {
+			uint64_t sum = checksum(*listing);
+			fwrite(&sum, sizeof(sum), 1, stream);
+			fwrite(&(*listing)->stamp, listing_size(*listing) - sizeof(sum), 1, stream);
+		}
+	}
+	return fflush(stream) != 0 || ferror(stream) ? fail_errno("write the index") : 0;
 }
 
 void index_open(struct index *index, const char *directory, uint64_t key)
@@ -182,24 +201,28 @@ static void remove_oldest(struct arena *arena, int directory_fd)
 			unlinkat(directory_fd, file->name, 0);
 }
 
+/* Streamed, as a copy in memory would be a third of all that a big walk takes. */
 static int save(const char *directory, uint64_t key, const struct index_usage *usage)
 {
 	auto_arena struct arena arena = { 0 };
-	auto_close int fd = TRY(dir_open_private(directory));
-	listing_list listings = { 0 };
+	auto_close int directory_fd = TRY(dir_open_private(directory));
+	const char *path = arena_printf(&arena, "%s/%016" PRIx64, directory, key);
+	char *temporary = arena_printf(&arena, "%s.XXXXXX", path);
 
-	list_each(listing, &usage->own)
-		list_push(&arena, &listings, *listing);
-	list_each(some, &usage->merged)
-		list_each(listing, some)
-			list_push(&arena, &listings, *listing);
-	struct bytes bytes = index_format(&arena, &listings);
-	if (bytes.size > BYTES_MAX)
-		return fail(EFBIG, "it would take %zu bytes", bytes.size);
-	TRY(file_replace(fd, arena_printf(&arena, "%016" PRIx64, key), bytes.data, bytes.size,
-			 0600));
-	remove_oldest(&arena, fd);
-	return 0;
+	auto_close int fd = mkostemp(temporary, O_CLOEXEC);
+	FILE *stream = fd < 0 ? NULL : fdopen(fd, "w");
+	if (!stream)
+		return fail_errno("create %s", path);
+	fd_take(&fd);
+	setvbuf(stream, arena_alloc(&arena, WRITE_SIZE), _IOFBF, WRITE_SIZE);
+	int r = index_write(stream, usage);
+	fclose(stream);
+	if (r < 0 || rename(temporary, path) < 0) {
+		r = r < 0 ? r : fail_errno("replace %s", path);
+		unlink(temporary);
+	}
+	remove_oldest(&arena, directory_fd);
+	return r;
 }
 
 /* To write the whole index for one changed directory would cost more than reading that again. */

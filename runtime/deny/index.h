@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <stdio.h>
+
 #include "deny/listing.h"
 
 /* Empty when zeroed. Any thread may look things up. */
@@ -22,8 +24,7 @@ typedef LIST(const struct listing *) listing_list;
 
 /* The listings that a planning used, and how much of that work the index did not save. */
 struct index_usage {
-	LIST(listing_list) merged;
-	listing_list own;
+	LIST(listing_list) parts;
 	size_t work, new_work;
 };
 
@@ -34,7 +35,7 @@ void index_merge(struct arena *arena, struct index_usage *into, const struct ind
 
 /* Takes `bytes` as an index. False, and empty, if they are not one of this version. */
 bool index_use(struct index *index, const void *bytes, size_t size);
-struct bytes index_format(struct arena *arena, const listing_list *listings);
+int index_write(FILE *stream, const struct index_usage *usage);
 
 /* An intact listing with this stamp, under `fingerprint` if there is one. NULL if there is none.
  * `*cursor` starts as 0, and is kept between one thread's calls. */

@@ -16,7 +16,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	auto_arena struct arena arena = { 0 };
 	/* The fuzzer's copy is aligned, and ends where a sanitizer would notice. */
 	const struct listing *listing = (const void *)data;
-	listing_list listings = { 0 };
+	struct index_usage usage = { 0 };
+	struct bytes whole = { 0 };
 	struct index index;
 
 	if (size < sizeof(*listing))
@@ -26,10 +27,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	/* The same bytes as one listing, which gets a checksum that no fuzzer would find. */
 	if (listing_size(listing) > size)
 		return 0;
-	list_push(&arena, &listings, listing);
-	struct bytes whole = index_format(&arena, &listings);
-	if (!index_use(&index, whole.data, whole.size))
+	index_note(&arena, &usage, listing, true);
+	FILE *stream = open_memstream(&whole.data, &whole.size);
+	if (!stream || index_write(stream, &usage) < 0 || fclose(stream) != 0 ||
+	    !index_use(&index, whole.data, whole.size))
 		abort();
 	read_all(index_find(&index, listing->stamp, 0, &(size_t){ 0 }));
+	free(whole.data);
 	return 0;
 }
