@@ -211,3 +211,15 @@ keeps_its_promises() {
 		assert_workspace_was_guarded
 	done
 }
+
+@test "a network policy answers inside a container that has no network, and refuses the host's" {
+	# Some versions of podman read --annotation as CSV, so the JSON goes in their configuration.
+	local policy='run.paddock.policy={"networkPolicy":{"allow":["site.test"]}}'
+	sed "/^\[containers\]/a annotations = ['$policy']" "$CONTAINERS_CONF" >policy.conf
+	export CONTAINERS_CONF=$PWD/policy.conf
+	run podman run --rm --network=none "$IMAGE" wget -qO- http://other.test/
+	assert_output_has 'denied connect other.test:80 (not an allowed host)'
+	run podman run --rm --network=host "$IMAGE" echo ran
+	assert_failure
+	assert_output_has "cannot filter the host's network"
+}
