@@ -170,7 +170,8 @@ USER_POLICY=.config/paddock/sandbox.json
 	for file in file ~/notes ~/.gitconfig ../other/file ../docs/file; do put "$file" '#'; done
 	put ~/$USER_POLICY '{"readBoundary": "workspace", "additionalReadPaths": ["../docs"]}'
 	local tools=(--read "$(dirname "$PROBE")")
-	assert_refused read ~/notes "$SCRATCH/other/file" -- "${tools[@]}"
+	ln -s ../other planted && ln -s "$PWD/planted" ~/.nvm
+	assert_refused read ~/notes "$SCRATCH/other/file" ~/.nvm/file -- "${tools[@]}"
 	assert_allowed read file ../docs/file ~/.gitconfig /etc/passwd -- "${tools[@]}"
 	run inside 'touch ~/new'
 	assert_failure

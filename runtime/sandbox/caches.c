@@ -1,10 +1,5 @@
 #include "sandbox/caches.h"
 
-#include <linux/magic.h>
-#include <sys/file.h>
-#include <sys/vfs.h>
-#include <sys/xattr.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/fd.h"

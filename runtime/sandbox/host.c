@@ -136,7 +136,7 @@ static int want_basics(struct builder *builder)
 	if (landlock_abi() < LANDLOCK_ABI_UNIX_SOCKETS)
 		tree_want_empty_run(arena, &builder->wanted);
 	if (policy->read_boundary == READ_BOUNDARY_WORKSPACE)
-		return tree_want_boundary(arena, home, &builder->wanted);
+		return tree_want_boundary(arena, home, workspace, &builder->wanted);
 	const char *below_tmp = home ? path_below(home, builder->storage.tmp) : NULL;
 	if (below_tmp && *below_tmp && access(home, X_OK) == 0)
 		list_push(arena, &builder->wanted,

@@ -160,11 +160,16 @@ static void want_hidden(struct arena *arena, const char *path, const char *reaso
 }
 
 /* A link's target is shown under the link's name, since the link itself is hidden. */
-static void want_shown(struct arena *arena, const char *path, region_list *wanted)
+static void want_shown(struct arena *arena, const char *path, const char *workspace,
+		       region_list *wanted)
 {
 	const struct location location = location_find(arena, path);
 	const char *parent = location_find(arena, path_parent(arena, path)).path;
 
+	/* A dotfile may lead into the workspace, which must not choose what is shown. */
+	list_each(link, &location.links)
+		if (workspace && path_below(*link, workspace))
+			return;
 	if (location.type && !tree_is_kernels(location.path))
 		list_push(arena, wanted,
 			  { path_join(arena, parent, path_name(path)), REGION_HOST,
@@ -179,7 +184,8 @@ static bool is_system_directory(const char *name)
 	return false;
 }
 
-int tree_want_boundary(struct arena *arena, const char *home, region_list *wanted)
+int tree_want_boundary(struct arena *arena, const char *home, const char *workspace,
+		       region_list *wanted)
 {
 	auto_closedir DIR *root = opendir("/");
 
@@ -198,7 +204,7 @@ int tree_want_boundary(struct arena *arena, const char *home, region_list *wante
 	for (size_t i = 0; i < ARRAY_SIZE(toolchains); i++) {
 		const char *path = location_expand(arena, toolchains[i], home);
 		if (path)
-			want_shown(arena, path, wanted);
+			want_shown(arena, path, workspace, wanted);
 	}
 	return 0;
 }
@@ -209,5 +215,5 @@ void tree_want_empty_run(struct arena *arena, region_list *wanted)
 		return;
 	want_hidden(arena, "/run", "it holds the host's sockets", wanted);
 	for (size_t i = 0; i < ARRAY_SIZE(programs_in_run); i++)
-		want_shown(arena, programs_in_run[i], wanted);
+		want_shown(arena, programs_in_run[i], NULL, wanted);
 }
