@@ -233,12 +233,13 @@ load sandbox
 	put ~/.cargo/credentials.toml
 	put ~/.cargo/registry/one
 	put ~/.cargo/registry/two
+	put ~/.cache/entry
 	put Cargo.toml
 	mkfifo gate
-	background inside 'test ! -e ~/.cargo/git; touch started; read -r _ <gate
+	background inside 'test ! -e ~/.cargo/git; touch ~/.cache/first started; read -r _ <gate
 		mkdir -p ~/.cargo/git/first; echo 1 >>~/.cargo/registry/one'
 	wait_until test -e started
-	inside 'mkdir -p ~/.cargo/git/second; echo 2 >>~/.cargo/registry/two'
+	inside 'mkdir -p ~/.cache/second ~/.cargo/git/second; echo 2 >>~/.cargo/registry/two'
 	echo >gate
 	wait $!
 	assert_equal "$(inside 'ls ~/.cargo/git' | xargs)" 'first second'

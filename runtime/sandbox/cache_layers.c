@@ -125,7 +125,8 @@ static const char *lower_layers(const struct cache_layers *layers, const char *u
 	struct arena *arena = layers->arena;
 	const char *prefix =
 		arena_copy(arena, path_name(upper), strcspn(path_name(upper), ".") + 1);
-	auto_closedir DIR *dir = opendir(layers->directory);
+	/* The kernel refuses a lower layer inside another, as ours are in ~/.cache. */
+	auto_closedir DIR *dir = path_below(upper, host) ? NULL : opendir(layers->directory);
 	string_list others = { 0 };
 	const char *stack = "";
 
