@@ -8,9 +8,11 @@ Source0:        %{name}-%{version}.tar.xz
 
 BuildRequires:  gcc meson python3
 BuildRequires:  libcurl-devel
-BuildRequires:  fuse3-devel libcap-devel libmount-devel libseccomp-devel systemd-devel yajl-devel
+BuildRequires:  fuse3-devel libcap-devel libcurl-devel libmount-devel libseccomp-devel
+BuildRequires:  systemd-devel xxhash-devel yajl-devel
 # Loaded on first use, so not found by the dependency scanner.
-Requires:       fuse3-libs systemd-libs
+Requires:       fuse3-libs libmount systemd-libs
+Recommends:     libcurl
 Recommends:     libcurl
 Provides:       oci-runtime
 
@@ -23,7 +25,7 @@ container runtime for podman, containerd and Docker.
 %autosetup
 
 %build
-%meson -Dtests=disabled
+%meson -Dtests=disabled -Dstatic_libraries=false
 %meson_build
 
 %install
