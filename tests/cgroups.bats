@@ -59,7 +59,8 @@ setup() {
 	directory=/sys/fs/cgroup/$(pick pids .)/borrowed
 	mkdir -p "$directory/child"
 	defer rmdir "$directory/child" "$directory"
-	edit_config '.linux.cgroupsPath = "/borrowed" | del(.linux.namespaces[] | select(.type == "pid"))'
+	edit_config '.linux.cgroupsPath = "/borrowed" |
+		del(.linux.namespaces[] | select(.type == "pid" or .type == "cgroup"))'
 	set_script 'sleep 1000 >/dev/null 2>&1 & cat /proc/self/cgroup'
 	assert_contains "$(paddock run box)" :/borrowed
 	assert_equal "$(<"$directory/cgroup.procs")" ""

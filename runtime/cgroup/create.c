@@ -202,24 +202,29 @@ int cgroup_begin(struct cgroup *cgroup, int *clone_fd)
 	return 0;
 }
 
-/*
- * Passes every controller down to `directory`, as far as the caller may. One that does not arrive
- * shows when a limit needs it.
- */
-static void enable_controllers(struct arena *arena, const char *directory)
+/* Only the true root, which has no type, can hold processes and still pass controllers down. */
+static bool can_pass_down(struct arena *arena, const char *directory)
 {
-	const char *parent = path_parent(arena, directory), *offered, *present, *members;
+	const char *members;
 
-	if (text_equal(directory, CGROUP_MOUNT) ||
-	    control_read(arena, CGROUP_MOUNT, "cgroup.controllers", &offered) < 0 ||
-	    control_read(arena, directory, "cgroup.controllers", &present) < 0 ||
-	    text_equal(offered, present))
+	return access(path_join(arena, directory, "cgroup.subtree_control"), W_OK) == 0 &&
+	       (access(path_join(arena, directory, "cgroup.type"), F_OK) < 0 ||
+		(control_read(arena, directory, "cgroup.procs", &members) == 0 && !*members));
+}
+
+/*
+ * Passes `all` the host's controllers down to `directory`, as far as the caller may. One that does
+ * not arrive shows when a limit needs it.
+ */
+static void enable_controllers(struct arena *arena, const char *directory, const char *all)
+{
+	const char *parent = path_parent(arena, directory), *offered, *present;
+
+	if (control_read(arena, directory, "cgroup.controllers", &present) < 0 ||
+	    text_equal(present, all) || !can_pass_down(arena, parent))
 		return;
-	enable_controllers(arena, parent);
-	/* Only the true root, which has no type, can hold processes and still have such children.
-	 */
-	if (access(path_join(arena, parent, "cgroup.type"), F_OK) == 0 &&
-	    (control_read(arena, parent, "cgroup.procs", &members) < 0 || *members))
+	enable_controllers(arena, parent, all);
+	if (control_read(arena, parent, "cgroup.controllers", &offered) < 0)
 		return;
 	string_list wanted = text_split(arena, offered, " "),
 		    have = text_split(arena, present, " ");
@@ -285,8 +290,11 @@ static int configure(struct cgroup *cgroup, struct channel_fds *doors)
 {
 	const char *unified = cgroup->layout.unified ? group_directory(cgroup, "") : NULL;
 
-	if (unified && (!cgroup->record.unit || cgroup->settings.count))
-		enable_controllers(cgroup->arena, unified);
+	if (unified && (!cgroup->record.unit || cgroup->settings.count)) {
+		const char *all;
+		TRY(control_read(cgroup->arena, CGROUP_MOUNT, "cgroup.controllers", &all));
+		enable_controllers(cgroup->arena, unified, all);
+	}
 	if (unified)
 		TRY(delegate(cgroup, unified));
 	list_each(directory, &cgroup->record.directories) {

@@ -1,7 +1,33 @@
 #!/usr/bin/env bats
-# What only the virtual machine's kernels have: AppArmor, and the older versions of Landlock.
+# What only the virtual machine's kernels have: AppArmor, the older versions of Landlock, and every
+# controller of cgroup v2. Needs --layout host.
 
 load ../helpers
+load ../cgroups
+
+@test "every v2 controller is passed down to a deep cgroupsPath, and takes its limits" {
+	local loop major minor
+	truncate -s 1M disk
+	loop=$(losetup --find --show disk)
+	defer losetup --detach "$loop"
+	echo bfq >"/sys/block/${loop#/dev/}/queue/scheduler"
+	IFS=: read -r major minor <"/sys/block/${loop#/dev/}/dev"
+	make_bundle sleep 1000
+	edit_config --argjson disk "{\"major\": $major, \"minor\": $minor}" '
+		.linux.cgroupsPath = "/a/b/box" | .linux.resources += {
+			blockIO: {weight: 333, weightDevice: [$disk + {weight: 444}],
+				throttleReadBpsDevice: [$disk + {rate: 4096}]},
+			hugepageLimits: [{pageSize: "2MB", limit: 2097152}],
+			cpu: {shares: 100, idle: 1, burst: 0, cpus: "0"}, pids: {limit: 5},
+			unified: {"memory.high": "64M", "pids.max": "9"}}'
+	start_container box
+	local directory=/sys/fs/cgroup/a/b/box
+	cmp /sys/fs/cgroup/cgroup.controllers $directory/cgroup.controllers
+	assert_equal "$(cd $directory && cat io.bfq.weight io.max hugetlb.2MB.{,rsvd.}max cpu.idle \
+		cpuset.cpus memory.high pids.max | xargs)" "default 333 $major:$minor 444 $major:$minor \
+rbps=4096 wbps=max riops=max wiops=max 2097152 2097152 1 0 67108864 9"
+	paddock events --stats box | jq -e '.data | .hugetlb["2MB"].failcnt == 0 and .cpu.psi.some.total >= 0'
+}
 
 @test "a container and its later processes run under their AppArmor profile" {
 	apparmor_parser --replace --skip-cache <<-'END'

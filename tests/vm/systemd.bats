@@ -62,6 +62,30 @@ assert_unit() {
 	paddock exec second true
 }
 
+@test "a weight and idle replace one another, and a set of CPUs reaches the unit" {
+	is_v2 || skip "systemd has these only on cgroup v2"
+	start_limited box "$AT_UNIT"
+	run paddock update --cpu-share 200 --cpu-idle 1 box
+	assert_output_has "unable to apply both"
+	assert_setting box cpu.idle 1
+	paddock update -r - box <<<'{"unified": {"cpu.weight": "8"}}'
+	assert_setting box cpu.idle 0
+	assert_setting box cpu.weight 8
+	run paddock update --cpuset-cpus 0 box
+	assert_unit AllowedCPUs=0
+	if is_root; then assert_success; else assert_output_has 'controller "cpuset" not available'; fi
+}
+
+@test "delete forgets a unit that has failed" {
+	make_bundle sleep 1000
+	edit_config "$AT_UNIT"' | .annotations = {"org.systemd.property.RuntimeMaxSec": "8",
+		"org.systemd.property.TimeoutStopSec": "0.1"}'
+	create_container box
+	wait_until assert_unit ActiveState=failed
+	paddock delete box
+	assert_unit LoadState=not-found
+}
+
 @test "a malformed path or an unknown property is named" {
 	make_bundle true
 	edit_config '.linux.cgroupsPath = "/a/b"'
