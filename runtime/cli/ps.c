@@ -37,11 +37,12 @@ static int capture(struct arena *arena, const string_list *arguments, struct byt
 	int error = posix_spawnp(&pid, "ps", &actions, NULL, (char **)arguments->items, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	close(ends[1]);
-	int r = error ? fail_code(error, "run ps")
-		      : file_read_fd(arena, ends[0], "the output of ps", LISTING_MAX, listing);
-	close(ends[0]);
-	int status = error ? 0 : TRY(process_reap(pid));
-	return r == 0 && status ? fail(EINVAL, "ps ended with status %d", status) : r;
+	auto_close int output_fd = ends[0];
+	if (error)
+		return fail_code(error, "run ps");
+	TRY(file_read_fd(arena, output_fd, "the output of ps", LISTING_MAX, listing));
+	int status = TRY(process_reap(pid));
+	return status ? fail(EINVAL, "ps ended with status %d", status) : 0;
 }
 
 static int find_pid_column(struct arena *arena, const char *heading)
