@@ -143,6 +143,25 @@ planned() { paddock plan --json "${@:2}" | jq -r "$1"; }
 	done
 }
 
+@test "a running command cannot lift a rule for one that starts beside it" {
+	mkdir mine theirs
+	echo SECRET >theirs/a.key
+	echo ordinary >mine/a.key
+	echo '*.key' >.cursorignore
+	echo '!a.key' >mine/.cursorignore
+	background paddock sandbox -- sh -c \
+		'while true; do echo "!a.key" >theirs/.cursorignore; touch started; sleep 0.02; done' 2>/dev/null
+	local first=$!
+	wait_until test -e started
+	run --separate-stderr paddock sandbox -- cat mine/a.key theirs/a.key
+	assert_output ordinary
+	kill "$first"
+	wait "$first" || :
+	echo '!a.key' >theirs/.cursorignore
+	run paddock sandbox -- cat theirs/a.key
+	assert_output SECRET
+}
+
 @test "a hard link to a denied file is denied, and one to another file is not" {
 	echo SECRET >.env
 	echo ordinary >notes

@@ -2,13 +2,16 @@
 
 #include <ctype.h>
 #include <linux/openat2.h>
+#include <sys/param.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/rooted.h"
 #include "base/text.h"
 #include "deny/digest.h"
+#include "deny/presence.h"
 
 const char *const ignore_file_names[IGNORE_KINDS] = { ".paddockignore", ".cursorignore" };
 
@@ -93,6 +96,7 @@ struct reading {
 	const char *target; /* if it is a link */
 	int kind;
 	uint64_t digest;
+	int64_t ctime_ns; /* the later of a link's and its target's */
 	rule_list patterns;
 };
 
@@ -129,6 +133,7 @@ static int fetch(struct reading *reading)
 				       errno == ENAMETOOLONG
 			       ? 0
 			       : fail_errno("inspect %s", reading->path);
+	reading->ctime_ns = timespec_ns(status.st_ctim);
 	if (S_ISLNK(status.st_mode)) {
 		struct resolution real = layout_resolve(reading->arena, layout, reading->path);
 		status.st_mode = real.mode;
@@ -146,6 +151,9 @@ static int fetch(struct reading *reading)
 	if (fd < 0)
 		return errno == ENOENT ? 0 : fail_errno("open %s", reading->path);
 	TRY(file_read_fd(reading->arena, fd, reading->path, IGNORE_FILE_MAX, &text));
+	if (fstat(fd, &status) < 0)
+		return fail_errno("inspect %s", reading->path);
+	reading->ctime_ns = MAX(reading->ctime_ns, timespec_ns(status.st_ctim));
 	reading->digest = digest(text.data, text.size, 0) | 1;
 	TRY(ignore_file_parse(reading->arena, reading->path, text, &reading->patterns));
 	return 1;
@@ -194,13 +202,31 @@ static int install(struct reading *reading, struct deny_set *set, unsigned *malf
 	if (set != &rules->ignore_sets[reading->kind])
 		return 0;
 	list_push(rules->arena, &rules->ignore_files, file);
+	rules->newest_ignore_ns = MAX(rules->newest_ignore_ns, reading->ctime_ns);
 	if (reading->target)
 		list_push(rules->arena, &rules->linked_files,
 			  { file.path, arena_strdup(rules->arena, reading->target) });
 	return 0;
 }
 
-/* A file that comes late is a set of its own, so that its negations reach no other file's lines. */
+/* Whether the file could take back another's lines, and be a running container's work. */
+static bool is_suspect(const struct reading *reading)
+{
+	bool negates = false;
+
+	list_each(rule, &reading->patterns)
+		negates |= *rule->text == '!';
+	if (!negates || text_equal(reading->directory, reading->rules->workspace) ||
+	    !presence_predates(reading->rules, reading->ctime_ns))
+		return false;
+	rules_notice(
+		reading->rules,
+		"%s changed while another sandbox was running here; until that ends, its \"!\" lines lift no other file's",
+		reading->path);
+	return true;
+}
+
+/* A late or suspect file is a set of its own, so that its negations reach no other file's lines. */
 static int take_in(struct reading *reading, bool is_late, const struct site **site)
 {
 	struct deny_rules *rules = reading->rules;
@@ -209,13 +235,14 @@ static int take_in(struct reading *reading, bool is_late, const struct site **si
 
 	if (!TRY(fetch(reading)))
 		return 0;
-	if (is_late && reading->target)
+	bool stands_alone = is_late || is_suspect(reading);
+	if (stands_alone && reading->target)
 		TRY(check_link(rules, reading->path, reading->target));
 	pthread_mutex_lock(&rules->layout.sites.lock);
 	*site = site_make(&rules->layout.sites, reading->directory);
 	uint64_t known = (*site)->ignore_digests[reading->kind];
 	bool is_new = is_late ? known != reading->digest : !known;
-	if (is_new && is_late)
+	if (is_new && stands_alone)
 		set = memcpy(arena_new(rules->arena, struct deny_set), set, sizeof(*set));
 	int r = is_new ? install(reading, set, &malformed) : 0;
 	pthread_mutex_unlock(&rules->layout.sites.lock);

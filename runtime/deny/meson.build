@@ -21,6 +21,7 @@ core_sources += files(
   'peek.c',
   'placeholder.c',
   'plan.c',
+  'presence.c',
   'repair.c',
   'rules.c',
   'scope.c',

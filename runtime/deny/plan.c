@@ -152,8 +152,8 @@ static int find_workspace(struct planner *planner)
 	rules->workspace = real.path;
 	const struct deny_source *source = site_source_of(&rules->layout.sites, real.path);
 	TRY(check_workspace(planner, real.mode, source));
-	const char *host_path = layout_host_path_in(&planner->scratch, source, real.path);
-	rules->table.any_case = host_path && ignores_case(host_path);
+	rules->workspace_on_host = layout_host_path_in(planner->arena, source, real.path);
+	rules->table.any_case = rules->workspace_on_host && ignores_case(rules->workspace_on_host);
 	rules->workspace_is_mount = text_equal(source->path, real.path);
 	return 0;
 }
@@ -169,9 +169,7 @@ static void open_index(struct planner *planner)
 	struct arena *scratch = &planner->scratch;
 	struct deny_rules *rules = planner->rules;
 	const char *cache = place_cache(scratch);
-	const char *top = rules->workspace
-				  ? layout_host_path(scratch, &rules->layout, rules->workspace)
-				  : planner->config->bundle;
+	const char *top = rules->workspace ? rules->workspace_on_host : planner->config->bundle;
 
 	if (!cache || !top)
 		return;

@@ -22,7 +22,8 @@ struct deny_rules {
 	struct arena *arena; /* the sites', and under their lock */
 	struct layout layout;
 	struct scope_table table;
-	const char *workspace;	 /* without links; NULL if there is none */
+	const char *workspace; /* without links; NULL if there is none */
+	const char *workspace_on_host;
 	bool workspace_is_mount; /* so nothing can be moved out of it */
 
 	const struct scope *root;
@@ -35,6 +36,7 @@ struct deny_rules {
 	LIST(struct deny_ignore_file) ignore_files;
 	LIST(struct linked_file) linked_files;
 	size_t ignore_components;
+	int64_t newest_ignore_ns; /* the latest ctime of a file in `ignore_sets` */
 	string_list notices;
 };
 

@@ -9,6 +9,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "deny/placeholder.h"
+#include "deny/presence.h"
 #include "lifecycle/keeper_process.h"
 
 #define CONNECT_REPORTS_MAX 1000U
@@ -30,12 +31,13 @@ int keeper_start(const struct keeper_job *job, struct keeper *keeper)
 
 	TRY(channel_open(ends));
 	auto_close int runtime_fd = ends[0], keeper_fd = ends[1];
+	auto_close int presence_fd = presence_announce(job->plan);
 	/* A Ctrl-C must not reach the keeper before it has left the caller's session. */
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &saved);
 	pid_t pid = fork();
 	if (pid == 0)
-		keeper_run(job, keeper_fd);
+		keeper_run(job, keeper_fd, presence_fd);
 	sigprocmask(SIG_SETMASK, &saved, NULL);
 	if (pid < 0)
 		return fail_errno("start the keeper");

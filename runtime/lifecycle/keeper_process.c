@@ -15,6 +15,7 @@
 #include "base/thread.h"
 #include "deny/apply.h"
 #include "deny/placeholder.h"
+#include "deny/presence.h"
 #include "deny/view.h"
 #include "deny/watcher.h"
 #include "egress/egress.h"
@@ -37,6 +38,7 @@ struct keeper_process {
 	struct listener runtime;
 	struct listener
 		*asker; /* hears what the watcher moves: the runtime, or who asked to settle */
+	int presence_fd;
 	pid_t deputy;
 	int life_fd; /* the deputy acts when this closes */
 	struct filter filter;
@@ -99,7 +101,7 @@ static int detach(struct keeper_process *keeper)
 {
 	const struct keeper_job *job = keeper->job;
 	const int kept[] = { keeper->runtime.fd, job->container_fd, job->container_pidfd,
-			     log_descriptor() };
+			     keeper->presence_fd, log_descriptor() };
 
 	if (setsid() < 0 || chdir("/") < 0)
 		return fail_errno("leave the caller's session");
@@ -313,6 +315,7 @@ static int tidy_up(struct keeper_process *keeper)
 	/* The sweep goes first: removing a placeholder would make it read that directory again. */
 	int result = keeper->is_watching ? watcher_sweep(&keeper->watcher) : 0;
 
+	presence_withdraw(keeper->presence_fd);
 	release_placeholders(keeper);
 	placeholders_remove(keeper->plan);
 	if (keeper->job->cgroup)
@@ -325,13 +328,17 @@ static int tidy_up(struct keeper_process *keeper)
 }
 
 /* The container's mounts and our watches are torn down as we exit, when nobody waits any more. */
-void keeper_run(const struct keeper_job *job, int runtime_fd)
+void keeper_run(const struct keeper_job *job, int runtime_fd, int presence_fd)
 {
 	static struct keeper_process keeper;
 	int r = 0;
 
 	keeper = (struct keeper_process){
-		.job = job, .plan = job->plan, .runtime.fd = runtime_fd, .asker = &keeper.runtime
+		.job = job,
+		.plan = job->plan,
+		.runtime.fd = runtime_fd,
+		.asker = &keeper.runtime,
+		.presence_fd = presence_fd,
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(steps) && r >= 0; i++)
 		r = steps[i](&keeper);

@@ -12,4 +12,4 @@ enum {
 };
 
 /* In the child of a fork. */
-NORETURN void keeper_run(const struct keeper_job *job, int runtime_fd);
+NORETURN void keeper_run(const struct keeper_job *job, int runtime_fd, int presence_fd);
