@@ -59,7 +59,7 @@ static int find_pid_column(struct arena *arena, const char *heading)
 static int print_table(struct arena *arena, const char *const *words, const pid_list *pids)
 {
 	string_list arguments = { 0 };
-	struct bytes listing;
+	struct bytes listing = { 0 };
 
 	list_push(arena, &arguments, "ps");
 	for (words += *words && text_equal(*words, "--"); *words; words++)
