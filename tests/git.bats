@@ -213,15 +213,14 @@ DAY_OUTPUT=$' M a\na\na'
 @test "the host goes on working in the main worktree while a sandbox runs in a linked one" {
 	make_repository ../main
 	git -C ../main worktree add -q "$PWD"
-	mkfifo ../gate
-	background inside 'touch started; read -r _ <../gate
+	background inside 'touch started; until test -e ../gate; do sleep 0.02; done
 		while probe open write ../main/.git/index; do sleep 0.02; done; touch ended' >../log 2>&1
 	wait_until test -e started
 	git -C ../main checkout -qb next
 	git -C ../main config alias.hi '!echo hi'
 	echo two >>../main/a
 	git -C ../main commit -qam host
-	echo >../gate
+	touch ../gate
 	wait $!
 	assert_equal "$(<../log)" EROFS
 	assert_equal "$(git -C ../main status --short --branch) $(git -C ../main hi)" '## next hi'

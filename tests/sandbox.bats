@@ -235,12 +235,11 @@ load sandbox
 	put ~/.cargo/registry/two
 	put ~/.cache/entry
 	put Cargo.toml
-	mkfifo gate
-	background inside 'test ! -e ~/.cargo/git; touch ~/.cache/first started; read -r _ <gate
+	background inside 'test ! -e ~/.cargo/git; touch ~/.cache/first started; until test -e gate; do sleep 0.02; done
 		mkdir -p ~/.cargo/git/first; echo 1 >>~/.cargo/registry/one'
 	wait_until test -e started
 	inside 'mkdir -p ~/.cache/second ~/.cargo/git/second; echo 2 >>~/.cargo/registry/two'
-	echo >gate
+	touch gate
 	wait $!
 	assert_equal "$(inside 'ls ~/.cargo/git' | xargs)" 'first second'
 	assert_equal "$(inside 'cat ~/.cargo/registry/*' | xargs)" 'content 1 content 2'
@@ -274,6 +273,7 @@ check_sockets() {
 # bats test_tags=user
 @test "the same holds on a kernel whose Landlock does not know sockets" {
 	require_command strace
+	export ASAN_OPTIONS=detect_leaks=0 # that check cannot run under a tracer
 	LAUNCHER=(strace -o /dev/null -e 'inject=landlock_create_ruleset:retval=6:when=1+')
 	check_sockets
 	run "${LAUNCHER[@]}" paddock sandbox -- sh -c 'for name; do test ! -S "$name" || exit; done' \
