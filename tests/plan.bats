@@ -202,7 +202,7 @@ planned() { paddock plan --json "${@:2}" | jq -r "$1"; }
 	done
 }
 
-@test "a stalled mount outside the workspace, or denied inside it, is never waited for" {
+@test "a stalled mount holds up no start from outside the workspace, and no plan if it is denied" {
 	require_root "to mount"
 	local place fd
 	mkdir "$HOME/stalled share" remote

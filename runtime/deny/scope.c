@@ -115,6 +115,7 @@ struct draft {
 	LIST(const struct pattern_node *) nodes;
 	const struct lift_node *lift;
 	const struct scope_additions *additions;
+	bool may_repeat; /* the last layer may hold a node twice */
 	struct layer layer_room[16];
 	const struct pattern_node *node_room[64];
 };
@@ -131,34 +132,54 @@ static void draft_begin(struct draft *draft, const struct lift_node *lift,
 	draft->nodes.capacity = ARRAY_SIZE(draft->node_room);
 	draft->layers.count = draft->nodes.count = 0;
 	draft->lift = lift;
+	draft->may_repeat = false;
 	draft->additions = additions ? additions : &none;
 }
 
-static void keep_node(struct draft *draft, const struct layer *layer,
-		      const struct pattern_node *node)
+static void keep_node(struct draft *draft, const struct pattern_node *node)
 {
-	if (!node->name.first_child && !node->globs.count)
-		return;
-	/* Any other node has one way in. */
-	for (size_t i = layer->first_node; node->repeats && i < draft->nodes.count; i++)
-		if (draft->nodes.items[i] == node)
-			return;
-	list_push(&draft->spill, &draft->nodes, node);
+	if (node->name.first_child || node->globs.count)
+		list_push(&draft->spill, &draft->nodes, node);
 }
 
-static void reach_node(struct draft *draft, const struct layer *layer,
-		       const struct pattern_node *node)
+static void reach_node(struct draft *draft, const struct pattern_node *node)
 {
-	keep_node(draft, layer, node);
+	keep_node(draft, node);
 	if (node->any_depth)
-		keep_node(draft, layer, node->any_depth);
+		keep_node(draft, node->any_depth);
+	draft->may_repeat |= node->any_depth != NULL;
 }
 
-static void reach_started(struct draft *draft, const struct layer *layer,
-			  const struct rule_start *start)
+static int by_address(const void *left, const void *right)
+{
+	uintptr_t a = (uintptr_t) * (const void *const *)left,
+		  b = (uintptr_t) * (const void *const *)right;
+
+	return (a > b) - (a < b);
+}
+
+/* A "**" can be reached while it is already there; any other node has one way in. */
+static void drop_repeated(struct draft *draft, size_t first)
+{
+	const struct pattern_node **nodes = draft->nodes.items;
+	size_t kept = first;
+
+	for (size_t end = first; first < draft->nodes.count; first = end) {
+		while (end < draft->nodes.count && nodes[end]->tree == nodes[first]->tree)
+			end++;
+		qsort(nodes + first, end - first, sizeof(void *), by_address);
+		for (size_t i = first; i < end; i++)
+			if (i == first || nodes[i] != nodes[kept - 1])
+				nodes[kept++] = nodes[i];
+	}
+	draft->nodes.count = kept;
+	draft->may_repeat = false;
+}
+
+static void reach_started(struct draft *draft, const struct rule_start *start)
 {
 	for (size_t i = 0; i < start->node_count; i++)
-		reach_node(draft, layer, start->nodes[i]);
+		reach_node(draft, start->nodes[i]);
 }
 
 /* The pattern that matches every possible entry, if no negation can take one back. */
@@ -194,6 +215,8 @@ static bool joins(const struct rule_start *start, const struct deny_set *set)
 /* Completes a layer whose nodes from the parent are in place, and keeps it if anything is left. */
 static void end_layer(struct draft *draft, struct layer *layer)
 {
+	if (draft->may_repeat)
+		drop_repeated(draft, layer->first_node);
 	if (!layer->cover && !draft->additions->is_top) {
 		layer->cover = match_of_all(draft, layer);
 		layer->by_entries = layer->cover;
@@ -225,7 +248,7 @@ static void begin_layers(struct draft *draft, const struct scope_additions *addi
 		};
 		if (start->set->kind == SET_PATHS && !start->grafted)
 			layer.cover = start->nodes[0]->directory; /* the path "/" */
-		reach_started(draft, &layer, start);
+		reach_started(draft, start);
 		end_layer(draft, &layer);
 	}
 }
@@ -240,17 +263,17 @@ static void step_layer(struct draft *draft, const struct scope *parent, struct l
 	for (uint32_t i = 0; i < layer.node_count; i++) {
 		struct pattern_cursor cursor = { nodes[i], name, parent->table->any_case };
 		if (nodes[i]->repeats)
-			keep_node(draft, &layer, nodes[i]);
+			keep_node(draft, nodes[i]);
 		for (const struct pattern_node *child; (child = pattern_next(&cursor));) {
 			best = later(best, child->directory);
-			reach_node(draft, &layer, child);
+			reach_node(draft, child);
 		}
 	}
 	if (best && !best->negated)
 		layer.cover = best;
 	list_each(start, &draft->additions->starts)
 		if (joins(start, layer.set))
-			reach_started(draft, &layer, start);
+			reach_started(draft, start);
 	end_layer(draft, &layer);
 }
 
@@ -348,6 +371,7 @@ static const struct scope *intern(struct scope_table *table, const struct draft 
 		scope->hash = hash;
 		file_scope(table, scope);
 		table->count++;
+		table->stored_nodes += scope->node_count;
 	}
 	pthread_mutex_unlock(&table->lock);
 	return scope;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "deny/pattern.h"
 #include "deny/plan.h"
@@ -90,6 +91,7 @@ struct scope_table {
 	struct arena *arena; /* used only under the lock */
 	struct scope **buckets;
 	size_t bucket_count, count;
+	atomic_size_t stored_nodes; /* in all scopes together */
 	struct name_tree lifts;
 	struct lift_node lift_root;
 	bool any_case;

@@ -9,6 +9,9 @@
 #include "base/text.h"
 #include "deny/ignore_file.h"
 
+/* Only patterns made for the purpose give so many directories so many nodes of their own. */
+#define SCOPE_NODES_MAX ((size_t)16 * 1000 * 1000)
+
 /* A visit in progress. */
 struct stay {
 	struct visitor *visitor;
@@ -458,6 +461,11 @@ int visit(struct visitor *visitor, struct directory *directory, int parent_fd, i
 	if (directory->state == DIRECTORY_FILE ||
 	    (directory->scope == before && !(site && site->round == stay.rules->round)))
 		return 0;
+	if (stay.rules->table.stored_nodes > SCOPE_NODES_MAX)
+		return fail(
+			E2BIG,
+			"the patterns are too intricate: too many with \"**\" apply to too many directories, such as %s",
+			directory_path(visitor->lister.arena, directory, NULL));
 	int r = examine(&stay);
 	if (r > 0)
 		*fd = fd_take(&stay.fd);
