@@ -5,7 +5,7 @@
 #include "spec/value.h"
 
 static const struct pair profiles[] = {
-#include "runtime/sandbox/profiles.inc"
+#include "sandbox/profiles.inc"
 };
 
 int profile_find(struct arena *arena, const char *name, struct bytes *text)
