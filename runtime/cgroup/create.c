@@ -301,7 +301,7 @@ static int configure(struct cgroup *cgroup, struct channel_fds *doors)
 		if (controllers_include(directory->key, "cpuset"))
 			TRY(prepare_cpuset(cgroup, directory->value));
 		if (*directory->key)
-			TRY(group_open_door(cgroup->arena, directory, doors));
+			TRY(group_open_door(cgroup->arena, directory->value, "tasks", doors));
 	}
 	TRY(group_write_settings(cgroup, &cgroup->settings));
 	return restrict_devices(cgroup);

@@ -11,10 +11,10 @@
 #include "cgroup/group.h"
 #include "cgroup/unit.h"
 
-int group_open_door(struct arena *arena, const struct pair *directory, struct channel_fds *doors)
+int group_open_door(struct arena *arena, const char *directory, const char *file,
+		    struct channel_fds *doors)
 {
-	const char *path = arena_printf(arena, "%s/%s", directory->value,
-					*directory->key ? "tasks" : "cgroup.procs");
+	const char *path = path_from(arena, directory, file);
 
 	if (doors->count == CHANNEL_FDS_MAX)
 		return fail(E2BIG, "there are more than %d cgroup hierarchies", CHANNEL_FDS_MAX);
@@ -85,6 +85,7 @@ static int open_unified(struct arena *arena, const char *directory, pid_t init)
 	return fd < 0 ? fail_errno("open %s", directory) : fd;
 }
 
+/* Without a process to `follow`, the directories were chosen, and the kernel is to judge them. */
 static int open_all(struct arena *arena, const pair_list *directories, pid_t follow, int *clone_fd,
 		    struct channel_fds *doors)
 {
@@ -92,7 +93,8 @@ static int open_all(struct arena *arena, const pair_list *directories, pid_t fol
 		if (follow && !*directory->key)
 			*clone_fd = TRY(open_unified(arena, directory->value, follow));
 		else
-			TRY(group_open_door(arena, directory, doors));
+			TRY(group_open_door(arena, directory->value,
+					    follow ? "tasks" : "cgroup.procs", doors));
 	}
 	return 0;
 }
