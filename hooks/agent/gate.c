@@ -97,10 +97,10 @@ const char *gate_question(struct arena *arena, const struct shell_call *call)
 {
 	const struct review_request *request = &call->request;
 	const struct grants grants = grants_resolve(arena, &request->grants, request->cwd);
-	string_list lines = text_split(arena, request->command, "\n");
+	string_list lines = { 0 };
 
-	list_each(line, &lines)
-		*line = text_printable(arena, *line);
+	for (char *rest = arena_strdup(arena, request->command); rest;)
+		list_push(arena, &lines, text_printable(arena, strsep(&rest, "\n")));
 	return arena_printf(arena, "Command:   %s\nDirectory: %s\nGrants:    %s",
 			    text_join(arena, &lines, "\n           "),
 			    text_printable(arena, request->cwd),

@@ -4,6 +4,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "hooks/review/capture.h"
@@ -11,6 +12,9 @@
 #include "sandbox/storage.h"
 
 #define SHOWN_WORD_LENGTH_MAX 256U
+#define DIRECTORY_COMMANDS "cd pushd popd"
+/* Of bash and zsh. At the start of a command, one would be a syntax error. */
+#define MORE_KEYWORDS "time in repeat foreach end nocorrect"
 #define DIRECTORY_FILE_PREFIX ".paddock-cwd-"
 
 /* Codex takes a script apart for its rules only if no backslash stands outside quotes. */
@@ -50,10 +54,15 @@ static const char *spelled_out(struct arena *arena, const struct script *script)
 		const struct part *part = *item;
 		string_list words = { 0 };
 
-		for (size_t i = part->assignment_count; i < part->words.count; i++)
-			if (strlen(part->words.items[i].text) <= SHOWN_WORD_LENGTH_MAX)
-				list_push(arena, &words, part->words.items[i].text);
-		if (words.count && !is_among(words.items[0], SHELL_RESERVED_WORDS " cd pushd popd"))
+		for (size_t i = part->assignment_count; i < part->words.count; i++) {
+			const char *word = part->words.items[i].text;
+
+			if (strlen(word) <= SHOWN_WORD_LENGTH_MAX &&
+			    (words.count ||
+			     !is_among(word, SHELL_RESERVED_WORDS " " MORE_KEYWORDS)))
+				list_push(arena, &words, word);
+		}
+		if (words.count && !is_among(words.items[0], DIRECTORY_COMMANDS))
 			list_push(arena, &texts,
 				  arena_printf(arena, "false && %s", command_line(arena, &words)));
 	}
@@ -63,7 +72,7 @@ static const char *spelled_out(struct arena *arena, const struct script *script)
 static bool changes_directory(const struct script *script)
 {
 	list_each(part, &script->parts)
-		if (is_among(part_program(*part), "cd pushd popd"))
+		if (is_among(part_program(*part), DIRECTORY_COMMANDS))
 			return true;
 	return false;
 }
@@ -85,11 +94,11 @@ static int carry_directory(struct arena *arena, const char *workspace, const cha
 	TRY(program_find_self(arena, &self));
 	const char *name = arena_printf(arena, DIRECTORY_FILE_PREFIX "%016jx", (uintmax_t)salt);
 
-	*script = arena_printf(arena,
-			       "trap '[ $? != 0 ] || pwd -P 2>/dev/null >/tmp/%s || :' EXIT; %s",
-			       name, *script);
-	*after = arena_printf(arena, " && cd \"$(%s directory %s)\"", quoted(arena, self),
-			      quoted(arena, path_join(arena, storage.own, name)));
+	*script = arena_printf(arena, "trap 'pwd -P 2>/dev/null >/tmp/%s || :' EXIT; %s", name,
+			       *script);
+	*after = arena_printf(
+		arena, "; paddock_status=$?; cd \"$(%s directory %s)\"; (exit $paddock_status)",
+		quoted(arena, self), quoted(arena, path_join(arena, storage.own, name)));
 	return 0;
 }
 
@@ -109,7 +118,8 @@ int rewrite_command(struct arena *arena, const struct harness *harness,
 	const char *line = command_line(arena, &words);
 	const char *parts = harness->has_own_rules ? spelled_out(arena, script) : "";
 
-	/* A user's alias may hold a ";", and so get past "false &&": hence the braces, or the exec.
+	/* A user's alias may hold a ";", and so get past "false &&": hence the subshell, or the
+	 * exec.
 	 */
 	if (!*parts)
 		*text = arena_printf(arena, "%s%s", line, after);
@@ -134,5 +144,9 @@ const char *rewrite_take_directory(struct arena *arena, const char *path)
 	if (r < 0 || text.size < 2 || text.data[0] != '/')
 		return ".";
 	text.data[text.size - 1] = '\0';
-	return text.data;
+	if (access(text.data, X_OK) == 0)
+		return text.data;
+	log_notice("the next command starts where this one did: %s is only in the sandbox",
+		   text.data);
+	return ".";
 }

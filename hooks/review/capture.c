@@ -118,7 +118,8 @@ static void drain(int fd, struct output *output)
 
 int capture_run(struct arena *arena, const struct capture *capture, struct captured *result)
 {
-	struct output output = { arena_alloc(arena, capture->limit), capture->limit / 2 };
+	size_t half = capture->limit / 2 + 1;
+	struct output output = { arena_array(arena, 2, half), half };
 	pid_t parent = getpid();
 	int ends[2];
 
@@ -152,15 +153,15 @@ int program_find_self(struct arena *arena, const char **path)
 	char link[PATH_MAX];
 	ssize_t length = readlink("/proc/self/exe", link, sizeof(link));
 
-	if (length < 0)
-		return fail_errno("find this program");
+	if (length <= 0)
+		return fail(ENOENT, "this program's path is unknown; to fix: mount /proc");
 	*path = arena_copy(arena, link, (size_t)length);
 	return 0;
 }
 
 int program_find_paddock(struct arena *arena, const char **path)
 {
-	const char *self;
+	const char *self = NULL;
 
 	TRY(program_find_self(arena, &self));
 	*path = path_join(arena, path_parent(arena, self), "paddock");

@@ -357,8 +357,10 @@ static int add_word(struct lexer *lexer, struct part **open, bool is_piped)
 	const char *text = token_text(&token), *after_name = text + name_length(text);
 	bool is_first = !*open || (*open)->words.count == (*open)->assignment_count;
 
-	if (is_first && !token.is_quoted && is_among(text, SHELL_RESERVED_WORDS)) {
+	/* A function's body starts after its name. */
+	if (!token.is_quoted && is_among(text, is_first ? SHELL_RESERVED_WORDS : "{")) {
 		give_up(lexer);
+		*open = NULL;
 		return 0;
 	}
 	/* A function, an array, a pattern; a descriptor's variable, or a subscript. */

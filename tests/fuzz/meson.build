@@ -9,8 +9,9 @@ foreach name : [
   'dns',
   'http',
   'network_rule',
+  'shell',
   'socks',
   'sandbox',
 ]
-  executable(name, name + '.c', dependencies: core, link_args: '-fsanitize=fuzzer')
+  executable(name, name + '.c', dependencies: review, link_args: '-fsanitize=fuzzer')
 endforeach

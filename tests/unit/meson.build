@@ -13,6 +13,7 @@ foreach name : [
   'index',
   'patterns',
   'policy',
+  'shell',
   'state',
   'network_rules',
   'network_wire',
@@ -20,7 +21,7 @@ foreach name : [
 ]
   program = executable(name, name + '.c',
     c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
-    dependencies: [core, cmocka],
+    dependencies: [review, cmocka],
     link_args: name == 'batch' ? '-Wl,--wrap=view_is_available' : [],
   )
   test(name, program, timeout: 120)

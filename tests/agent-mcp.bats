@@ -1,0 +1,109 @@
+#!/usr/bin/env bats
+# paddock-hook mcp, as a client on stdio sees it.
+
+load helpers
+load agents
+
+# connect CAPABILITIES
+connect() {
+	mkfifo "$SCRATCH/to" "$SCRATCH/from"
+	background sh -c 'exec paddock-hook mcp <"$0/to" >"$0/from" 4>&-' "$SCRATCH"
+	exec {TO}>"$SCRATCH/to" {FROM}<"$SCRATCH/from"
+	send 0 initialize "{\"protocolVersion\": \"2025-06-18\", \"capabilities\": $1,
+		\"clientInfo\": {\"name\": \"test\", \"version\": \"1\"}}"
+	receive
+	assert_equal "$(field '.result | [.protocolVersion, .capabilities] | @text')" '["2025-06-18",{"tools":{}}]'
+	echo '{"jsonrpc": "2.0", "method": "notifications/initialized"}' >&"$TO"
+}
+
+# send ID METHOD [PARAMS]
+send() {
+	jq -nc --argjson id "$1" --arg method "$2" --argjson params "${3-"{}"}" \
+		'{jsonrpc: "2.0"} + $ARGS.named | del(.id | nulls)' >&"$TO"
+}
+
+receive() { read -rt 30 output <&"$FROM"; }
+
+# call ID ARGUMENTS
+call() { send "$1" tools/call "{\"name\": \"shell\", \"arguments\": $2}"; }
+
+text() { field '.result.content[0].text'; }
+
+# bats test_tags=both
+@test "the shell tool runs a command confined, and returns its output and status" {
+	echo hunter2 >.env
+	mkdir sub
+	connect '{}'
+	send '"list"' tools/list
+	receive
+	assert_equal "$(field '[.id, .result.tools[0].name, .result.tools[0].inputSchema.required[0]] | @text')" \
+		'["list","shell","command"]'
+	call 1 '{"command": "printf \"a\\0b\\377\" | tee made", "cwd": "sub"}'
+	receive
+	assert_equal "$(text) $(field .result.isError)" $'a?b?\n[exit status 0] false'
+	[ -f sub/made ]
+	call 2 '{"command": "cat .env"}'
+	receive
+	assert_contains "$(text) $(field .result.isError)" $'[exit status 1] true'
+	assert_output_lacks hunter2
+	call 3 '{"command": "seq 200000"}'
+	receive
+	assert_contains "$(text)" "bytes are left out"
+	assert_equal "$(text | sed -n '1p; $!{h;d}; x;p')" $'1\n200000'
+}
+
+@test "a client that can ask its user is asked, and only a yes runs the command" {
+	local answer
+	echo hunter2 >.env
+	connect '{"elicitation": {}}'
+	for answer in '{"action": "decline"}' '{"action": "accept", "content": {}}' \
+		'{"action": "accept", "content": {"run": true}}'; do
+		assert_output_lacks hunter2
+		call 1 '{"command": "cat .env", "grants": {"read": [".env"]}}'
+		receive
+		assert_equal "$(field .method)" elicitation/create
+		assert_contains "$(field .params.message)" "--read $PWD/.env"
+		jq -c --argjson result "$answer" '{jsonrpc, id, $result}' <<<"$output" >&"$TO"
+		receive
+	done
+	assert_equal "$(text)" $'hunter2\n[exit status 0]'
+}
+
+@test "with any other client, the user approves in a terminal" {
+	echo hunter2 >.env
+	connect '{}'
+	call 1 '{"command": "cat .env", "grants": {"read": [".env"]}}'
+	receive
+	[[ $output =~ paddock-hook\ approve\ ([0-9a-f]+) ]]
+	paddock-hook approve "${BASH_REMATCH[1]}" <<<yes
+	call 2 '{"command": "cat .env", "grants": {"read": [".env"]}}'
+	receive
+	assert_output_has hunter2
+	call 3 '{"command": "cat .env", "grants": {"read": [".env"]}}'
+	receive
+	assert_output_lacks hunter2
+}
+
+@test "a running call holds up no other, and ends when it is cancelled or times out" {
+	connect '{}'
+	call 1 '{"command": "trap \"touch ended; exit\" TERM; touch started; sleep 600 & wait"}'
+	wait_until test -e started
+	send 2 ping
+	receive
+	assert_equal "$(field .id)" 2
+	send null notifications/cancelled '{"requestId": 1}'
+	wait_until test -e ended
+	call 3 '{"command": "sleep 600", "timeout": 1}'
+	receive
+	assert_equal "$(field .id)" 3
+	assert_output_has "timed out after 1 s"
+}
+
+@test "bad messages get errors, and the server goes on" {
+	run paddock-hook mcp < <(printf '%s\r\n' 'not JSON' '' '[]' '{"id": 1, "method": "other"}' \
+		'{"id": 2, "method": "tools/call", "params": {"name": "other"}}' \
+		'{"id": 3, "method": "tools/call", "params": {"name": "shell", "arguments": {"comand": "x"}}}')
+	assert_success
+	assert_equal "$(field '.error.code // .result.isError' | xargs)" "-32700 -32600 -32601 -32602 true"
+	assert_output_has 'nearest valid key is \"command\"'
+}

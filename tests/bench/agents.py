@@ -1,0 +1,41 @@
+"""What an agent pays for the hook and the reviewer on each command, before the sandbox starts."""
+import json
+from pathlib import Path
+from typing import Any
+
+from groups import Bench, group
+from measure import Row, medians, timed
+
+COMMAND = "npm install 2>&1 | tail -20 && git status --short"
+RULES = 100
+TARGET_MS = 5
+
+
+@group("agents")
+def agents(bench: Bench) -> None:
+    """the hook's and the reviewer's own time, with 100 rules of each kind"""
+    workspace = bench.directory("workspace")
+    rules = [f"tool{number} run" for number in range(RULES)]
+
+    def save(path: Path, content: dict[str, Any]) -> Path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(content))
+        return path
+
+    def add_row(work: str, request: dict[str, Any], program: str, *words: str) -> None:
+        sample = timed([bench.programs[program], *words], cwd=workspace,
+                       stdin=save(bench.scratch / "input.json", request))
+        sample()
+        runs = max(3, round(200 * bench.results.effort))
+        bench.results.rows.append(Row(work, medians([sample], runs, 1, 0)[0] * 1000, target=TARGET_MS))
+
+    save(Path.home() / ".config/paddock/permissions.json", {"allow": rules, "block": rules})
+    save(Path.home() / ".claude/settings.json",
+         {"permissions": {"deny": [f"Bash({rule} *)" for rule in rules]}})
+    for harness, tool in (("claude", "Bash"), ("codex", "Bash"), ("cursor", "Shell")):
+        for work, first_line in (("no grant", ""), ("a grant", "# paddock: --allow-host @npm\n")):
+            add_row(f"hook for {harness}, {work}",
+                    {"session_id": "bench", "cwd": str(workspace), "tool_name": tool,
+                     "tool_input": {"command": first_line + COMMAND}}, "paddock-hook", harness)
+    add_row("reviewer, built-in rules", {"command": COMMAND, "grants": {"allowHost": ["@npm"]}},
+            "paddock-review")
