@@ -59,6 +59,10 @@ ELSEWHERE='{"allowHost": ["example.com"]}'
 	assert_verdict allow allowlist
 	review 'tool send' "$ELSEWHERE"
 	assert_verdict ask "built-in rules"
+	save ~/.cursor/permissions.json ''
+	save .cursor/permissions.json '{"terminalAllowlist": ['
+	review 'tool send'
+	assert_verdict allow sandbox
 }
 
 @test "block instructions that no model can read turn an allow into an ask" {
@@ -123,10 +127,13 @@ ELSEWHERE='{"allowHost": ["example.com"]}'
 	for command in 'gh pr list --jq env.GH_TOKEN' 'gh pr list | jq env' 'gh pr list; echo $GH_TOKEN' \
 		'gh pr list; cat <<<$GH_TOKEN' 'gh pr list; cat </proc/self/environ' './gh pr list' \
 		'gh pr list; head link' 'git fetch --upload=x' 'PATH=. gh pr list' 'gh pr list && npm test' \
-		'gh api repos/a/b -XDELETE' 'git commit -m "$(cat /proc/self/environ)"'; do
+		'gh api repos/a/b -XDELETE' 'git commit -m "$(cat /proc/self/environ)"' 'cd /tmp/x && git fetch'; do
 		review "$command" "$login"
 		assert_verdict ask "built-in rules"
 	done
+	git init -q --bare
+	review 'git fetch' "$login"
+	assert_verdict ask "built-in rules"
 }
 
 @test "a fault in the rules or the request blocks, and names the cause" {
@@ -139,7 +146,7 @@ ELSEWHERE='{"allowHost": ["example.com"]}'
 	save "$PERMISSIONS" '{"version": 2}'
 	review true
 	assert_status 2
-	printf '\xef\xbb\xbf// mine\r\n{"block": ["rm",],}\r\n' >"$PERMISSIONS"
+	printf '\xef\xbb\xbf// mine\r\n{"block": ["rm\xc2\xa0x",],}\r\n' >"$PERMISSIONS"
 	review 'rm x'
 	assert_verdict block "block rule"
 	review true '{"allowHosts": ["example.com"]}'

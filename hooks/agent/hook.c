@@ -60,6 +60,8 @@ static int find_directories(struct hook *hook)
 	const char *named = hook->harness == &harness_claude ? getenv("CLAUDE_PROJECT_DIR") : first;
 	const char *cwd = text_of(hook->input, "cwd") ?: named ?: ".";
 
+	if (roots && !first)
+		return fail(ENOENT, "there is no workspace; to fix: open a folder");
 	TRY(review_find_directory(arena, named && *named ? named : cwd, &hook->project));
 	if (hook->harness == &harness_cursor && text_of(tool_input, "working_directory"))
 		cwd = path_from(arena, cwd, text_of(tool_input, "working_directory"));

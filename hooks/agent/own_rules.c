@@ -89,7 +89,7 @@ static int matches_command(const struct reading *reading, bool is_cursors, char 
 		*colon = ' ';
 	else if (length > 2 && text_equal(specifier + length - 2, " *"))
 		specifier[length - 2] = '\0';
-	TRY(shell_split(reading->arena, *specifier ? specifier : "*", &pattern));
+	TRY(pattern_split(reading->arena, *specifier ? specifier : "*", &pattern));
 	return match_loosely(&pattern, reading->script, extent);
 }
 

@@ -132,7 +132,7 @@ static bool is_filter(const struct call *call)
 
 	if (!is_spelled_out(call))
 		return false;
-	if (is_among(program, "cd echo true pwd sleep"))
+	if (is_among(program, "echo true pwd sleep"))
 		return true;
 	if (is_among(program, "head tail") && call->count == 3)
 		return is_among(call->words[1].text, "-n -c");
@@ -227,6 +227,8 @@ static unsigned action_of_call(const struct call *call)
 
 	if (is_filter(call))
 		return ACTION_FILTER;
+	if (text_equal(program, "cd") && is_spelled_out(call))
+		return ACTION_MOVE;
 	if (is_among(program, "source .") && text_equal(path_name(operand(call, 0)), "activate"))
 		return ACTION_BUILD;
 	if (call->words[0].expands && !text_equal(program, "["))

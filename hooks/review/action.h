@@ -5,7 +5,7 @@
 
 /* Bits, so that a grant can say which of them it is fit for. */
 enum action {
-	ACTION_FILTER = 1 << 0,	  /* reads no file and no variable: `| tail -5`, `cd app` */
+	ACTION_FILTER = 1 << 0,	  /* reads no file and no variable: `| tail -5` */
 	ACTION_FILES = 1 << 1,	  /* works on files, and never on the network */
 	ACTION_INSTALL = 1 << 2,  /* a package manager fetches */
 	ACTION_BUILD = 1 << 3,	  /* a build or test tool runs the workspace's code */
@@ -15,6 +15,7 @@ enum action {
 	ACTION_PROGRAM = 1 << 7,  /* any other program */
 	ACTION_OPAQUE = 1 << 8,	  /* inline code, a changed loader, or unknown syntax */
 	ACTION_RELEASE = 1 << 9,  /* publishes, deploys, or rewrites what is on a server */
+	ACTION_MOVE = 1 << 10, /* cd, after which git may find a repository that a command made */
 };
 
 /* The actions of a part, ORed. `request` is the user's, and may be NULL. */

@@ -35,7 +35,7 @@
 	"dd mkfs wipe erase purge prune clean reset flush flushall flushdb expire gc mv force " \
 	"chmod chown kill shutdown downgrade rollback update"
 
-#define LOCAL_ACTIONS (ACTION_FILTER | ACTION_FILES)
+#define LOCAL_ACTIONS (ACTION_FILTER | ACTION_MOVE | ACTION_FILES)
 #define READING_ACTIONS (LOCAL_ACTIONS | ACTION_INSTALL | ACTION_DOWNLOAD | ACTION_GIT)
 #define KNOWN_ACTIONS (READING_ACTIONS | ACTION_BUILD)
 #define OPEN_ACTIONS (KNOWN_ACTIONS | ACTION_SHARE | ACTION_PROGRAM)
@@ -48,6 +48,7 @@ struct judge {
 	const struct script *script;
 	const char *home; /* without links; may be NULL */
 	struct review *review;
+	unsigned *actions;	   /* of each part */
 	unsigned variable_actions; /* of the --env grants */
 	bool reaches_forge, reaches_elsewhere;
 };
@@ -99,7 +100,7 @@ static void require_actions(const struct judge *judge, struct wish wish, unsigne
 	if (judge->variable_actions & ~fit)
 		object(judge, VERDICT_ASK, wish, "comes with a variable that could misdirect it.");
 	list_each(part, &judge->script->parts) {
-		unsigned unfit = action_of(*part, judge->request->user_request) & ~fit;
+		unsigned unfit = judge->actions[part - judge->script->parts.items] & ~fit;
 
 		if (unfit) {
 			object(judge, VERDICT_ASK, wish,
@@ -188,12 +189,30 @@ static void judge_host(struct judge *judge, struct wish wish)
 		require_harmless(judge, wish, READING_ACTIONS);
 }
 
+/* A config can run programs. The sandbox protects those in the workspace, but not a bare one's. */
+static bool git_config_is_protected(const struct judge *judge)
+{
+	const char *directory = judge->request->cwd;
+
+	for (; path_below(directory, judge->request->workspace);
+	     directory = path_parent(judge->arena, directory)) {
+		if (access(path_join(judge->arena, directory, "HEAD"), F_OK) == 0)
+			return false;
+		if (text_equal(directory, judge->request->workspace))
+			return true;
+	}
+	return false;
+}
+
 /* The user's identity at GitHub or the like: for git and gh alone, and for no other host. */
 static void judge_login(const struct judge *judge, struct wish wish)
 {
 	if (judge->reaches_elsewhere || !judge->reaches_forge)
 		object(judge, VERDICT_ASK, wish,
 		       "is a login, asked for without just its own host.");
+	else if (!git_config_is_protected(judge))
+		object(judge, VERDICT_ASK, wish,
+		       "is a login, for a repository whose config is not protected.");
 	require_actions(judge, wish, LOGIN_ACTIONS);
 }
 
@@ -250,7 +269,7 @@ static void judge_workspace_secret(const struct judge *judge, struct wish wish, 
 		       "is a denied file, asked for along with the network.");
 	else if (text_has_word(wish.value, LIVE_WORDS))
 		object(judge, VERDICT_ASK, wish, "seems to hold production settings.");
-	require_harmless(judge, wish, ACTION_FILTER | ACTION_INSTALL | ACTION_BUILD);
+	require_harmless(judge, wish, ACTION_FILTER | ACTION_MOVE | ACTION_INSTALL | ACTION_BUILD);
 }
 
 static void judge_read(struct judge *judge, struct wish wish)
@@ -298,7 +317,7 @@ static void judge_write(struct judge *judge, struct wish wish)
 		object(judge, VERDICT_BLOCK, wish,
 		       "is far more than one command needs. Name the directory that it writes.");
 	else if (text_equal(path_name(path), ".git") && in_repository && *in_repository)
-		require_harmless(judge, wish, LOGIN_ACTIONS);
+		require_harmless(judge, wish, LOGIN_ACTIONS | ACTION_MOVE);
 	else if (is_secret(judge, path) || holds_settings(judge, path))
 		object(judge, block_unless_named(is_named), wish,
 		       "holds settings or programs that the host trusts outside the sandbox. Keep "
@@ -378,6 +397,9 @@ void builtin_judge(struct arena *arena, const struct review_request *request,
 		       "drops every protection. Run the command in the sandbox, and ask for the "
 		       "grants that its denials name.");
 	judge_piped_download(&judge);
+	judge.actions = arena_array(arena, script->parts.count + 1, sizeof(*judge.actions));
+	for (size_t i = 0; i < script->parts.count; i++)
+		judge.actions[i] = action_of(script->parts.items[i], request->user_request);
 	list_each(value, &grants->env)
 		judge.variable_actions |= strchr(*value, '=') ? action_of_variable(*value) : 0;
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)

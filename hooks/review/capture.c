@@ -32,6 +32,7 @@ void words_append(struct arena *arena, string_list *list, const char *const *wor
 
 static size_t position(const struct output *output, size_t index)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a half is at least 1 */
 	return index < output->half ? index : output->half + index % output->half;
 }
 

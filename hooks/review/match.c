@@ -15,6 +15,15 @@
 	"find watch parallel flock busybox npx"
 #define RUNNER_WORDS_MAX 64U
 
+int pattern_split(struct arena *arena, const char *text, struct script *pattern)
+{
+	char *plain = arena_strdup(arena, text);
+
+	for (char *at = plain; (at = strstr(at, "\u00a0"));)
+		at[0] = at[1] = ' ';
+	return shell_split(arena, plain, pattern);
+}
+
 /* `text` matches, or its start does, up to the end of a word. */
 static bool starts_like(const char *text, const char *pattern)
 {

@@ -7,6 +7,9 @@
 
 #include "hooks/review/shell.h"
 
+/* A no-break space, as pasted from a web page, counts as a space. */
+int pattern_split(struct arena *arena, const char *text, struct script *pattern);
+
 /* The part starts with the pattern's words, as they stand, and redirects to no file. */
 bool match_strictly(const struct script *pattern, const struct part *part);
 

@@ -26,7 +26,7 @@ struct hearing {
 
 static int split_rule(struct arena *arena, const struct command_rule *rule, struct script *pattern)
 {
-	int r = shell_split(arena, rule->command, pattern);
+	int r = pattern_split(arena, rule->command, pattern);
 
 	return r < 0 ? fail_within(r, "%s:%u", rule->source, rule->line) : 0;
 }

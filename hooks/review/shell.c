@@ -369,6 +369,9 @@ static int add_word(struct lexer *lexer, struct part **open, bool is_piped)
 		give_up(lexer);
 	struct part *part = begin_part(lexer, open, is_piped);
 
+	/* These then take a variable's name, and run what its subscript holds. */
+	if (is_among(part_program(part), "printf test [") && text_after(text, "-v"))
+		give_up(lexer);
 	part->assignment_count += is_first && after_name > text && start[name_length(start)] == '=';
 	list_push(lexer->arena, &part->words, word);
 	return 0;

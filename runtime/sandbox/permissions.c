@@ -78,7 +78,12 @@ int permissions_load(struct arena *arena, const char *workspace, struct permissi
 	for (size_t i = 0; i < WORKSPACE_FILES; i++) {
 		struct permissions_file file = workspace_file(arena, workspace, i);
 
-		TRY(read_file(arena, &file));
+		int r = read_file(arena, &file);
+
+		/* Cursor's format has no block rules, so a faulty file loses none. */
+		if (r < 0 && file.is_cursors)
+			continue;
+		TRY(r);
 		/* Even a block instruction is the workspace's text in the model's orders. */
 		if (file.text.data && !TRY(trust_check(arena, file.path, file.text)))
 			file.content = (struct permissions){ .block = file.content.block };

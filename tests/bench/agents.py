@@ -27,7 +27,8 @@ def agents(bench: Bench) -> None:
                        stdin=save(bench.scratch / "input.json", request))
         sample()
         runs = max(3, round(200 * bench.results.effort))
-        bench.results.rows.append(Row(work, medians([sample], runs, 1, 0)[0] * 1000, target=TARGET_MS))
+        seconds = medians([sample], runs, 1, 0)[0]
+        bench.results.rows.append(Row(work, seconds * 1000, target=TARGET_MS))
 
     save(Path.home() / ".config/paddock/permissions.json", {"allow": rules, "block": rules})
     save(Path.home() / ".claude/settings.json",

@@ -76,6 +76,7 @@ TEST(finds_commands_in_syntax_that_it_does_not_understand)
 		"bad <<E\nno end",
 		"x[1]=y; bad",
 		"bad >&$f",
+		"test -v x; bad",
 	};
 	const struct script bad = split("bad*");
 
