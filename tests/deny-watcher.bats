@@ -69,10 +69,8 @@ follows_the_host() {
 	begin
 	mkdir config other
 	echo SECRET >config/secret.yml
-	echo SECRET >marker.key
-	becomes_denied marker.key
 	becomes_denied config/secret.yml
-	wait_until answers 'probe rename config config2 && mv config2 config' EBUSY
+	answers 'probe rename config config2' EBUSY
 	answers 'probe rename other other2' ''
 	finish
 }

@@ -58,32 +58,35 @@ static int claim_pin(struct repairer *repairer, int fd, const char *path)
 	return 1;
 }
 
-static int pin_ancestors(struct repairer *repairer, const char *match, bool is_directory)
+static int pin_ancestors(struct repairer *repairer, int *top_fd, const char *match,
+			 bool is_directory)
 {
 	auto_arena struct arena arena = { 0 };
-	auto_close int top_fd = -1;
 
 	for (const char *path = match; !text_equal(path = path_parent(&arena, path), "/");) {
 		if (!deny_needs_pin(repairer->tree.plan->rules, path, match, is_directory))
 			continue;
 		auto_close int fd = TRY(cover_open(&repairer->tree, path));
 		if (TRY(claim_pin(repairer, fd, path)))
-			TRY(cover_pin(&repairer->tree, &top_fd, fd, path));
+			TRY(cover_pin(&repairer->tree, top_fd, fd, path));
 	}
-	return vault_finish_pins(&repairer->tree.vault, &top_fd);
+	return 0;
 }
 
+/* The pins come first: a path that has its cover is not looked at again. */
 static int cover(struct errand *errand)
 {
 	struct deny_tree *tree = &errand->repairer->tree;
+	int top_fd = -1;
 	struct stat status;
 
 	auto_close int fd = TRY(cover_open(tree, errand->path));
 	if (fstat(fd, &status) < 0)
 		return fail_errno("inspect %s", errand->path);
-	TRY(errand->access == ACCESS_DENIED ? cover_mask(tree, fd, errand->path)
-					    : cover_read_only(fd, errand->path));
-	return pin_ancestors(errand->repairer, errand->path, S_ISDIR(status.st_mode));
+	int r = pin_ancestors(errand->repairer, &top_fd, errand->path, S_ISDIR(status.st_mode));
+	TRY(last_failure(r, vault_finish_pins(&tree->vault, &top_fd)));
+	return errand->access == ACCESS_DENIED ? cover_mask(tree, fd, errand->path)
+					       : cover_read_only(fd, errand->path);
 }
 
 int repair_cover(struct repairer *repairer, const char *path, enum file_access access)
