@@ -22,6 +22,17 @@ static bool sets_limit_in(const struct cgroup *cgroup, const char *controllers)
 	return false;
 }
 
+/* This also leaves only those that systemd cleans up, if it is the driver. */
+static void drop_unlimited_hierarchies(struct cgroup *cgroup)
+{
+	size_t kept = 0;
+
+	list_each(hierarchy, &cgroup->layout.hierarchies)
+		if (sets_limit_in(cgroup, hierarchy->controllers))
+			cgroup->layout.hierarchies.items[kept++] = *hierarchy;
+	cgroup->layout.hierarchies.count = kept;
+}
+
 static void plan_directories(struct cgroup *cgroup, const char *name)
 {
 	const char *given = cgroup->request.config->platform.cgroups_path;
@@ -31,9 +42,6 @@ static void plan_directories(struct cgroup *cgroup, const char *name)
 
 	list_each(hierarchy, &cgroup->layout.hierarchies) {
 		const char *base = given && *given == '/' ? hierarchy->mount : hierarchy->own;
-		if (cgroup->request.only_for_limits &&
-		    !sets_limit_in(cgroup, hierarchy->controllers))
-			continue;
 		/* On v2, the caller's cgroup has a process, so its children get no controllers. */
 		if (cgroup->layout.unified && !text_equal(base, hierarchy->mount))
 			base = path_parent(arena, base);
@@ -70,6 +78,8 @@ int cgroup_plan(struct arena *arena, const struct cgroup_request *request, struc
 		cgroup->record = (struct cgroup_record){ 0 };
 		return 0;
 	}
+	if (request->only_for_limits)
+		drop_unlimited_hierarchies(cgroup);
 	if (!systemd)
 		plan_directories(cgroup, name == request->id
 						 ? name
