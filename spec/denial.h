@@ -6,10 +6,10 @@
 struct denial {
 	const char *operation; /* "read", "write", "connect", ... */
 	const char *target;
-	const char *rule;   /* NULL if no rule is the cause: `source` then says what is */
-	const char *source; /* "built-in defaults", "FILE:LINE", "network is off", ... */
-	const char *grant;  /* the narrowest options that allow it, or NULL if none can */
-	const char *moved_to;  /* where a file that should not have been made is kept, or NULL */
+	const char *rule;     /* NULL if no rule is the cause: `source` then says what is */
+	const char *source;   /* "built-in defaults", "FILE:LINE", "network is off", ... */
+	const char *grant;    /* the narrowest options that allow it, or NULL if none can */
+	const char *moved_to; /* where a file that should not have been made is kept, or NULL */
 };
 
 typedef void denial_handler(const struct denial *denial, void *context);

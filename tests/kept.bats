@@ -18,7 +18,7 @@ kept() { paddock sandbox --name day "$@"; }
 @test "a background job can go on writing after its command has returned" {
 	kept -- sh -c '(until [ -e go ]; do sleep 0.02; done; seq 100000; seq 100000 >&2; : >done) &' >"$SCRATCH/out" 2>&1
 	touch go
-	wait_until test -e done
+	wait_until test -e ./done
 }
 
 @test "each command has its own directory, variables and umask" {
