@@ -74,6 +74,7 @@ int bundle_prepare(const struct invocation *call, struct bundle_request *request
 					  ? !caller_is_host_root()
 					  : text_equal(global->rootless, "true");
 	launch->no_cgroups = text_equal(global->cgroup_manager, "disabled");
+	launch->config = config;
 	launch->plan = plan;
 
 	TRY(config_load(arena, arena_strdup(arena, bundle), config));

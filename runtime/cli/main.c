@@ -1,5 +1,6 @@
 /* The program's entry: global options, the choice of command, and the printing of its failure. */
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -152,6 +153,8 @@ int main(int argc, char **argv)
 	static struct arena arena; /* lasts as long as the process */
 	const struct command *command = NULL;
 
+	/* A heap for each short-lived thread costs more to map than it saves in locking. */
+	mallopt(M_ARENA_MAX, 1);
 	int status = argc > 0 ? dispatch(&arena, argv + 1, &command) : fail(EINVAL, "no arguments");
 	if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
 		status = fail_errno("write to standard output");

@@ -25,7 +25,7 @@ static int run(const struct invocation *call)
 	struct outcome outcome;
 
 	TRY(bundle_prepare(call, request));
-	if (!request->launch.plan->config->process)
+	if (!request->launch.config->process)
 		return fail(EINVAL, "config.json has no process to run");
 	TRY(container_run(call->arena, &request->launch, &observer, &outcome));
 	return outcome.status;

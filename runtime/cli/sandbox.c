@@ -161,13 +161,15 @@ static int make_plan(void *context, const struct deny_plan **made)
 static int run_one_off(const struct invocation *call, struct sandbox *sandbox,
 		       const struct observer *observer, struct outcome *outcome)
 {
-	struct launch launch = {
+	const struct launch launch = {
+		.config = &sandbox->config,
+		.make_plan = make_plan,
+		.plan_context = &(struct planner){ call->arena, sandbox },
 		.state_root = call->global->root,
 		.systemd_cgroup = call->global->systemd_cgroup,
 		.rootless_cgroup = !caller_is_host_root(),
 	};
 
-	TRY(make_plan(&(struct planner){ call->arena, sandbox }, &launch.plan));
 	return container_run(call->arena, &launch, observer, outcome);
 }
 

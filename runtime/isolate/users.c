@@ -70,6 +70,18 @@ int users_map(int proc_fd, pid_t pid, const id_mapping_list *uids, const id_mapp
 	return write_map(proc_fd, pid, &gid_map);
 }
 
+int users_enter_alone(int proc_fd, const id_mapping_list *uids, const id_mapping_list *gids)
+{
+	const struct map uid_map = { "uid_map", "newuidmap", uids, geteuid() };
+	const struct map gid_map = { "gid_map", "newgidmap", gids, getegid() };
+
+	if (unshare(CLONE_NEWUSER) < 0)
+		return fail_errno("create a user namespace");
+	TRY(procfs_write(proc_fd, "self/setgroups", "deny"));
+	TRY(write_map(proc_fd, getpid(), &uid_map));
+	return write_map(proc_fd, getpid(), &gid_map);
+}
+
 static int open_mapped(int proc_fd, pid_t pid, const id_mapping_list *uids,
 		       const id_mapping_list *gids)
 {

@@ -6,6 +6,9 @@
 /* Writes the maps of `pid`'s new namespace, through newuidmap(1) where that takes privilege. */
 int users_map(int proc_fd, pid_t pid, const id_mapping_list *uids, const id_mapping_list *gids);
 
+/* Moves the caller into a new namespace. The maps can hold only its own ids. */
+int users_enter_alone(int proc_fd, const id_mapping_list *uids, const id_mapping_list *gids);
+
 /* A handle on a new namespace with these maps and no process, for an id-mapped mount. */
 int users_open_namespace(int proc_fd, const id_mapping_list *uids, const id_mapping_list *gids);
 

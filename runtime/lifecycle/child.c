@@ -15,6 +15,9 @@
 
 void child_close(struct child *child)
 {
+	if (child->go_between > 0)
+		waitpid(child->go_between, NULL, 0);
+	child->go_between = 0;
 	fd_close(&child->pidfd);
 	fd_close(&child->channel_fd);
 	fd_close(&child->master_fd);
@@ -42,8 +45,9 @@ static int go_between(const struct spawn *spawn, int report_fd, int channel_fd)
 {
 	int pidfd = -1;
 
-	TRY(spawn->prepare(spawn->context));
-	pid_t pid = TRY(process_clone(spawn->clone_flags | CLONE_PARENT, -1, &pidfd));
+	TRY(spawn->prepare(spawn->prepare_context));
+	pid_t pid = TRY(process_clone(spawn->clone_flags | CLONE_PARENT,
+				      spawn->lends_memory ? spawn->cgroup_fd : -1, &pidfd));
 	if (pid == 0) {
 		close(report_fd);
 		finish(channel_fd, spawn->run(channel_fd, spawn->context));
@@ -51,25 +55,41 @@ static int go_between(const struct spawn *spawn, int report_fd, int channel_fd)
 	return channel_send(report_fd, MESSAGE_SPAWNED, &pid, sizeof(pid), ONE_FD(pidfd));
 }
 
+static NORETURN void be_go_between(const struct spawn *spawn, const int ends[static 2],
+				   int channel_fd, const struct child *child)
+{
+	close(ends[0]);
+	close(child->channel_fd);
+	finish(ends[1], go_between(spawn, ends[1], channel_fd));
+}
+
+static pid_t start_go_between(const struct spawn *spawn, const int ends[static 2], int channel_fd,
+			      const struct child *child)
+{
+	auto_close int pidfd = -1;
+
+	/* NOLINTBEGIN(clang-analyzer-*vfork,clang-analyzer-unix.Vfork): it is there to share memory
+	 */
+	pid_t pid = spawn->lends_memory ? vfork() : TRY(process_clone(0, spawn->cgroup_fd, &pidfd));
+	if (pid == 0)
+		be_go_between(spawn, ends, channel_fd, child);
+	/* NOLINTEND(clang-analyzer-*vfork,clang-analyzer-unix.Vfork) */
+	return pid < 0 ? fail_errno("create a process") : pid;
+}
+
 static int spawn_indirectly(const struct spawn *spawn, int channel_fd, struct child *child)
 {
 	auto_close_fds struct channel_fds fds = { 0 };
-	auto_close int pidfd = -1;
 	int ends[2];
 
 	TRY(channel_open(ends));
 	auto_close int ours = ends[0], theirs = ends[1];
-	pid_t pid = TRY(process_clone(0, spawn->cgroup_fd, &pidfd));
-	if (pid == 0) {
-		close(ours);
-		close(child->channel_fd);
-		finish(theirs, go_between(spawn, theirs, channel_fd));
-	}
+	pid_t pid = TRY(start_go_between(spawn, ends, channel_fd, child));
 	fd_close(&theirs);
 	int r = channel_expect(ours, MESSAGE_SPAWNED, &child->pid, sizeof(child->pid), &fds);
 	if (fds.count == 1)
 		child->pidfd = fds.items[--fds.count];
-	process_reap(pid);
+	child->go_between = pid;
 	return r;
 }
 

@@ -5,7 +5,8 @@
 #include "lifecycle/streams.h"
 
 struct child {
-	pid_t pid; /* 0 before it exists, and once it is reaped */
+	pid_t pid;	  /* 0 before it exists, and once it is reaped */
+	pid_t go_between; /* reaped last, so that nobody waits for it to end */
 	int pidfd, channel_fd;
 	int master_fd, listener_fd;
 	int blamed_status; /* 126 or 127 if it has said that the program is at fault */
@@ -24,6 +25,10 @@ struct spawn {
 	/* If set, runs first in a go-between, to join the namespaces that the child is born into.
 	 */
 	int (*prepare)(void *context);
+	void *prepare_context;
+	/* The go-between runs in the caller's memory, which saves a copy of it, and the caller
+	 * waits. */
+	bool lends_memory;
 	/* The child's life. What it returns is a failure to send, or its exit status. */
 	int (*run)(int channel_fd, void *context);
 	void *context;

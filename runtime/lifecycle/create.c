@@ -14,6 +14,7 @@
 #include "confine/attributes.h"
 #include "isolate/namespaces.h"
 #include "isolate/users.h"
+#include "lifecycle/head_start.h"
 #include "lifecycle/hooks.h"
 #include "lifecycle/kept_server.h"
 #include "lifecycle/notify.h"
@@ -66,8 +67,7 @@ static int prepare(struct creation *self)
 	setup->record = &self->container.record;
 	setup->timeout_ms = self->observer->timeout_ms;
 	setup->new_keyring = launch->id && !launch->no_new_keyring;
-	list_each(notice, &launch->plan->notices)
-		log_notice("%s", *notice);
+	setup->plan = launch->plan;
 	return streams_plan(&needs, &setup->streams);
 }
 
@@ -155,31 +155,52 @@ static int plan_mounts(struct creation *self)
 	return rootfs_plan(self->container.arena, self->config, &self->setup.rootfs.mounts);
 }
 
+static int spawn_directly(struct creation *self, struct spawn *spawn)
+{
+	if (namespaces_need_go_between(self->config)) {
+		spawn->prepare = join_namespaces;
+		spawn->prepare_context = &self->setup;
+	}
+	int r = child_spawn(spawn, &self->child);
+	if (r < 0 && config_unshares(self->config, CLONE_NEWUSER))
+		r = users_explain(r);
+	return r < 0 ? fail_within(r, "namespaces") : 0;
+}
+
+static int spawn_while_planning(struct creation *self, struct spawn *spawn)
+{
+	struct head_start head_start;
+
+	TRY(head_start_begin(&head_start, &self->setup));
+	spawn->clone_flags &= ~(uint64_t)CLONE_NEWUSER;
+	spawn->prepare = head_start_build;
+	spawn->prepare_context = &head_start;
+	spawn->lends_memory = true;
+	return head_start_end(&head_start, child_spawn(spawn, &self->child));
+}
+
 static int spawn(struct creation *self)
 {
+	const struct deny_plan *plan = self->launch->plan;
 	auto_close int cgroup_fd = -1;
 	int ends[2];
 
 	int r = cgroup_begin(self->container.cgroup, &cgroup_fd);
 	if (r < 0)
 		return fail_within(r, "cgroups");
-	if (keeper_is_needed(self->launch->plan)) {
+	if (!plan || keeper_is_needed(plan)) {
 		TRY(channel_open(ends));
 		self->keeper_channel = ends[0];
 		self->setup.keeper_fd = ends[1];
 	}
-	r = child_spawn(
-		&(struct spawn){ namespaces_clone_flags(self->config), cgroup_fd,
-				 namespaces_need_go_between(self->config) ? join_namespaces : NULL,
-				 setup_run_first, &self->setup },
-		&self->child);
-	if (r < 0)
-		return fail_within(config_unshares(self->config, CLONE_NEWUSER) ? users_explain(r)
-										: r,
-				   "namespaces");
+	struct spawn how = { namespaces_clone_flags(self->config), cgroup_fd,
+			     .run = setup_run_first, .context = &self->setup };
+	TRY(plan ? spawn_directly(self, &how) : spawn_while_planning(self, &how));
 	fd_close(&self->setup.keeper_fd);
 	fd_close(&self->setup.gate_fd);
 	streams_hand_over(&self->setup.streams);
+	list_each(notice, &self->setup.plan->notices)
+		log_notice("%s", *notice);
 	return 0;
 }
 
@@ -189,7 +210,7 @@ static int map_users(struct creation *self)
 
 	if (self->config->process)
 		TRY(attributes_grant(self->config->process, self->setup.proc_fd, self->child.pid));
-	if (!config_unshares(self->config, CLONE_NEWUSER))
+	if (!config_unshares(self->config, CLONE_NEWUSER) || self->setup.has_head_start)
 		return 0;
 	int r = users_map(self->setup.proc_fd, self->child.pid, &platform->uid_mappings,
 			  &platform->gid_mappings);
@@ -201,7 +222,7 @@ static int start_keeper(struct creation *self)
 	if (self->keeper_channel < 0)
 		return 0;
 	TRY(keeper_start(
-		&(struct keeper_job){ .plan = self->launch->plan,
+		&(struct keeper_job){ .plan = self->setup.plan,
 				      .container_pid = self->child.pid,
 				      .container_pidfd = self->child.pidfd,
 				      .container_fd = self->keeper_channel,
@@ -310,11 +331,11 @@ static int conclude(struct creation *self, int result)
 	return result < 0 ? fail(result, "%s", first) : 0;
 }
 
-#define CREATION(arena_, launch_, observer_)                                                     \
-	{                                                                                        \
-		.launch = (launch_), .config = (launch_)->plan->config, .observer = (observer_), \
-		.container = { .arena = (arena_), .dir_fd = -1 }, .child = CHILD_NONE,           \
-		.keeper = { .fd = -1 }, .keeper_channel = -1,                                    \
+#define CREATION(arena_, launch_, observer_)                                               \
+	{                                                                                  \
+		.launch = (launch_), .config = (launch_)->config, .observer = (observer_), \
+		.container = { .arena = (arena_), .dir_fd = -1 }, .child = CHILD_NONE,     \
+		.keeper = { .fd = -1 }, .keeper_channel = -1,                              \
 	}
 
 static const struct observer nobody;

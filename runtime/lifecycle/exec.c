@@ -11,7 +11,7 @@
 #include "lifecycle/supervise.h"
 
 struct addition {
-	struct setup setup; /* first, so that setup_run_later() can take the same context */
+	struct setup setup;
 	struct child child;
 	struct channel_fds doors;
 	int init_fd;
@@ -87,8 +87,12 @@ static int start(struct addition *self, struct container *container,
 	self->init_fd = TRY(container_open_init(container));
 	TRY(cgroup_open_doors(container->cgroup, &request->subgroups, container->record.init.pid,
 			      &cgroup_fd, &self->doors));
+	/* A process that shares memory cannot change its time namespace, or be born into a cgroup.
+	 */
+	bool lends_memory = cgroup_fd < 0 && !config_namespace(request->config, CLONE_NEWTIME);
 	child_block_signals();
-	TRY(child_spawn(&(struct spawn){ 0, cgroup_fd, join_container, setup_run_later, self },
+	TRY(child_spawn(&(struct spawn){ 0, cgroup_fd, join_container, self, lends_memory,
+					 setup_run_later, setup },
 			&self->child));
 	TRY(services_serve(setup, &self->child));
 	TRY(child_publish(&self->child, &request->attachment, request->config, &state));

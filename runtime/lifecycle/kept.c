@@ -161,6 +161,7 @@ static int create(const struct client *self)
 	const struct kept_sandbox *sandbox = self->sandbox;
 	struct kept_terms terms = { self->policy, sandbox->idle_seconds, -1 };
 	struct launch launch = {
+		.config = sandbox->config,
 		.state_root = sandbox->state_root,
 		.id = sandbox->name,
 		.attachment.detach = true,

@@ -3,6 +3,7 @@ core_sources += files(
   'container.c',
   'create.c',
   'exec.c',
+  'head_start.c',
   'hooks.c',
   'keeper.c',
   'keeper_confine.c',

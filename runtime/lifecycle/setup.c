@@ -17,6 +17,12 @@ struct step {
 };
 
 /* clang-format off */
+static const struct step head_start_steps[] = {
+	{ "namespaces",  step_make_namespaces_ahead },
+	{ "mount tree",  step_build_tree_ahead },
+	{ 0 },
+};
+
 static const struct step first_process_steps[] = {
 	{ "streams",     step_adopt_streams },
 	{ "namespaces",  step_make_namespaces },  /* overlaps the runtime's work on cgroups */
@@ -25,6 +31,20 @@ static const struct step first_process_steps[] = {
 	{ "mount tree",  step_build_tree },
 	{ "terminal",    step_open_terminal },
 	{ NULL,          step_run_create_hooks }, /* they may mount, so denies come after */
+	{ "mount tree",  step_seal_tree },
+	{ "denies",      step_apply_denies },
+	{ "network",     step_open_egress },
+	{ "pivot",       step_pivot },
+	{ 0 },
+};
+
+/* What is left for the first process after a head start. A sandbox has no hooks. */
+static const struct step head_started_steps[] = {
+	{ "streams",     step_adopt_streams },
+	{ "identity",    step_take_identity },
+	{ "mount tree",  step_finish_tree },      /* overlaps the start of the keeper */
+	{ "terminal",    step_open_terminal },
+	{ "cgroups",     step_enter_cgroups },
 	{ "mount tree",  step_seal_tree },
 	{ "denies",      step_apply_denies },
 	{ "network",     step_open_egress },
@@ -75,9 +95,21 @@ static int run_life(const struct step *own_steps, int channel_fd, struct setup *
 	return step_execute(setup);
 }
 
+int setup_run_ahead(struct setup *setup)
+{
+	mode_t inherited = umask(0);
+	int r = run_steps(head_start_steps, setup);
+
+	umask(inherited);
+	return r;
+}
+
 int setup_run_first(int channel_fd, void *context)
 {
-	return run_life(first_process_steps, channel_fd, context);
+	struct setup *setup = context;
+
+	return run_life(setup->has_head_start ? head_started_steps : first_process_steps,
+			channel_fd, setup);
 }
 
 int setup_run_later(int channel_fd, void *context)

@@ -22,6 +22,8 @@ struct setup {
 	/* From the caller. */
 	struct streams streams;
 	const struct launch *launch; /* NULL for `exec` */
+	const struct deny_plan *plan;
+	bool has_head_start; /* setup_run_ahead() comes first */
 	uint64_t timeout_ms;
 	bool new_keyring;
 	int keeper_fd, gate_fd; /* the process's ends, or -1 */
@@ -41,6 +43,9 @@ int setup_prepare(struct arena *arena, const struct config *config,
 
 /* Closes the runtime's copies of the descriptors. */
 void setup_close(struct setup *setup);
+
+/* In a go-between: those steps of the first process that need neither its pid nor the plan. */
+int setup_run_ahead(struct setup *setup);
 
 /* The life of a container's first process, and of one that `exec` adds. `context` is the setup. */
 int setup_run_first(int channel_fd, void *context);

@@ -24,15 +24,41 @@ static int explained(const struct setup *setup, int result)
 									   : result;
 }
 
-int step_make_namespaces(struct setup *setup)
+static int make_namespaces(const struct setup *setup)
 {
 	const struct config *config = setup->config;
 
-	if (!namespaces_need_go_between(config))
-		TRY(namespaces_join(config));
 	TRY(explained(setup, namespaces_unshare(config)));
 	return config_unshares(config, CLONE_NEWNET) ? explained(setup, network_raise_loopback())
 						     : 0;
+}
+
+int step_make_namespaces_ahead(struct setup *setup)
+{
+	const struct linux_spec *platform = &setup->config->platform;
+
+	if (config_unshares(setup->config, CLONE_NEWUSER))
+		TRY(explained(setup, users_enter_alone(setup->proc_fd, &platform->uid_mappings,
+						       &platform->gid_mappings)));
+	return make_namespaces(setup);
+}
+
+int step_build_tree_ahead(struct setup *setup)
+{
+	TRY(rootfs_open(&setup->rootfs));
+	return rootfs_populate_ahead(&setup->rootfs);
+}
+
+int step_finish_tree(struct setup *setup)
+{
+	return rootfs_populate(&setup->rootfs);
+}
+
+int step_make_namespaces(struct setup *setup)
+{
+	if (!namespaces_need_go_between(setup->config))
+		TRY(namespaces_join(setup->config));
+	return make_namespaces(setup);
 }
 
 int step_enter_cgroups(struct setup *setup)
@@ -130,7 +156,7 @@ int step_seal_tree(struct setup *setup)
 
 int step_apply_denies(struct setup *setup)
 {
-	return deny_apply(setup->launch->plan, setup->rootfs.root_fd, setup->keeper_fd);
+	return deny_apply(setup->plan, setup->rootfs.root_fd, setup->keeper_fd);
 }
 
 int step_open_egress(struct setup *setup)

@@ -122,16 +122,32 @@ static int supply_files(const struct rootfs *rootfs)
 	return 0;
 }
 
-int rootfs_populate(struct rootfs *rootfs)
+static int mount_remaining(struct rootfs *rootfs, bool with_proc)
 {
 	list_each(mount, &rootfs->mounts) {
+		if (mount->is_done || (!with_proc && path_below(mount->spec->destination, "/proc")))
+			continue;
+		mount->is_done = true;
 		int r = mount_perform(rootfs, mount);
 		if (r < 0)
 			return fail_within(r, "error mounting \"%s\" to rootfs at \"%s\"",
 					   mount->spec->source ? mount->spec->source : "",
 					   mount->spec->destination);
 	}
-	TRY(devices_make(rootfs));
+	if (!rootfs->has_devices)
+		TRY(devices_make(rootfs));
+	rootfs->has_devices = true;
+	return 0;
+}
+
+int rootfs_populate_ahead(struct rootfs *rootfs)
+{
+	return mount_remaining(rootfs, false);
+}
+
+int rootfs_populate(struct rootfs *rootfs)
+{
+	TRY(mount_remaining(rootfs, true));
 	return supply_files(rootfs);
 }
 

@@ -19,6 +19,7 @@ struct mount_services {
 struct planned_mount {
 	const struct mount_spec *spec;
 	struct mount_options options;
+	bool is_done;
 	int fd; /* held from a shared bind's early clone, or until a late "ro"; else -1 */
 };
 
@@ -31,6 +32,7 @@ struct rootfs {
 	struct mount_services services;
 	cgroup_view_list cgroups;
 	int root_fd;
+	bool has_devices;
 };
 
 /* Parses every mount's options. Changes nothing. */
@@ -44,6 +46,9 @@ const char *rootfs_source_path(struct arena *arena, const struct config *config,
 
 /* Stops mounts from reaching the host, and makes the root a mount, at `root_fd`. */
 int rootfs_open(struct rootfs *rootfs);
+
+/* For a process outside the pid namespace: the part of the next stage that is not in /proc. */
+int rootfs_populate_ahead(struct rootfs *rootfs);
 
 /* The config's mounts, the devices and the supplied files. */
 int rootfs_populate(struct rootfs *rootfs);
