@@ -1,6 +1,7 @@
 #include "confine/landlock.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -31,8 +32,11 @@ void ruleset_close(struct ruleset *ruleset)
 
 int landlock_abi(void)
 {
-	long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_QUERY_VERSION);
+	static atomic_long known; /* 0 until the kernel has been asked */
 
+	if (known == 0)
+		known = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_QUERY_VERSION);
+	long abi = known;
 	return abi >= LANDLOCK_ABI_FLOOR ? (int)abi : 0;
 }
 
