@@ -108,6 +108,7 @@ setup() {
 	local follower=$!
 	wait_until test -s "$SCRATCH/events"
 	assert_memory_bites box
+	wait_until grep -q '"type":"oom"' "$SCRATCH/events"
 	paddock delete --force box
 	wait "$follower"
 	assert_equal "$(tail -n +2 "$SCRATCH/events" | uniq)" '{"type":"oom","id":"box"}'
