@@ -461,7 +461,7 @@ int visit(struct visitor *visitor, struct directory *directory, int parent_fd, i
 	if (directory->state == DIRECTORY_FILE ||
 	    (directory->scope == before && !(site && site->round == stay.rules->round)))
 		return 0;
-	if (stay.rules->table.stored_nodes > SCOPE_NODES_MAX)
+	if (atomic_load(&stay.rules->table.stored_nodes) > SCOPE_NODES_MAX)
 		return fail(
 			E2BIG,
 			"the patterns are too intricate: too many with \"**\" apply to too many directories, such as %s",
