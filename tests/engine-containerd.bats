@@ -2,10 +2,11 @@
 
 load engine
 
-setup_file() {
+setup() {
+	common_setup
 	require_root "to start containerd"
 	require_command containerd ctr
-	start_engine containerd
+	use_engine containerd
 }
 
 ctr_run() { ctr run --runc-binary paddock "$@"; }

@@ -2,10 +2,11 @@
 
 load engine
 
-setup_file() {
+setup() {
+	common_setup
 	require_root "to start dockerd"
 	require_command dockerd docker containerd
-	start_engine docker
+	use_engine docker
 }
 
 # start NAME [OPTION...]

@@ -4,10 +4,12 @@
 load deny
 load engine
 
-setup_file() {
+setup() {
+	common_setup
 	require_command podman
-	is_root || grep -qE "^($(id -un)|$EUID):" /etc/subuid || skip "this user has no subordinate ids"
-	start_engine podman
+	is_root || grep -qE "^($(id -un 2>/dev/null)|$EUID):" /etc/subuid ||
+		skip "this user has no subordinate ids"
+	use_engine podman
 }
 
 # Rootless podman leaves a process behind to hold its user namespace.

@@ -7,20 +7,22 @@ load helpers
 
 IMAGE=localhost/test:latest
 
-# start_engine podman|containerd|docker: for setup_file.
+ENGINE_DIR=$SUITE_DIR/engine
+
 start_engine() {
-	export ENGINE_DIR=$SUITE_DIR/engine
 	mkdir -p "$ENGINE_DIR/bin"
 	printf '#!/bin/sh\necho " $*" >>"%s"\nexec "%s" "$@"\n' "$ENGINE_DIR/calls" "$PADDOCK" \
 		>"$ENGINE_DIR/bin/paddock"
 	chmod 755 "$ENGINE_DIR/bin/paddock"
 	PATH=$ENGINE_DIR/bin:$PATH "$SOURCE/tests/start-engine" "$1" "$ENGINE_DIR" "$BUSYBOX_ROOT" \
-		>"$ENGINE_DIR/variables"
+		>"$ENGINE_DIR/starting"
+	mv "$ENGINE_DIR"/{starting,variables}
 }
 
-setup() {
+# use_engine podman|containerd|docker: for setup, since bats 1.8 cannot skip from setup_file.
+use_engine() {
 	local variables
-	common_setup
+	[ -e "$ENGINE_DIR/variables" ] || start_engine "$1"
 	mapfile -t variables <"$ENGINE_DIR/variables"
 	export "${variables[@]?}"
 	: >"$ENGINE_DIR/calls"
