@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/process.h"
 #include "base/procfs.h"
 #include "base/text.h"
 
@@ -127,13 +128,25 @@ int namespaces_join_process(int proc_fd, pid_t pid, int pidfd)
 
 	for (size_t i = 0; i < KINDS; i++) {
 		char path[32];
-		struct stat status;
-		snprintf(path, sizeof(path), "%d/ns/%s", pid, kinds[i].name);
-		if (fstatat(proc_fd, path, &status, 0) == 0)
-			types |= is_own(&kinds[i], &status) ? 0 : kinds[i].type;
-		else if (errno != ENOENT) /* the kernel has no such kind */
+		struct stat own, theirs;
+		snprintf(path, sizeof(path), "self/ns/%s", kinds[i].name);
+		int r = fstatat(proc_fd, path, &own, 0);
+		if (r < 0 && errno == ENOENT)
+			continue; /* the kernel has no such kind */
+		if (r == 0) {
+			snprintf(path, sizeof(path), "%d/ns/%s", pid, kinds[i].name);
+			r = fstatat(proc_fd, path, &theirs, 0);
+		}
+		if (r < 0 && errno != ENOENT)
 			return fail_errno("examine /proc/%s", path);
+		if (r < 0)
+			return fail(ESRCH, "container not running");
+		if (own.st_dev != theirs.st_dev || own.st_ino != theirs.st_ino)
+			types |= kinds[i].type;
 	}
+	/* Only while the process lives is it the one that `pid` named. */
+	if (process_await_end(pidfd, 0) != -ETIMEDOUT)
+		return fail(ESRCH, "container not running");
 	if (types && setns(pidfd, types) < 0)
 		return fail_errno("join the container's namespaces");
 	return 0;
