@@ -5,7 +5,10 @@
  */
 #include "confine/filter.h"
 
+#include <linux/audit.h>
+#include <linux/net.h>
 #include <linux/netlink.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
@@ -17,6 +20,7 @@
 
 /* The kernel ignores the upper half of an int, so a filter that compared it could be evaded. */
 #define LOW_HALF 0xffffffffU
+#define I386_SOCKETCALL 102
 
 static const char files[] =
 	"_llseek access cachestat chdir chmod chown chown32 close close_range copy_file_range creat "
@@ -174,4 +178,30 @@ const struct seccomp_spec *filter_agent_profile(struct arena *arena)
 	add_sockets(&self);
 	add_ioctls(&self);
 	return self.profile;
+}
+
+/*
+ * socketcall(2) keeps the family in memory, where no filter can see it, and libseccomp turns a rule
+ * for one family into leave for all. AF_VSOCK would then lead out of the network namespace.
+ */
+int filter_prepare_for_agents(struct arena *arena, struct filter *filter)
+{
+	static const struct sock_filter guard[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_I386, 0, 6),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, I386_SOCKETCALL, 0, 4),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_SOCKET, 1, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_SOCKETPAIR, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+	};
+
+	TRY(filter_prepare(arena, filter_agent_profile(arena), filter));
+	size_t count = ARRAY_SIZE(guard) + filter->program.count;
+	struct sock_filter *items = arena_array(arena, count, sizeof(*items));
+	memcpy(mempcpy(items, guard, sizeof(guard)), filter->program.items,
+	       filter->program.count * sizeof(*items));
+	filter->program = (bpf_program){ .items = items, .count = count };
+	return 0;
 }

@@ -150,8 +150,7 @@ static int prepare_filters(struct setup *setup)
 	if (config->platform.seccomp)
 		TRY(filter_prepare(setup->arena, config->platform.seccomp, &setup->profile));
 	if (config->agent.workspace)
-		TRY(filter_prepare(setup->arena, filter_agent_profile(setup->arena),
-				   &setup->agent_profile));
+		TRY(filter_prepare_for_agents(setup->arena, &setup->agent_profile));
 	return 0;
 }
 

@@ -1,6 +1,13 @@
 /* Raw system calls, and what a process has been handed. */
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/net.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -30,6 +37,33 @@ static int run_syscall(char **argv)
 	return result < 0 ? -1 : printf("%ld\n", result);
 }
 
+#ifdef __x86_64__
+/* As a 32-bit program would: its pointers must lie below 4 GiB. */
+static int run_socket32(char **argv)
+{
+	enum {
+		CALL_SOCKETCALL = 102,
+		CALL_SOCKET = 359
+	};
+	unsigned *words = mmap(NULL, 4096, PROT_READ | PROT_WRITE,
+			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
+	bool direct = strcmp(argv[0], "socket") == 0;
+	int result = direct ? CALL_SOCKET : CALL_SOCKETCALL;
+
+	if (words == MAP_FAILED)
+		return -1;
+	words[0] = (unsigned)probe_value(NULL, argv[1]);
+	words[1] = SOCK_DGRAM;
+	__asm__ volatile("int $0x80"
+			 : "+a"(result)
+			 : "b"(direct ? words[0] : SYS_SOCKET),
+			   "c"(direct ? words[1] : (uintptr_t)words), "d"(0)
+			 : "memory", "r8", "r9", "r10", "r11");
+	errno = -result;
+	return result < 0 ? -1 : puts("made");
+}
+#endif
+
 static int run_descriptors(char **argv)
 {
 	(void)argv;
@@ -41,6 +75,9 @@ static int run_descriptors(char **argv)
 
 const struct probe_command process_commands[] = {
 	{ "syscall", "NAME|NUMBER [NUMBER|:STRING]...  (prints the result)", 1, run_syscall },
+#ifdef __x86_64__
+	{ "socket32", "socket|socketcall FAMILY", 2, run_socket32 },
+#endif
 	{ "descriptors", " (lists the open ones)", 0, run_descriptors },
 	{ 0 },
 };
