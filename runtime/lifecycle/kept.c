@@ -45,6 +45,23 @@ static int connect_to(const struct container *container)
 		SOCK_SEQPACKET);
 }
 
+/* -EPERM if the sandbox refuses us. */
+static int greet(int fd, uint32_t type, uint32_t answer, struct channel_fds *fds)
+{
+	auto_close int credential_fd = open(KEPT_CREDENTIAL, O_RDONLY | O_CLOEXEC);
+
+	if (credential_fd < 0)
+		return fail_errno("open " KEPT_CREDENTIAL);
+	TRY(channel_send(fd, type, NULL, 0, ONE_FD(credential_fd)));
+	return channel_expect(fd, answer, NULL, 0, fds);
+}
+
+static bool has_gone(int result)
+{
+	return result == -ENOENT || result == -ECONNREFUSED || result == -ECONNRESET ||
+	       result == -EPIPE;
+}
+
 static bool has_policy(const struct client *self, const struct container *container)
 {
 	struct bytes stored;
@@ -101,10 +118,11 @@ static int join(struct client *self)
 		return 0;
 	fd_close(&self->monitor.channel_fd);
 	self->monitor.channel_fd = connect_to(&container);
-	if (self->monitor.channel_fd < 0 ||
-	    channel_send(self->monitor.channel_fd, MESSAGE_JOIN, NULL, 0, NULL) < 0 ||
-	    channel_expect(self->monitor.channel_fd, MESSAGE_WELCOME, NULL, 0, &fds) < 0)
-		return 0;
+	r = self->monitor.channel_fd;
+	if (r >= 0)
+		r = greet(self->monitor.channel_fd, MESSAGE_JOIN, MESSAGE_WELCOME, &fds);
+	if (r < 0)
+		return r == -EPERM ? r : 0;
 	if (fds.count == 1)
 		self->keeper.fd = fds.items[--fds.count];
 	return 1;
@@ -115,12 +133,20 @@ static int retire(const struct client *self, struct container *container)
 	const char *name = self->sandbox->name;
 	auto_close int fd = connect_to(container);
 
-	if (fd >= 0 && channel_send(fd, MESSAGE_RETIRE, NULL, 0, NULL) >= 0 &&
-	    channel_expect(fd, MESSAGE_PROCEED, NULL, 0, NULL) >= 0)
+	int r = fd < 0 ? fd : greet(fd, MESSAGE_RETIRE, MESSAGE_PROCEED, NULL);
+	if (r == 0)
 		return fail_advise(
 			fail(EBUSY, "the sandbox \"%s\" has another policy, and is in use", name),
 			"use another --name, or end it with: paddock delete %s", name);
-	return container_destroy(container);
+	return has_gone(r) ? container_destroy(container) : r;
+}
+
+/* One that is ending has closed its socket some time before it counts as stopped. */
+static bool is_listening(const struct container *container)
+{
+	auto_close int fd = connect_to(container);
+
+	return !has_gone(fd);
 }
 
 /* Returns 1 if the name is free, and 0 if another command has just made the same sandbox. */
@@ -135,7 +161,7 @@ static int clear_name(const struct client *self)
 	if (container.record.bundle && !container.record.kept)
 		return fail(EEXIST, "\"%s\" is the id of a container", sandbox->name);
 	if (container.record.bundle && has_policy(self, &container) &&
-	    container_status(&container) == STATUS_RUNNING)
+	    container_status(&container) == STATUS_RUNNING && is_listening(&container))
 		return 0;
 	TRY(retire(self, &container));
 	return 1;

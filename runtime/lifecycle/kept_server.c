@@ -17,9 +17,13 @@
 #include "lifecycle/protocol.h"
 
 #define STRINGS_BYTES_MAX ((size_t)64 << 20)
+/* A client that is stopped before its first message must not hold up the others. */
+#define GREETING_TIMEOUT_MS 1000
 
 int kept_furnish(const struct container *container, struct kept_terms *terms)
 {
+	if (stat(KEPT_CREDENTIAL, &terms->callers) < 0)
+		return fail_errno("examine " KEPT_CREDENTIAL);
 	TRY(file_replace(container->dir_fd, KEPT_POLICY_FILE, terms->policy.data,
 			 terms->policy.size, 0600));
 	terms->listener_fd = TRY(channel_bind(container->dir_fd, KEPT_SOCKET, SOCK_SEQPACKET));
@@ -101,33 +105,48 @@ static int run_command(int channel_fd, struct process_spec process)
 }
 
 struct server {
+	struct arena arena;
 	const struct kept_terms *terms;
 	const struct process_spec *first;
 	struct channel_fds keeper;
+	LIST(pid_t) monitors;
 	int signal_fd;
 	bool is_idle; /* as the keeper knows it */
 };
 
-/* Reaps what has ended, and tells whether anything else is left. */
-static bool is_busy(void)
+/* A monitor that a command has stopped would keep neither its timeout nor its client informed. */
+static void tend_monitor(struct server *self, pid_t pid, bool is_stopped)
 {
+	list_each(monitor, &self->monitors) {
+		if (*monitor == pid && is_stopped)
+			kill(pid, SIGCONT);
+		else if (*monitor == pid)
+			*monitor = self->monitors.items[--self->monitors.count];
+	}
+}
+
+/* Reaps what has ended, and tells whether anything else is left. */
+static bool is_busy(struct server *self)
+{
+	int status;
 	pid_t pid;
 
-	do
-		pid = waitpid(-1, NULL, WNOHANG);
-	while (pid > 0);
+	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0)
+		tend_monitor(self, pid, WIFSTOPPED(status));
 	return pid == 0;
 }
 
 /* The monitor of a command that has just returned may take a moment more to end. */
-static bool stays_busy(int signal_fd)
+static bool stays_busy(struct server *self)
 {
-	struct signalfd_siginfo received;
+	const struct timespec pause = { .tv_nsec = 50000000 };
+	sigset_t children;
 
-	for (int turn = 0; turn < 4 && is_busy(); turn++)
-		if (poll(&(struct pollfd){ signal_fd, POLLIN }, 1, 50) > 0)
-			(void)!read(signal_fd, &received, sizeof(received));
-	return is_busy();
+	sigemptyset(&children);
+	sigaddset(&children, SIGCHLD);
+	for (int turn = 0; turn < 4 && is_busy(self); turn++)
+		sigtimedwait(&children, NULL, &pause);
+	return is_busy(self);
 }
 
 static int set_idle(struct server *self, bool is_idle)
@@ -138,17 +157,35 @@ static int set_idle(struct server *self, bool is_idle)
 	return 0;
 }
 
+static int hear_greeting(const struct server *self, int fd, struct channel_message *message)
+{
+	const struct stat *callers = &self->terms->callers;
+	struct stat shown;
+
+	if (poll(&(struct pollfd){ fd, POLLIN }, 1, GREETING_TIMEOUT_MS) <= 0)
+		return fail(ETIMEDOUT, "the client said nothing");
+	TRY(channel_receive(fd, message));
+	bool is_entitled = message->fds.count == 1 && fstat(message->fds.items[0], &shown) == 0 &&
+			   shown.st_dev == callers->st_dev && shown.st_ino == callers->st_ino;
+	channel_fds_close(&message->fds);
+	return is_entitled ? 0 : fail(EPERM, "the sandbox was started in another pid namespace");
+}
+
 /* Returns whether to go on. */
 static bool admit(struct server *self)
 {
 	auto_close int fd = accept4(self->terms->listener_fd, NULL, NULL, SOCK_CLOEXEC);
 	struct channel_message message;
 
-	if (fd < 0 || channel_receive(fd, &message) < 0)
+	if (fd < 0) /* a command may have lowered our limits, and then this would spin */
+		return false;
+	int heard = hear_greeting(self, fd, &message);
+	if (heard < 0) {
+		channel_send_failure(fd, heard);
 		return true;
-	channel_fds_close(&message.fds);
+	}
 	if (message.type == MESSAGE_RETIRE) {
-		if (!stays_busy(self->signal_fd))
+		if (!stays_busy(self))
 			return false;
 		channel_send(fd, MESSAGE_PROCEED, NULL, 0, NULL);
 		return true;
@@ -167,6 +204,8 @@ static bool admit(struct server *self)
 	}
 	if (pid < 0)
 		channel_send_failure(fd, fail_errno("start the command"));
+	else
+		list_push(&self->arena, &self->monitors, pid);
 	return true;
 }
 
@@ -184,7 +223,7 @@ static bool hear_signal(int signal_fd)
 
 int kept_serve(const struct kept_terms *terms, int channel_fd, const struct process_spec *first)
 {
-	struct server self = { terms, first };
+	struct server self = { .terms = terms, .first = first };
 	int idle_ms = (int)MIN(terms->idle_seconds * 1000ULL, INT_MAX);
 	sigset_t all;
 
@@ -204,10 +243,10 @@ int kept_serve(const struct kept_terms *terms, int channel_fd, const struct proc
 					   { self.signal_fd, POLLIN },
 					   { self.keeper.count > 0 ? self.keeper.items[0] : -1,
 					     0 } };
-		bool busy = is_busy();
+		bool busy = is_busy(&self);
 		set_idle(&self, !busy);
 		int ready = poll(events, ARRAY_SIZE(events), busy ? -1 : idle_ms);
-		if (ready == 0 || events[2].revents || (events[0].revents && !admit(&self)) ||
+		if (ready <= 0 || events[2].revents || (events[0].revents && !admit(&self)) ||
 		    (events[1].revents && !hear_signal(self.signal_fd)))
 			return 0;
 	}

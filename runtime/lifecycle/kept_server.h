@@ -1,18 +1,27 @@
 /* The first process of a kept sandbox, and what its clients send it. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "lifecycle/streams.h"
 
 #define KEPT_SOCKET "commands"
 #define KEPT_POLICY_FILE "policy"
 /* Heads the stored policy, so that a release with another protocol sees another sandbox. */
-#define KEPT_FORMAT "paddock kept sandbox 1\n"
+#define KEPT_FORMAT "paddock kept sandbox 2\n"
 
 struct kept_terms {
 	struct bytes policy;
 	unsigned idle_seconds;
-	int listener_fd; /* from kept_furnish(), and the caller's to close */
+	int listener_fd;     /* from kept_furnish(), and the caller's to close */
+	struct stat callers; /* from kept_furnish(): the pid namespace that clients must be in */
 };
+
+/*
+ * A client's first message carries this, opened. Another sandbox may be able to reach the socket,
+ * but not the pid namespace that is above its own.
+ */
+#define KEPT_CREDENTIAL "/proc/self/ns/pid"
 
 /* Comes with stdin, stdout, stderr, and a file that holds cwd, args and env, each ended by a NUL.
  */

@@ -29,7 +29,7 @@ enum lifecycle_message {
 	MESSAGE_DRAIN,	       /* to the monitor: output that nobody will read any more */
 
 	/* With the first process of a kept sandbox. */
-	MESSAGE_JOIN,
+	MESSAGE_JOIN,	 /* this and MESSAGE_RETIRE carry KEPT_CREDENTIAL */
 	MESSAGE_WELCOME, /* the keeper's channel, if there is one */
 	MESSAGE_COMMAND, /* a struct kept_command */
 	MESSAGE_RETIRE,	 /* answered by ending if nothing runs, else by MESSAGE_PROCEED */
