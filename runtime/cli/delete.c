@@ -18,6 +18,8 @@ static int delete_container(const struct invocation *call)
 		return r == -ENOENT && *force ? 0 : r;
 	/* A kept sandbox runs until it is deleted. */
 	if (!*force && !container.record.kept) {
+		TRY(store_lock(
+			&container)); /* or `start` could come between the check and the kill */
 		enum container_status status = container_status(&container);
 		if (status != STATUS_STOPPED && status != STATUS_CREATED)
 			return fail(EBUSY, "cannot delete container %s that is not stopped: %s", id,

@@ -149,6 +149,16 @@ static unsigned load_flags(const struct seccomp_spec *profile)
 	return flags & ~(unsigned)SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
 }
 
+static int open_cache(struct arena *arena)
+{
+	const char *parent = place_runtime(arena);
+
+	close(TRY(
+		dir_open_private(parent))); /* or its owner could link the cache to any directory */
+	/* No container id has an "@", so this cannot be a container's directory. */
+	return dir_open_private(path_join(arena, parent, "@filters"));
+}
+
 int filter_prepare(struct arena *arena, const struct seccomp_spec *profile, struct filter *filter)
 {
 	const struct key key = make_key(arena, profile);
@@ -160,9 +170,7 @@ int filter_prepare(struct arena *arena, const struct seccomp_spec *profile, stru
 	log_debug("seccomp filter flags: %u", filter->flags);
 	if (filter_has_listener(filter) && !profile->listener_path)
 		return fail(EINVAL, "SCMP_ACT_NOTIFY needs a listenerPath");
-	/* No container id has an "@", so this cannot be a container's directory. */
-	auto_close int cache_fd =
-		dir_open_private(path_join(arena, place_runtime(arena), "@filters"));
+	auto_close int cache_fd = open_cache(arena);
 	if (cache_fd >= 0 && read_entry(arena, cache_fd, name, &key, &filter->program))
 		return 0;
 

@@ -133,7 +133,7 @@ bool users_may_set_groups(int proc_fd)
 	return !setting_starts_with(proc_fd, "self/setgroups", 'd');
 }
 
-int users_explain(int result)
+int users_explain(const struct config *config, int result)
 {
 	static const struct {
 		const char *path;
@@ -154,7 +154,10 @@ int users_explain(int result)
 		return fail_advise(result,
 				   "this is already a sandbox, and they do not nest: run the "
 				   "command without paddock");
-	for (size_t i = 0; i < ARRAY_SIZE(causes); i++)
+	bool has_users = config_unshares(config, CLONE_NEWUSER);
+	if (!config_namespace(config, CLONE_NEWUSER) && geteuid() != 0)
+		return fail_advise(result, "run as root, or start from: paddock spec --rootless");
+	for (size_t i = 0; has_users && i < ARRAY_SIZE(causes); i++)
 		if (setting_starts_with(AT_FDCWD, causes[i].path, causes[i].value))
 			return fail_advise(result, "%s", causes[i].fix);
 	if (result == -ENOSPC)

@@ -17,5 +17,5 @@ int users_become_mapped(const struct config *config);
 
 bool users_may_set_groups(int proc_fd);
 
-/* Adds the likely fix to a failure to make a user namespace, or to use its capabilities. */
-int users_explain(int result);
+/* Adds the likely fix to a failure to make namespaces, or to use the capabilities they give. */
+int users_explain(const struct config *config, int result);

@@ -85,19 +85,27 @@ int container_kill(struct container *container, int signal_number, bool all)
 	return kill_init(container, TRY(pidfd), signal_number);
 }
 
-static int end_processes(struct container *container)
+static int end_init(struct container *container)
 {
-	const struct process_identity *keeper = &container->record.keeper;
 	auto_close int pidfd = container_open_init(container);
 
-	if (pidfd >= 0 && kill_init(container, pidfd, SIGKILL) >= 0 &&
-	    process_await_end(pidfd, END_TIMEOUT_MS) < 0)
-		return fail(EBUSY, "container init still running");
-	auto_close int keeper_fd =
-		keeper->pid > 0 ? process_open(keeper->pid, keeper->start_time) : -1;
-	if (keeper_fd >= 0 && process_await_end(keeper_fd, KEEPER_TIMEOUT_MS) < 0)
-		return process_signal(keeper_fd, SIGKILL);
-	return 0;
+	int r = pidfd < 0 ? pidfd : kill_init(container, pidfd, SIGKILL);
+	if (r < 0)
+		return r == -ESRCH ? 0 : r;
+	return process_await_end(pidfd, END_TIMEOUT_MS) < 0
+		       ? fail(EBUSY, "container init still running")
+		       : 0;
+}
+
+static int await_keeper(const struct process_identity *keeper)
+{
+	auto_close int pidfd =
+		keeper->pid > 0 ? process_open(keeper->pid, keeper->start_time) : -ESRCH;
+
+	if (pidfd < 0)
+		return pidfd == -ESRCH ? 0 : pidfd;
+	int r = process_await_end(pidfd, KEEPER_TIMEOUT_MS);
+	return r == -ETIMEDOUT ? process_signal(pidfd, SIGKILL) : r;
 }
 
 int container_undo(struct container *container, const struct config *config)
@@ -107,7 +115,8 @@ int container_undo(struct container *container, const struct config *config)
 		if (r < 0) /* another command has done it */
 			return r == -ENOENT ? 0 : r;
 	}
-	TRY(end_processes(container));
+	TRY(end_init(container));
+	TRY(await_keeper(&container->record.keeper));
 	if (container->cgroup)
 		TRY(cgroup_destroy(container->cgroup));
 	TRY(store_remove(container));
@@ -117,6 +126,12 @@ int container_undo(struct container *container, const struct config *config)
 int container_destroy(struct container *container)
 {
 	struct config config;
+
+	int r = store_lock(container);
+	if (r < 0)
+		return r == -ENOENT ? 0 : r;
+	if (container->record.init.pid == 0) /* it was being created when the record was read */
+		TRY(store_read_remains(container));
 	/* Hooks are all that the config is needed for, and a damaged one must not keep the rest. */
 	bool has_config = container->record.bundle && store_read_config(container, &config) >= 0;
 

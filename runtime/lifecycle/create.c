@@ -162,9 +162,7 @@ static int spawn_directly(struct creation *self, struct spawn *spawn)
 		spawn->prepare_context = &self->setup;
 	}
 	int r = child_spawn(spawn, &self->child);
-	if (r < 0 && config_unshares(self->config, CLONE_NEWUSER))
-		r = users_explain(r);
-	return r < 0 ? fail_within(r, "namespaces") : 0;
+	return r < 0 ? fail_within(users_explain(self->config, r), "namespaces") : 0;
 }
 
 static int spawn_while_planning(struct creation *self, struct spawn *spawn)
@@ -214,7 +212,9 @@ static int map_users(struct creation *self)
 		return 0;
 	int r = users_map(self->setup.proc_fd, self->child.pid, &platform->uid_mappings,
 			  &platform->gid_mappings);
-	return r < 0 && geteuid() != 0 && platform->uid_mappings.count == 1 ? users_explain(r) : r;
+	return r < 0 && geteuid() != 0 && platform->uid_mappings.count == 1
+		       ? users_explain(self->config, r)
+		       : r;
 }
 
 static int start_keeper(struct creation *self)
@@ -262,7 +262,9 @@ static int record_processes(struct creation *self)
 		return 0;
 	TRY(identify(self->child.pid, &self->container.record.init));
 	TRY(identify(self->keeper.pid, &self->container.record.keeper));
-	return save(self);
+	TRY(save(self));
+	store_unlock(&self->container);
+	return 0;
 }
 
 static int serve(struct creation *self)

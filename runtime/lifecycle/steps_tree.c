@@ -18,19 +18,14 @@
 #include "lifecycle/protocol.h"
 
 /* Where the host lets a user namespace be made but gives it no powers, this is where it shows. */
-static int explained(const struct setup *setup, int result)
-{
-	return result < 0 && config_unshares(setup->config, CLONE_NEWUSER) ? users_explain(result)
-									   : result;
-}
-
 static int make_namespaces(const struct setup *setup)
 {
 	const struct config *config = setup->config;
 
-	TRY(explained(setup, namespaces_unshare(config)));
-	return config_unshares(config, CLONE_NEWNET) ? explained(setup, network_raise_loopback())
-						     : 0;
+	TRY(users_explain(setup->config, namespaces_unshare(config)));
+	return config_unshares(config, CLONE_NEWNET)
+		       ? users_explain(setup->config, network_raise_loopback())
+		       : 0;
 }
 
 int step_make_namespaces_ahead(struct setup *setup)
@@ -38,8 +33,9 @@ int step_make_namespaces_ahead(struct setup *setup)
 	const struct linux_spec *platform = &setup->config->platform;
 
 	if (config_unshares(setup->config, CLONE_NEWUSER))
-		TRY(explained(setup, users_enter_alone(setup->proc_fd, &platform->uid_mappings,
-						       &platform->gid_mappings)));
+		TRY(users_explain(setup->config,
+				  users_enter_alone(setup->proc_fd, &platform->uid_mappings,
+						    &platform->gid_mappings)));
 	return make_namespaces(setup);
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "base/places.h"
 #include "base/process.h"
 #include "base/text.h"
 
@@ -50,12 +51,26 @@ static int does_not_exist(const char *id)
 	return fail(ENOENT, "container does not exist: %s", id);
 }
 
+static int id_is_taken(void)
+{
+	return fail(EEXIST, "container with given ID already exists");
+}
+
+/* Anyone can be the first to make a name in /tmp, and could then redirect all that lies below. */
+static int check_root(struct arena *arena, const char *root)
+{
+	if (geteuid() != 0 && text_equal(root, place_runtime(arena)))
+		close(TRY(dir_open_private(root)));
+	return 0;
+}
+
 static int open_directory(struct arena *arena, const char *root, const char *id,
 			  struct container *container)
 {
 	struct stat status;
 
 	TRY(check_id(id));
+	TRY(check_root(arena, root));
 	*container = (struct container){ .arena = arena, .directory = path_from(arena, root, id) };
 	container->dir_fd =
 		open(container->directory, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -89,16 +104,23 @@ int store_open(struct arena *arena, const char *root, const char *id, struct con
 	return read_record(container, id);
 }
 
+int store_read_remains(struct container *container)
+{
+	const char *id = path_name(container->directory);
+
+	int r = read_record(container, id);
+	/* A record that is a later release's, or unreadable just now, may name live processes. */
+	if (r != -ENOENT && r != -EINVAL && r != -EFBIG)
+		return r;
+	container->record = (struct container_record){ .id = id };
+	return 0;
+}
+
 int store_open_remains(struct arena *arena, const char *root, const char *id,
 		       struct container *container)
 {
 	TRY(open_directory(arena, root, id, container));
-	int r = read_record(container, id);
-	if (r == -EPROTONOSUPPORT) /* a later release wrote it, and knows how to end it */
-		return r;
-	if (r < 0)
-		container->record = (struct container_record){ .id = id };
-	return 0;
+	return store_read_remains(container);
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -183,7 +205,7 @@ static int make_directory(const char *root, const char *directory)
 			return 0;
 	}
 	if (errno == EEXIST)
-		return fail(EEXIST, "container with given ID already exists");
+		return id_is_taken();
 	return fail_advise(fail_errno("create %s", directory),
 			   "pass --root a directory of your own");
 }
@@ -194,13 +216,23 @@ int store_claim(struct container *container, const char *root, const struct conf
 	struct cgroup *cgroup = container->cgroup;
 	struct arena *arena = container->arena;
 	const struct bytes text = config->text.data ? config->text : config_format(arena, config);
+	const char *directory = path_from(arena, root, record.id);
 
 	TRY(check_id(record.id));
-	TRY(make_directory(root, path_from(arena, root, record.id)));
+	TRY(make_directory(root, directory));
 	int r = open_directory(arena, root, record.id, container);
 	container->record = record;
 	container->cgroup = cgroup;
-	TRY(r);
+	if (r == 0)
+		r = store_lock(container);
+	/* `delete` may have removed the empty directory, and another `create` made this one. */
+	if (r == 0 && (has_entry(container, CREATING_MARKER) || has_entry(container, CONFIG_FILE)))
+		r = id_is_taken();
+	if (r < 0) {
+		container_close(container);
+		rmdir(directory);
+		return r;
+	}
 	if (mknodat(container->dir_fd, CREATING_MARKER, S_IFREG | 0600, 0) < 0)
 		return fail_errno("write to %s", container->directory);
 	return file_replace(container->dir_fd, CONFIG_FILE, text.data, text.size, 0600);

@@ -32,6 +32,9 @@ int store_open(struct arena *arena, const char *root, const char *id, struct con
 int store_open_remains(struct arena *arena, const char *root, const char *id,
 		       struct container *container);
 
+/* Reads the record again, in that way. */
+int store_read_remains(struct container *container);
+
 /* The ids in the store, sorted. */
 int store_list(struct arena *arena, const char *root, string_list *ids);
 
@@ -47,7 +50,10 @@ enum container_status container_status(const struct container *container);
 /* A pidfd for the container's first process, or -ESRCH. */
 int container_open_init(const struct container *container);
 
-/* Claims the id in `container->record`, and marks the container as being created. */
+/*
+ * Claims the id in `container->record`, and marks the container as being created. It is locked, so
+ * that `delete` waits until the record names all that there is to undo.
+ */
 int store_claim(struct container *container, const char *root, const struct config *config);
 
 int store_save(const struct container *container);
