@@ -60,8 +60,8 @@ static int make(struct maker *maker, const char *path, mode_t type)
 		return fail_code(ENOENT, "open %s", path);
 	auto_close int parent_fd = TRY(make(maker, parent, S_IFDIR));
 
-	char target[PATH_MAX];
-	ssize_t length = *name ? readlinkat(parent_fd, name, target, sizeof(target) - 1) : -1;
+	char *target = arena_alloc(&maker->arena, PATH_MAX); /* a path has up to 2,048 levels */
+	ssize_t length = *name ? readlinkat(parent_fd, name, target, PATH_MAX - 1) : -1;
 	if (length > 0) {
 		if (maker->links_left-- == 0)
 			return fail_code(ELOOP, "create %s", path);

@@ -82,9 +82,14 @@ static struct capability_sets grantable(const struct capability_sets *asked, uin
 
 static int limit_bounding_set(uint64_t bounding)
 {
-	for (cap_value_t capability = 0; capability < (cap_value_t)cap_max_bits(); capability++)
-		if (!(bounding & BIT(capability)) && cap_drop_bound(capability) < 0)
-			return fail_errno("drop capability %d from the bounding set", capability);
+	/* cap_max_bits() would take any failure of its own probing for the kernel's last. */
+	for (cap_value_t capability = 0; capability < CAPABILITY_BITS; capability++) {
+		if ((bounding & BIT(capability)) || cap_drop_bound(capability) == 0)
+			continue;
+		return errno == EINVAL
+			       ? 0
+			       : fail_errno("drop capability %d from the bounding set", capability);
+	}
 	return 0;
 }
 

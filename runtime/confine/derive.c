@@ -38,13 +38,15 @@ int derived_ruleset_applies(const struct config *config, const struct process_sp
 			   "boot Linux 5.19 or later, with \"landlock\" in its lsm= list");
 }
 
-static bool is_read_only(int fd)
+static int is_read_only(int fd, const char *path)
 {
 	struct statfs filesystem;
 	struct stat status;
 
+	if (fstatfs(fd, &filesystem) < 0)
+		return fail_errno("examine %s", path);
 	/* A read-only mount does not keep a device from being written. */
-	return fstatfs(fd, &filesystem) == 0 && (filesystem.f_flags & ST_RDONLY) &&
+	return (filesystem.f_flags & ST_RDONLY) &&
 	       !(fstat(fd, &status) == 0 && (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)));
 }
 
@@ -67,7 +69,7 @@ static int grant_path(const struct deriver *self, const char *path, enum grant g
 	if (fd == -ENOENT || fd == -ENOTDIR || fd == -EACCES || fd == -ELOOP)
 		return 0;
 	TRY(fd);
-	if (grant == GRANT_WRITE_AS_MOUNTED && is_read_only(fd))
+	if (grant == GRANT_WRITE_AS_MOUNTED && TRY(is_read_only(fd, path)))
 		return 0;
 	return ruleset_grant(self->ruleset, fd,
 			     grant == GRANT_CONNECT ? LANDLOCK_FS_RESOLVE_UNIX : LANDLOCK_FS_WRITE,

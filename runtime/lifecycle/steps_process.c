@@ -188,6 +188,7 @@ static int wait_at_gate(struct setup *setup)
 	bool open_to_exec = setup->rootless && config_unshares(setup->config, CLONE_NEWPID) &&
 			    !setup->config->agent.init;
 
+	log_close(); /* it is a file of the host */
 	if (open_to_exec)
 		prctl(PR_SET_DUMPABLE, 1, 0, 0, 0);
 	int fd = await_connection(setup->gate_fd);

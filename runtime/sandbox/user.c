@@ -11,12 +11,14 @@
 #define CPU_PERIOD_MICROSECONDS 100000U
 #define BIT(capability) (UINT64_C(1) << (capability))
 
-static uint64_t held_capabilities(void)
+static int64_t held_capabilities(void)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
 
-	return capget(&header, sets) == 0 ? sets[0].effective : 0;
+	if (capget(&header, sets) < 0)
+		return fail_errno("read the capabilities");
+	return sets[0].effective;
 }
 
 /* Root keeps its power over the files that the mounts let it write, as tar and npm expect. */
@@ -51,7 +53,7 @@ int user_configure(struct arena *arena, struct config *config)
 		list_push(arena, &platform->namespaces, { namespaces[i] });
 
 	/* In a user namespace, root would lose the files of every other user. */
-	uint64_t held = caller_is_host_root() ? held_capabilities() : 0;
+	uint64_t held = caller_is_host_root() ? (uint64_t)TRY(held_capabilities()) : 0;
 	if (held & BIT(CAP_SYS_ADMIN))
 		return stay_root(arena, held, process);
 	list_push(arena, &platform->namespaces, { CLONE_NEWUSER });
