@@ -7,7 +7,7 @@
 #include "probe.h"
 
 static const struct probe_command *const tables[] = {
-	file_commands, process_commands, socket_commands, twin_commands, NULL,
+	file_commands, inject_commands, process_commands, socket_commands, twin_commands, NULL,
 };
 
 long probe_value(const struct probe_name *names, const char *text)

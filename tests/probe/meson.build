@@ -1,6 +1,7 @@
 # Static, to run in any root; the sanitizers cannot be.
 executable('probe',
   'file.c',
+  'inject.c',
   'main.c',
   'process.c',
   'socket.c',

@@ -14,8 +14,8 @@ struct probe_command {
 };
 
 /* Each table ends with an empty row. */
-extern const struct probe_command file_commands[], process_commands[], socket_commands[],
-	twin_commands[];
+extern const struct probe_command file_commands[], inject_commands[], process_commands[],
+	socket_commands[], twin_commands[];
 
 struct probe_name {
 	const char *name;
