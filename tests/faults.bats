@@ -62,7 +62,7 @@ fill() {
 	mount --mkdir -t tmpfs -o size=64k,nr_inodes=32,mode=700 tmpfs "$1"
 	[ -z "${2-}" ] || cp -a "$2/." "$1"
 	cat /dev/zero >"$1/@full" 2>/dev/null || :
-	while [ -n "${2-}" ] && : 2>/dev/null >"$1/@$((number++))"; do :; done
+	while [ -n "${2-}" ] && touch "$1/@$((number += 1))" 2>/dev/null; do :; done
 }
 
 @test "with no room for its state, a container is refused and leaves nothing" {

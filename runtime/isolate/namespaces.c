@@ -133,7 +133,7 @@ int namespaces_join_process(int proc_fd, pid_t pid, int pidfd)
 		int r = fstatat(proc_fd, path, &own, 0);
 		if (r < 0 && errno == ENOENT)
 			continue; /* the kernel has no such kind */
-		if (r == 0) {
+		if (r >= 0) {
 			snprintf(path, sizeof(path), "%d/ns/%s", pid, kinds[i].name);
 			r = fstatat(proc_fd, path, &theirs, 0);
 		}
