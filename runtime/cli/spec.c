@@ -1,17 +1,20 @@
 /* paddock spec: write a config.json to start from. */
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "cli/commands.h"
 #include "cli/policy_options.h"
 #include "sandbox/sandbox.h"
+#include "sandbox/seatbelt.h"
 
 struct spec_options {
 	const char *bundle;
-	bool rootless, sandbox;
+	bool rootless, sandbox, seatbelt;
 	struct sandbox_request request;
 };
 
@@ -23,6 +26,8 @@ static const struct cli_option spec_options[] = {
 	  "for a container that an ordinary user runs" },
 	{ "sandbox", 0, NULL, option_flag, offsetof(struct spec_options, sandbox),
 	  "for what \"paddock sandbox\" would run, with the options below" },
+	{ "seatbelt", 0, NULL, option_flag, offsetof(struct spec_options, seatbelt),
+	  "print that sandbox's policy as a profile for macOS's sandbox-exec" },
 	{ 0 },
 };
 /* clang-format on */
@@ -83,12 +88,34 @@ static int configure_sandbox(const struct invocation *call, struct sandbox_reque
 	return 0;
 }
 
+static int print_seatbelt(const struct invocation *call, const struct spec_options *options)
+{
+	struct sandbox sandbox;
+	struct deny_plan plan;
+	const char *profile;
+
+	if (options->bundle || options->rootless || options->sandbox || call->operands.count)
+		return fail(EINVAL, "--seatbelt takes only a policy's options");
+	TRY(policy_options_configure(call, options->request, &sandbox));
+	sandbox.notices.count = 0;
+	seatbelt_add_defaults(call->arena, &sandbox);
+	TRY(deny_plan(call->arena, &sandbox.config, &plan));
+	TRY(seatbelt_format(call->arena, &sandbox, &plan, &profile));
+	list_each(notice, &sandbox.notices)
+		log_notice("%s", *notice);
+	if (fd_write_all(STDOUT_FILENO, profile, strlen(profile)) < 0)
+		return fail_errno("write the profile");
+	return 0;
+}
+
 static int run_spec(const struct invocation *call)
 {
 	const struct spec_options *options = call->options;
 	const char *path = "config.json";
 	struct config config;
 
+	if (options->seatbelt)
+		return print_seatbelt(call, options);
 	if (options->bundle && *options->bundle)
 		path = path_from(call->arena, options->bundle, path);
 	if (options->sandbox)
@@ -102,7 +129,7 @@ static int run_spec(const struct invocation *call)
 
 const struct command spec_command = {
 	.name = "spec",
-	.usage = "[OPTIONS] [--sandbox -- COMMAND...]",
+	.usage = "[OPTIONS] [--seatbelt | --sandbox -- COMMAND...]",
 	.summary = "write a config.json to start from",
 	.example = "paddock spec --rootless --bundle mybundle",
 	.groups = { { spec_options }, { policy_options, offsetof(struct spec_options, request) } },

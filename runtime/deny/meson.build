@@ -27,6 +27,7 @@ core_sources += files(
   'scope.c',
   'sentry.c',
   'site.c',
+  'spelling.c',
   'stand_in.c',
   'survey.c',
   'tree.c',

@@ -1,6 +1,5 @@
 #include "deny/plan.h"
 
-#include <ctype.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -15,6 +14,7 @@
 #include "deny/ignore_file.h"
 #include "deny/mount_list.h"
 #include "deny/placeholder.h"
+#include "deny/spelling.h"
 #include "deny/view.h"
 
 /* Each walk follows one more link that lies behind a link. */
@@ -95,29 +95,6 @@ static void add_config_paths(struct planner *planner, bool many, bool walked)
 	}
 }
 
-/* Whether some entry answers to its name in the other case, without that being listed too. */
-static bool ignores_case(const char *host_path)
-{
-	auto_closedir DIR *dir = opendir(host_path);
-	char other[NAME_MAX + 1] = "";
-	struct dirent *entry;
-	struct stat status;
-
-	while (dir && !*other && (entry = dir_next(dir))) {
-		size_t at = 0;
-		while (entry->d_name[at] && !isalpha((unsigned char)entry->d_name[at]))
-			at++;
-		if (entry->d_name[at] && strlen(entry->d_name) < sizeof(other))
-			strcpy(other, entry->d_name)[at] ^= 0x20;
-	}
-	if (!*other || fstatat(dirfd(dir), other, &status, AT_SYMLINK_NOFOLLOW) < 0)
-		return false;
-	while ((entry = dir_next(dir)))
-		if (text_equal(entry->d_name, other))
-			return false;
-	return true;
-}
-
 /* A mistyped workspace would leave the real one with no rules. */
 static int check_workspace(struct planner *planner, mode_t mode, const struct deny_source *source)
 {
@@ -153,7 +130,8 @@ static int find_workspace(struct planner *planner)
 	const struct deny_source *source = site_source_of(&rules->layout.sites, real.path);
 	TRY(check_workspace(planner, real.mode, source));
 	rules->workspace_on_host = layout_host_path_in(planner->arena, source, real.path);
-	rules->table.any_case = rules->workspace_on_host && ignores_case(rules->workspace_on_host);
+	rules->table.any_case =
+		rules->workspace_on_host && spelling_ignores_case(rules->workspace_on_host);
 	rules->workspace_is_mount = text_equal(source->path, real.path);
 	return 0;
 }

@@ -42,6 +42,10 @@ bool deny_needs_pin(const struct deny_rules *rules, const char *directory, const
  */
 bool deny_rename_matters(const struct deny_rules *rules, const char *from, const char *to);
 
+/* Whether names match in either ASCII case, as they do if the workspace's directory finds them so.
+ */
+bool deny_ignores_case(const struct deny_rules *rules);
+
 bool deny_is_ignore_file(const char *name);
 
 /*

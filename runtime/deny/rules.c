@@ -279,6 +279,11 @@ bool deny_looks_into(const struct deny_rules *rules, const char *directory)
 	return at.scope->own.access != ACCESS_DENIED && (at.scope->is_live || at.site);
 }
 
+bool deny_ignores_case(const struct deny_rules *rules)
+{
+	return rules->table.any_case;
+}
+
 bool deny_rename_matters(const struct deny_rules *rules, const char *from, const char *to)
 {
 	struct descent before = descend(rules, from, NULL), after = descend(rules, to, NULL);

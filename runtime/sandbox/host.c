@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "confine/landlock.h"
 #include "sandbox/caches.h"
+#include "sandbox/drives.h"
 #include "sandbox/environment.h"
 #include "sandbox/grants.h"
 #include "sandbox/layers.h"
@@ -133,6 +134,7 @@ static int want_basics(struct builder *builder)
 					   : "disableTmpWrite is set" });
 	want_private(builder, "/dev/shm", "mode=1777");
 	want_runtime_directory(builder);
+	drives_want_hidden(arena, workspace, &builder->wanted);
 	if (landlock_abi() < LANDLOCK_ABI_UNIX_SOCKETS)
 		tree_want_empty_run(arena, &builder->wanted);
 	if (policy->read_boundary == READ_BOUNDARY_WORKSPACE)

@@ -1,6 +1,7 @@
 #include "sandbox/sandbox.h"
 
 #include "base/error.h"
+#include "deny/spelling.h"
 #include "egress/egress.h"
 #include "sandbox/git.h"
 
@@ -18,6 +19,8 @@ int sandbox_plan(struct arena *arena, struct config *config, struct deny_plan *p
 	if (r < 0)
 		return fail_within(r, "network policy");
 	TRY(deny_plan(arena, config, plan));
+	if (config->agent.rule_sets.count)
+		TRY(spelling_check(arena, plan));
 	if (!config->process)
 		return 0;
 	if (config->agent.workspace && has_own_dev(plan))

@@ -18,6 +18,7 @@ foreach name : [
   'network_rules',
   'network_wire',
   'sandbox',
+  'seatbelt',
 ]
   program = executable(name, name + '.c',
     c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),

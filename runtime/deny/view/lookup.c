@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "deny/spelling.h"
 #include "deny/view/cache.h"
 #include "deny/view/caller.h"
 #include "deny/view/guard.h"
@@ -46,6 +47,8 @@ static int look_up(struct server *server, struct node *directory, const char *na
 		return 0;
 	}
 	TRY(result);
+	if (deny_ignores_case(server->plan->rules) && spelling_is_foreign(fd, name))
+		return -EACCES;
 	if (directory->listed_bare)
 		server->credit = MIN(server->credit + CREDIT_PER_LOOKUP, CREDIT_MAX);
 	*entry = cache_entry(server, directory, name, &status);
