@@ -80,6 +80,27 @@ pretend_wsl() {
 	assert_allowed read ../data/table -- --read ../data
 }
 
+@test "a container's workspace on such a drive denies every spelling" {
+	enter_drive
+	put .env && put notes
+	make_bundle sh -c 'cat /ws/NOTES; probe read /ws/.ENV'
+	edit_config --arg source "$SCRATCH/c/project" '.annotations["run.paddock.workspace"] = "/ws" |
+		.mounts += [{destination: "/ws", source: $source, options: ["rbind"]}]'
+	run paddock run drive
+	assert_status 1
+	assert_line content
+	assert_output_has EACCES
+}
+
+@test "git works on such a drive" {
+	enter_drive
+	git config --global safe.directory '*'
+	make_repository
+	put .env && put été
+	inside 'echo new >naïve; git add -A; git commit -qm more'
+	assert_equal "$(git -c core.quotePath=off ls-files | xargs)" "a naïve été"
+}
+
 @test "WSL's interop socket is closed unless it is granted" {
 	pretend_wsl
 	serve_echo "$WSL_INTEROP"
@@ -161,7 +182,7 @@ launch() {
 }
 
 # bats test_tags=both
-@test "a Seatbelt profile holds the policy, and no path of this machine" {
+@test "a Seatbelt profile holds the policy, with the workspace as a parameter" {
 	put .paddockignore /data/
 	run paddock spec --seatbelt --allow-host localhost:3000 --deny-path /etc/keys
 	assert_success
