@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "deny/digest.h"
+#include "deny/match/digest.h"
 #include "hooks/agent/records.h"
 #include "hooks/review/capture.h"
 #include "sandbox/layers.h"

@@ -9,7 +9,7 @@
 #include "base/path.h"
 #include "base/places.h"
 #include "base/text.h"
-#include "deny/digest.h"
+#include "deny/match/digest.h"
 #include "hooks/review/intent.h"
 #include "spec/fields.h"
 

@@ -9,9 +9,9 @@
 #include "base/path.h"
 #include "base/rooted.h"
 #include "base/text.h"
-#include "deny/cover.h"
-#include "deny/overlay.h"
-#include "deny/placeholder.h"
+#include "deny/masks/cover.h"
+#include "deny/masks/overlay.h"
+#include "deny/masks/placeholder.h"
 #include "deny/view.h"
 
 #define ATTEMPTS_MAX 100

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "deny/adoption.h"
 #include "deny/plan.h"
+#include "deny/watch/adoption.h"
 
 /* Whether this user can have views on this host. */
 bool view_is_available(void);

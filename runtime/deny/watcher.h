@@ -6,8 +6,8 @@
 #pragma once
 
 #include "base/channel.h"
-#include "deny/adoption.h"
-#include "deny/survey.h"
+#include "deny/watch/adoption.h"
+#include "deny/watch/survey.h"
 
 /* Passes over the directories that have no watch. */
 struct polling {

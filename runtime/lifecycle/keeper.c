@@ -8,8 +8,8 @@
 #include "base/fd.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "deny/placeholder.h"
-#include "deny/presence.h"
+#include "deny/masks/placeholder.h"
+#include "deny/match/presence.h"
 #include "lifecycle/keeper_process.h"
 
 #define CONNECT_REPORTS_MAX 1000U

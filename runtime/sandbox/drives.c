@@ -8,7 +8,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "deny/spelling.h"
+#include "deny/match/spelling.h"
 
 static void want_hidden(struct arena *arena, const char *path, region_list *wanted)
 {

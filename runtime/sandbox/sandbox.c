@@ -1,7 +1,7 @@
 #include "sandbox/sandbox.h"
 
 #include "base/error.h"
-#include "deny/spelling.h"
+#include "deny/match/spelling.h"
 #include "egress/egress.h"
 #include "sandbox/git.h"
 

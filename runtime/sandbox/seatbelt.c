@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "deny/ignore_file.h"
+#include "deny/match/ignore_file.h"
 #include "egress/rules.h"
 #include "sandbox/rules.h"
 #include "sandbox/seatbelt_filter.h"

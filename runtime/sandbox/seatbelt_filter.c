@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "deny/pattern.h"
+#include "deny/match/pattern.h"
 
 #define PATTERNS_MAX 4096
 #define REGEX_BYTES_MAX ((size_t)1024 * 1024)

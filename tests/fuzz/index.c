@@ -1,5 +1,5 @@
 /* No bytes make an index or a listing lead outside itself, or yield anything but a name. */
-#include "deny/index.h"
+#include "deny/scan/index.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* The first line is a path, and the rest an ignore file. What lies in a denied directory is denied.
  */
 #include "base/path.h"
-#include "deny/ignore_file.h"
+#include "deny/match/ignore_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "deny/git_config.h"
+#include "deny/watch/git_config.h"
 
 #define FRESH                                                                        \
 	"[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = false\n" \

@@ -2,7 +2,7 @@
 #include <glob.h>
 
 #include "base/clock.h"
-#include "deny/tree.h"
+#include "deny/scan/tree.h"
 #include "workspace.h"
 
 /* A change made from now on gets a later ctime than any before. */

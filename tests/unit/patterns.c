@@ -1,6 +1,6 @@
 /* Patterns and ignore files mean what they mean to git. */
 #include "base/fd.h"
-#include "deny/ignore_file.h"
+#include "deny/match/ignore_file.h"
 #include "workspace.h"
 
 #define PICK(seed, choices) (choices)[random_below(seed, ARRAY_SIZE(choices))]

@@ -8,7 +8,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "deny/stand_in.h"
+#include "deny/masks/stand_in.h"
 
 /* What the kernel shows for an id that the user namespace does not map. */
 #define OVERFLOW_ID 65534U

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "deny/spelling.h"
+#include "deny/match/spelling.h"
 #include "deny/view/cache.h"
 #include "deny/view/caller.h"
 #include "deny/view/guard.h"

@@ -1,0 +1,87 @@
+#include "deny/masks/cover.h"
+
+#include <linux/openat2.h>
+#include <sys/statvfs.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/mount.h"
+#include "base/path.h"
+#include "base/rooted.h"
+#include "base/text.h"
+
+/* -1 with errno, as openat2(2). */
+static int open_exactly(const struct deny_tree *tree, const char *path)
+{
+	return rooted_openat2(tree->root_fd, path + 1, O_PATH | O_NOFOLLOW,
+			      RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS);
+}
+
+int cover_mask(struct deny_tree *tree, int fd, const char *path)
+{
+	const struct agent_policy *agent = &tree->plan->config->agent;
+	struct stat like;
+
+	if (fstat(fd, &like) < 0)
+		return fail_errno("inspect %s", path);
+	if (!S_ISDIR(like.st_mode) && !stand_in_status(agent, path, &like))
+		like.st_mode = S_IFREG | (like.st_mode & S_IXUSR);
+	return vault_mask(&tree->vault, fd, &like, stand_ins_below(agent, path), path);
+}
+
+/*
+ * A directory above `path` cannot be searched. Its mode could change later, so it is masked whole,
+ * unless it is a mask already.
+ */
+static int mask_obstacle(struct deny_tree *tree, const char *path)
+{
+	auto_arena struct arena arena = { 0 };
+	auto_close int fd = -1;
+	struct stat obstacle, sealed;
+
+	do {
+		path = path_parent(&arena, path);
+		fd = open_exactly(tree, path);
+	} while (fd < 0 && errno == EACCES && !text_equal(path, "/"));
+	if (fd < 0 || fstat(fd, &obstacle) < 0 || fstat(tree->vault.sealed_fd, &sealed) < 0)
+		return fail_errno("open %s", path);
+	return obstacle.st_dev == sealed.st_dev ? 0 : cover_mask(tree, fd, path);
+}
+
+int cover_open(struct deny_tree *tree, const char *path)
+{
+	int fd = open_exactly(tree, path);
+
+	if (fd >= 0)
+		return fd;
+	if (errno == ELOOP)
+		return fail(ELOOP, "a directory above %s has just become a symlink", path);
+	if (errno == EACCES)
+		TRY(mask_obstacle(tree, path));
+	else if (errno != ENOENT && errno != ENOTDIR)
+		return fail_errno("open %s", path);
+	return fail_code(ENOENT, "open %s", path);
+}
+
+int cover_read_only(int fd, const char *path)
+{
+	return mount_bind(fd, fd, MOUNT_ATTR_RDONLY, path);
+}
+
+bool cover_is_read_only(int fd)
+{
+	struct statvfs status;
+
+	return fstatvfs(fd, &status) == 0 && (status.f_flag & ST_RDONLY);
+}
+
+int cover_pin(struct deny_tree *tree, int *top_fd, int fd, const char *path)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) < 0)
+		return fail_errno("inspect %s", path);
+	if (S_ISDIR(status.st_mode))
+		return vault_pin(&tree->vault, top_fd, fd, path);
+	return mount_bind(fd, fd, 0, path);
+}

@@ -1,0 +1,31 @@
+/*
+ * One deny mount on one path of the container's tree, for the first process and the watcher alike.
+ * A path is resolved once, through no symlink. From any call, -ENOENT means that the path has
+ * vanished, and so needs no cover.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "deny/masks/vault.h"
+#include "deny/plan.h"
+
+struct deny_tree {
+	const struct deny_plan *plan;
+	int root_fd;
+	struct vault vault;
+};
+
+/* Opens `path` itself with O_PATH. A path that a mask above it hides counts as vanished. */
+int cover_open(struct deny_tree *tree, const char *path);
+
+int cover_mask(struct deny_tree *tree, int fd, const char *path);
+int cover_read_only(int fd, const char *path);
+bool cover_is_read_only(int fd);
+
+/* Keeps a directory or a link from being renamed or removed. `top_fd` is vault_pin()'s. */
+int cover_pin(struct deny_tree *tree, int *top_fd, int fd, const char *path);
+
+static inline int unless_vanished(int result)
+{
+	return result == -ENOENT ? 0 : result;
+}

@@ -1,0 +1,111 @@
+#include "deny/masks/stand_in.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+
+/* Where `path` is in the sorted list, or would be. */
+static size_t position_of(const struct agent_policy *agent, const char *path)
+{
+	size_t first = 0, end = agent->stand_ins.count;
+
+	while (first < end) {
+		size_t middle = first + (end - first) / 2;
+		if (strcmp(agent->stand_ins.items[middle].path, path) < 0)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	return first;
+}
+
+static struct stat status_of(const struct stand_in *stand_in)
+{
+	mode_t mode = stand_in->is_link ? S_IFLNK : S_IFREG | (stand_in->executable ? S_IXUSR : 0);
+
+	return (struct stat){ .st_mode = mode,
+			      .st_size = stand_in->size,
+			      .st_mtim.tv_sec = stand_in->mtime };
+}
+
+bool stand_in_status(const struct agent_policy *agent, const char *path, struct stat *status)
+{
+	size_t i = position_of(agent, path);
+
+	if (i == agent->stand_ins.count || !text_equal(agent->stand_ins.items[i].path, path))
+		return false;
+	*status = status_of(&agent->stand_ins.items[i]);
+	return true;
+}
+
+struct stand_ins stand_ins_below(const struct agent_policy *agent, const char *directory)
+{
+	auto_arena struct arena arena = { 0 };
+
+	if (agent->stand_ins.count == 0)
+		return (struct stand_ins){ 0 };
+	size_t first = position_of(agent, arena_printf(&arena, "%s/", directory));
+	size_t end = position_of(agent, arena_printf(&arena, "%s%c", directory, '/' + 1));
+	return (struct stand_ins){ agent->stand_ins.items + first, end - first };
+}
+
+/* Leads to a directory that does not exist, so nothing can be read or made through it. */
+static int write_link(int dir_fd, const char *name, size_t size, const struct timespec *times)
+{
+	char target[PATH_MAX] = { 0 };
+
+	memset(target, '/', size);
+	target[1] = '?';
+	if ((symlinkat(target, dir_fd, name) < 0 && errno != EEXIST) ||
+	    utimensat(dir_fd, name, times, AT_SYMLINK_NOFOLLOW) < 0)
+		return fail_errno("make a mask");
+	return 0;
+}
+
+int stand_in_write(int dir_fd, const char *name, const struct stat *like)
+{
+	const struct timespec times[] = { like->st_mtim, like->st_mtim };
+
+	if (S_ISLNK(like->st_mode) && like->st_size >= 3 && like->st_size < PATH_MAX)
+		return write_link(dir_fd, name, (size_t)like->st_size, times);
+	auto_close int fd = openat(dir_fd, name, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
+				   like->st_mode & S_IXUSR);
+	if (fd < 0 || ftruncate(fd, like->st_size) < 0 || futimens(fd, times) < 0)
+		return fail_errno("make a mask");
+	return 0;
+}
+
+static int write_with_parents(struct arena *arena, int dir_fd, const char *path,
+			      const struct stat *like)
+{
+	int r = stand_in_write(dir_fd, path, like);
+
+	if (r != -ENOENT)
+		return r;
+	for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
+		mkdirat(dir_fd, arena_copy(arena, path, (size_t)(slash - path)),
+			STAND_IN_DIRECTORY);
+	return stand_in_write(dir_fd, path, like);
+}
+
+int stand_ins_write(struct stand_ins below, const char *directory, int dir_fd)
+{
+	auto_arena struct arena arena = { 0 };
+
+	for (const struct stand_in *each = below.first; below.count > 0; below.count--, each++) {
+		const char *path = path_below(each->path, directory);
+		struct stat like = status_of(each);
+		/* The index is the workspace's, and could name anything. */
+		if (!*path || *path == '/' || text_equal(path, "..") || text_after(path, "../") ||
+		    !text_equal(path_clean(&arena, path), path))
+			continue;
+		int r = write_with_parents(&arena, dir_fd, path, &like);
+		if (r < 0 && r != -ENOTDIR && r != -EISDIR && r != -ENAMETOOLONG)
+			return r;
+	}
+	return 0;
+}

@@ -1,0 +1,196 @@
+#include "deny/masks/vault.h"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/mount.h"
+#include "base/rooted.h"
+
+#define INERT (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC)
+
+#define BLANK_DIRECTORY "empty"
+#define BLANK_FILE "blank"
+#define MASKS "masks"
+#define MASK_DIRECTORY "denied"
+
+#define SERIAL_SIZE 32
+
+void vault_close(struct vault *vault)
+{
+	fd_close(&vault->fd);
+	fd_close(&vault->sealed_fd);
+}
+
+static int make_entry(int dir_fd, const char *name, mode_t mode)
+{
+	int r = S_ISDIR(mode) ? mkdirat(dir_fd, name, mode) : mknodat(dir_fd, name, mode, 0);
+
+	return r < 0 ? fail_errno("make a mask") : 0;
+}
+
+int vault_open(struct vault *vault, int hideout_fd)
+{
+	auto_close int context_fd = TRY(mount_begin("tmpfs", "paddock"));
+	vault->fd = TRY(mount_finish(context_fd, INERT, "the masks' file system"));
+	TRY(make_entry(vault->fd, BLANK_DIRECTORY, S_IFDIR | 0555));
+	TRY(make_entry(vault->fd, BLANK_FILE, S_IFREG | 0444));
+	return mount_attach(vault->fd, hideout_fd, "the masks' hiding place");
+}
+
+static int open_hideout(int root_fd)
+{
+	static const char *const places[] = { "dev/mqueue", "dev/shm" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		int fd = rooted_open_literal(root_fd, places[i], O_PATH | O_DIRECTORY);
+		if (fd >= 0)
+			return fd;
+	}
+	return rooted_open(root_fd, "/dev", O_PATH | O_DIRECTORY);
+}
+
+int vault_open_hidden(struct vault *vault, int root_fd)
+{
+	auto_close int hideout_fd = TRY(open_hideout(root_fd));
+	auto_close int cover_fd = TRY(mount_clone(hideout_fd, true, "the masks' hiding place"));
+	/* It may be shared with the host. If it is no mount's root, this fails and does no harm. */
+	(void)mount_change(hideout_fd, (struct mount_attr){ .propagation = MS_SLAVE }, false, "");
+	TRY(vault_open(vault, hideout_fd));
+	return mount_attach(cover_fd, vault->fd, "the masks' file system");
+}
+
+static int open_new_directory(int dir_fd, const char *name)
+{
+	TRY(make_entry(dir_fd, name, S_IFDIR | 0755));
+	return rooted_open_literal(dir_fd, name, O_PATH | O_DIRECTORY);
+}
+
+int vault_make_directory(struct vault *vault)
+{
+	char name[SERIAL_SIZE];
+
+	snprintf(name, sizeof(name), "%u", vault->serial++);
+	return open_new_directory(vault->fd, name);
+}
+
+/* An overlay keeps the credentials of the thread that creates it. */
+static int finish_without_override(int context_fd)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+
+	if (syscall(SYS_capget, &header, sets) < 0)
+		return fail_errno("read the capabilities");
+	uint32_t effective = sets[0].effective;
+	sets[0].effective &= ~(CAP_TO_MASK(CAP_DAC_OVERRIDE) | CAP_TO_MASK(CAP_DAC_READ_SEARCH));
+	if (syscall(SYS_capset, &header, sets) < 0)
+		return fail_errno("lower the capabilities");
+	auto_close int mount_fd = mount_finish(context_fd, INERT | MOUNT_ATTR_RDONLY, "the masks");
+	sets[0].effective = effective;
+	if (syscall(SYS_capset, &header, sets) < 0)
+		return fail_errno("restore the capabilities");
+	return fd_take(&mount_fd);
+}
+
+static int mount_sealed(const struct vault *vault, int layer_fd)
+{
+	char layers[96];
+
+	/* An overlay with no writable layer needs two others. */
+	snprintf(layers, sizeof(layers), "/proc/self/fd/%d:/proc/self/fd/%d/" BLANK_DIRECTORY,
+		 layer_fd, vault->fd);
+	auto_close int context_fd = TRY(mount_begin("overlay", "paddock"));
+	TRY(mount_option(context_fd, "lowerdir", layers));
+	return finish_without_override(context_fd);
+}
+
+/* Before Linux 6.15, only an attached mount can be cloned or be a layer. */
+static int keep_attached(struct vault *vault, int *mount_fd)
+{
+	auto_close int place_fd = TRY(vault_make_directory(vault));
+	TRY(mount_attach(*mount_fd, place_fd, "the masks' file system"));
+	return fd_take(mount_fd);
+}
+
+int vault_seal_layer(struct vault *vault, int layer_fd)
+{
+	auto_close int mount_fd = TRY(mount_sealed(vault, layer_fd));
+	return keep_attached(vault, &mount_fd);
+}
+
+int vault_seal(struct vault *vault)
+{
+	auto_close int masks_fd = TRY(open_new_directory(vault->fd, MASKS));
+	TRY(make_entry(masks_fd, MASK_DIRECTORY, S_IFDIR));
+	vault->sealed_fd = vault_seal_layer(vault, masks_fd);
+	if (vault->sealed_fd >= 0)
+		return 0;
+
+	/* With no overlay file system, a capability opens a mask, and finds nothing in it. */
+	auto_close int plain_fd = TRY(mount_clone(masks_fd, false, "the masks"));
+	TRY(mount_restrict(plain_fd, MOUNT_ATTR_RDONLY, "the masks"));
+	vault->sealed_fd = TRY(keep_attached(vault, &plain_fd));
+	return 0;
+}
+
+static int clone_entry(int dir_fd, const char *entry)
+{
+	int fd = open_tree(dir_fd, entry, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+
+	return fd < 0 ? fail_errno("clone a mask") : fd;
+}
+
+int vault_mask(struct vault *vault, int target_fd, const struct stat *like, struct stand_ins below,
+	       const char *path)
+{
+	char entry[sizeof(MASKS) + SERIAL_SIZE] = MASKS "/" MASK_DIRECTORY;
+
+	if (!S_ISDIR(like->st_mode) || below.count > 0)
+		snprintf(entry, sizeof(entry), MASKS "/%u", vault->serial++);
+	if (!S_ISDIR(like->st_mode)) {
+		TRY(stand_in_write(vault->fd, entry, like));
+	} else if (below.count > 0) {
+		TRY(make_entry(vault->fd, entry, S_IFDIR | STAND_IN_DIRECTORY));
+		auto_close int dir_fd = TRY(rooted_open_literal(vault->fd, entry, O_PATH));
+		TRY(stand_ins_write(below, path, dir_fd));
+	}
+	auto_close int mask_fd = TRY(clone_entry(vault->sealed_fd, entry + sizeof(MASKS)));
+	return mount_attach(mask_fd, target_fd, path);
+}
+
+int vault_blank(struct vault *vault, int target_fd, bool is_directory, const char *name)
+{
+	const char *entry = is_directory ? BLANK_DIRECTORY : BLANK_FILE;
+
+	auto_close int blank_fd = TRY(clone_entry(vault->fd, entry));
+	TRY(mount_restrict(blank_fd, MOUNT_ATTR_RDONLY, name));
+	return mount_attach(blank_fd, target_fd, name);
+}
+
+int vault_pin(struct vault *vault, int *top_fd, int directory_fd, const char *name)
+{
+	/* If the bind were shared, the mount on top of it would appear on the directory itself. */
+	const struct mount_attr apart = { .attr_set = MOUNT_ATTR_RDONLY,
+					  .propagation = MS_PRIVATE };
+
+	auto_close int bind_fd = mount_clone(directory_fd, false, name);
+	if (bind_fd == -EINVAL) /* a user namespace may not leave out the host's mounts below it */
+		bind_fd = mount_clone(directory_fd, true, name);
+	TRY(bind_fd);
+	TRY(mount_change(bind_fd, apart, true, name));
+	auto_close int below_fd = TRY(*top_fd >= 0 ? fd_take(top_fd) : vault_make_directory(vault));
+	TRY(mount_attach(bind_fd, below_fd, name));
+	*top_fd = fd_take(&bind_fd);
+	return 0;
+}
+
+int vault_finish_pins(struct vault *vault, int *top_fd)
+{
+	auto_close int last_fd = fd_take(top_fd);
+	return last_fd < 0 ? 0 : vault_blank(vault, last_fd, true, "the last pin");
+}

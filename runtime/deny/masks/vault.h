@@ -1,0 +1,59 @@
+/*
+ * The vault: a small tmpfs, mounted in the container's tree and then covered, so that only a
+ * descriptor reaches it. It is the source of every mask, and holds the mounts that pin directories.
+ * Every call that mounts must be made in the container's mount namespace, with a umask of 0.
+ */
+#pragma once
+
+#include "deny/masks/stand_in.h"
+
+struct vault {
+	int fd;
+	/*
+	 * Its masks, seen through an overlay whose mounter had no capability to override their
+	 * mode. The kernel checks the mounter as well as the caller, so these refuse even root.
+	 */
+	int sealed_fd;
+	unsigned serial; /* names the next entry; the keeper counts on from VAULT_KEEPER_SERIAL */
+};
+
+#define VAULT_KEEPER_SERIAL (1U << 31)
+
+#define VAULT_NONE                        \
+	{                                 \
+		.fd = -1, .sealed_fd = -1 \
+	}
+
+void vault_close(struct vault *vault);
+
+/* Mounts a vault on a directory. The caller must cover it, by a mount on `vault->fd`. */
+int vault_open(struct vault *vault, int hideout_fd);
+
+/* Mounts a vault under a directory that every container has, and that looks the same afterwards. */
+int vault_open_hidden(struct vault *vault, int root_fd);
+
+/* Makes the vault ready for vault_mask(). Needs /proc. */
+int vault_seal(struct vault *vault);
+
+/* Makes a directory in the vault, and opens it. */
+int vault_make_directory(struct vault *vault);
+
+/* A mount of the vault's directory `layer_fd` in which no capability overrides a mode. */
+int vault_seal_layer(struct vault *vault, int layer_fd);
+
+/* Covers `target_fd` with something that refuses everything: a file `like` it, or a directory. */
+int vault_mask(struct vault *vault, int target_fd, const struct stat *like, struct stand_ins below,
+	       const char *path);
+
+/* Covers `target_fd` with an empty, read-only file or directory. */
+int vault_blank(struct vault *vault, int target_fd, bool is_directory, const char *name);
+
+/*
+ * Pins are a stack of binds in the vault. A directory that is a mount point anywhere in the
+ * namespace cannot be renamed or removed, and each bind is the mount point of the next. The
+ * directory itself stays on its own mount, so a rename into it or out of it meets no EXDEV.
+ *
+ * `*top_fd` starts as -1. The last pin holds once vault_finish_pins() has closed it.
+ */
+int vault_pin(struct vault *vault, int *top_fd, int directory_fd, const char *name);
+int vault_finish_pins(struct vault *vault, int *top_fd);

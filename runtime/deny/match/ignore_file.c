@@ -1,0 +1,293 @@
+#include "deny/match/ignore_file.h"
+
+#include <ctype.h>
+#include <linux/openat2.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/rooted.h"
+#include "base/text.h"
+#include "deny/match/digest.h"
+#include "deny/match/presence.h"
+
+const char *const ignore_file_names[IGNORE_KINDS] = { ".paddockignore", ".cursorignore" };
+
+int ignore_file_kind(const struct name *name)
+{
+	for (int kind = 0; name->text[0] == '.' && kind < IGNORE_KINDS; kind++)
+		if (name->length == strlen(ignore_file_names[kind]) &&
+		    strncasecmp(name->text, ignore_file_names[kind], name->length) == 0)
+			return kind;
+	return -1;
+}
+
+bool deny_is_ignore_file(const char *name)
+{
+	struct name whole = name_of(name, strlen(name));
+
+	return ignore_file_kind(&whole) >= 0;
+}
+
+/* The length of the blank at `text`: a space, a tab, a no-break space or a byte-order mark. */
+static size_t blank_length(const char *text)
+{
+	if (isblank((unsigned char)*text))
+		return 1;
+	return text_after(text, "\xc2\xa0") ? 2 : text_after(text, "\xef\xbb\xbf") ? 3 : 0;
+}
+
+/* `line` without the blanks around it, or NULL if git already reads it so. */
+static const char *trimmed(struct arena *arena, const char *line)
+{
+	const char *start = line, *end;
+
+	while (blank_length(start))
+		start += blank_length(start);
+	end = start;
+	for (const char *at = start; *at;) {
+		size_t blank = blank_length(at);
+		at += blank ? blank : *at == '\\' && at[1] ? 2 : 1;
+		end = blank ? end : at;
+	}
+	if (start == line && !end[strspn(end, " ")])
+		return NULL;
+	return arena_copy(arena, start, (size_t)(end - start));
+}
+
+static bool is_pattern(const char *line)
+{
+	return *line != '#' && line[strspn(line, " ")];
+}
+
+int ignore_file_parse(struct arena *arena, const char *path, struct bytes text, rule_list *patterns)
+{
+	char *next = text.data + (text_after(text.data, "\xef\xbb\xbf") ? 3 : 0);
+
+	if (memchr(text.data, '\0', text.size) || text_after(text.data, "\xff\xfe") ||
+	    text_after(text.data, "\xfe\xff"))
+		return fail(EINVAL, "%s is UTF-16, or not text; to fix: save it as UTF-8", path);
+	for (unsigned number = 1; *next; number++) {
+		char *line = next, *end = line + strcspn(line, "\r\n");
+		next = end + (text_after(end, "\r\n") ? 2 : *end != '\0');
+		*end = '\0';
+		/* To git, an indent is part of the name. It is seldom meant so: take it both ways.
+		 */
+		const char *plain = trimmed(arena, line);
+		if (plain && !is_pattern(plain))
+			continue;
+		if (is_pattern(line))
+			list_push(arena, patterns, { line, path, number });
+		if (plain)
+			list_push(arena, patterns, { plain, path, number });
+		if (patterns->count > IGNORE_COMPONENTS_MAX)
+			break;
+	}
+	return 0;
+}
+
+/* An ignore file on its way in. */
+struct reading {
+	struct deny_rules *rules;
+	struct arena *arena;
+	const char *directory, *path;
+	const char *target; /* if it is a link */
+	int kind;
+	uint64_t digest;
+	int64_t ctime_ns; /* the later of a link's and its target's */
+	rule_list patterns;
+};
+
+static int check_link(const struct deny_rules *rules, const char *path, const char *target)
+{
+	struct deny_verdict verdict = deny_judge(rules, target, false);
+
+	if (verdict.access != ACCESS_DENIED || text_equal(verdict.rule->source, path))
+		return 0;
+	return fail(EPERM, "%s is a link to %s, which is denied; to fix: remove the link", path,
+		    target);
+}
+
+int ignore_files_check_links(const struct deny_rules *rules)
+{
+	list_each(file, &rules->linked_files)
+		TRY(check_link(rules, file->path, file->target));
+	return 0;
+}
+
+/* Returns 1 if there is a file. Only a regular one is opened: a FIFO would wait for ever. */
+static int fetch(struct reading *reading)
+{
+	struct layout *layout = &reading->rules->layout;
+	const char *host_path = layout_host_path(reading->arena, layout, reading->path);
+	struct stat status;
+	struct bytes text;
+
+	if (!host_path)
+		return 0;
+	/* A directory that cannot be searched, or is too deep, is denied whole. */
+	if (lstat(host_path, &status) < 0)
+		return errno == ENOENT || errno == ENOTDIR || errno == EACCES ||
+				       errno == ENAMETOOLONG
+			       ? 0
+			       : fail_errno("inspect %s", reading->path);
+	reading->ctime_ns = timespec_ns(status.st_ctim);
+	if (S_ISLNK(status.st_mode)) {
+		struct resolution real = layout_resolve(reading->arena, layout, reading->path);
+		status.st_mode = real.mode;
+		reading->target = real.path;
+		host_path = real.mode ? layout_host_path(reading->arena, layout, real.path) : NULL;
+	}
+	if (!S_ISREG(status.st_mode)) {
+		rules_notice(reading->rules, "%s holds no rules: it %s", reading->path,
+			     status.st_mode ? "is not a regular file"
+					    : "is a link to nothing in the sandbox");
+		return 0;
+	}
+	auto_close int fd = rooted_openat2(AT_FDCWD, host_path, O_RDONLY | O_NONBLOCK | O_NOCTTY,
+					   RESOLVE_NO_SYMLINKS);
+	if (fd < 0)
+		return errno == ENOENT ? 0 : fail_errno("open %s", reading->path);
+	TRY(file_read_fd(reading->arena, fd, reading->path, IGNORE_FILE_MAX, &text));
+	if (fstat(fd, &status) < 0)
+		return fail_errno("inspect %s", reading->path);
+	reading->ctime_ns = MAX(reading->ctime_ns, timespec_ns(status.st_ctim));
+	reading->digest = digest(text.data, text.size, 0) | 1;
+	TRY(ignore_file_parse(reading->arena, reading->path, text, &reading->patterns));
+	return 1;
+}
+
+static size_t count_components(const char *text)
+{
+	size_t count = 1;
+
+	for (; *text; text++)
+		count += *text == '/';
+	return count;
+}
+
+/* Under the lock. `*malformed` gets the first line that can match nothing. */
+static int install(struct reading *reading, struct deny_set *set, unsigned *malformed)
+{
+	struct deny_rules *rules = reading->rules;
+	size_t components = rules->ignore_components;
+
+	list_each(rule, &reading->patterns)
+		components += count_components(rule->text);
+	if (components > IGNORE_COMPONENTS_MAX)
+		return fail(EFBIG, "%s: the ignore files hold more than the limit of %zu names",
+			    reading->path, IGNORE_COMPONENTS_MAX);
+	rules->ignore_components = components;
+
+	struct pattern_tree *tree = pattern_tree_new(rules->arena);
+	struct deny_ignore_file file = { arena_strdup(rules->arena, reading->path) };
+	file.patterns.items =
+		arena_array(rules->arena, reading->patterns.count + 1, sizeof(struct rule));
+	list_each(line, &reading->patterns) {
+		struct rule *rule = &file.patterns.items[file.patterns.count++];
+		*rule = (struct rule){ arena_strdup(rules->arena, line->text), file.path,
+				       line->line };
+		if (!pattern_add(rules->arena, tree, rule->text, rule) && !*malformed)
+			*malformed = rule->line;
+	}
+	if (!site_make(&rules->layout.sites, reading->directory)->additions.is_top)
+		tree->base_depth = (unsigned)count_components(reading->directory) - 1;
+	set->can_be_left |= tree->has_placed_negation || (tree->base_depth && tree->has_negation);
+
+	const struct pattern_node *root = &tree->root;
+	rules_start_at(rules, reading->directory, (struct rule_start){ set, &root, 1 })
+		->ignore_digests[reading->kind] = reading->digest;
+	if (set != &rules->ignore_sets[reading->kind])
+		return 0;
+	list_push(rules->arena, &rules->ignore_files, file);
+	rules->newest_ignore_ns = MAX(rules->newest_ignore_ns, reading->ctime_ns);
+	if (reading->target)
+		list_push(rules->arena, &rules->linked_files,
+			  { file.path, arena_strdup(rules->arena, reading->target) });
+	return 0;
+}
+
+/* Whether the file could take back another's lines, and be a running container's work. */
+static bool is_suspect(const struct reading *reading)
+{
+	bool negates = false;
+
+	list_each(rule, &reading->patterns)
+		negates |= *rule->text == '!';
+	if (!negates || text_equal(reading->directory, reading->rules->workspace) ||
+	    !presence_predates(reading->rules, reading->ctime_ns))
+		return false;
+	rules_notice(
+		reading->rules,
+		"%s changed while another sandbox was running here; until that ends, its \"!\" lines lift no other file's",
+		reading->path);
+	return true;
+}
+
+/* A late or suspect file is a set of its own, so that its negations reach no other file's lines. */
+static int take_in(struct reading *reading, bool is_late, const struct site **site)
+{
+	struct deny_rules *rules = reading->rules;
+	struct deny_set *set = &rules->ignore_sets[reading->kind];
+	unsigned malformed = 0;
+
+	if (!TRY(fetch(reading)))
+		return 0;
+	bool stands_alone = is_late || is_suspect(reading);
+	if (stands_alone && reading->target)
+		TRY(check_link(rules, reading->path, reading->target));
+	pthread_mutex_lock(&rules->layout.sites.lock);
+	*site = site_make(&rules->layout.sites, reading->directory);
+	uint64_t known = (*site)->ignore_digests[reading->kind];
+	bool is_new = is_late ? known != reading->digest : !known;
+	if (is_new && stands_alone)
+		set = memcpy(arena_new(rules->arena, struct deny_set), set, sizeof(*set));
+	int r = is_new ? install(reading, set, &malformed) : 0;
+	pthread_mutex_unlock(&rules->layout.sites.lock);
+	if (malformed)
+		rules_notice(rules, "%s:%u: this pattern is malformed, and matches nothing",
+			     reading->path, malformed);
+	return r < 0 ? r : is_new;
+}
+
+int ignore_files_read(struct deny_rules *rules, const char *directory, unsigned kinds,
+		      const struct site **site)
+{
+	auto_arena struct arena arena = { 0 };
+
+	for (int kind = 0; kind < IGNORE_KINDS; kind++) {
+		if (!(kinds & 1U << kind) || (*site && (*site)->ignore_digests[kind]))
+			continue;
+		const char *path = path_join(&arena, directory, ignore_file_names[kind]);
+		TRY(take_in(&(struct reading){ rules, &arena, directory, path, .kind = kind },
+			    false, site));
+	}
+	return 0;
+}
+
+int deny_reread_ignore_file(const struct deny_rules *rules, const char *path)
+{
+	auto_arena struct arena arena = { 0 };
+	struct name name = name_of(path_name(path), strlen(path_name(path)));
+	struct reading reading = { (struct deny_rules *)rules, &arena, path_parent(&arena, path),
+				   .kind = ignore_file_kind(&name) };
+	const struct site *site;
+
+	if (reading.kind < 0 || !rules_scope_at(rules, reading.directory)->reads_ignore_files)
+		return 0;
+	reading.path = path_join(&arena, reading.directory, ignore_file_names[reading.kind]);
+	return take_in(&reading, true, &site);
+}
+
+bool deny_reread_ignore_files(const struct deny_rules *rules, const char *directory)
+{
+	auto_arena struct arena arena = { 0 };
+	bool changed = false;
+
+	for (size_t i = 0; i < IGNORE_KINDS; i++)
+		changed |= deny_reread_ignore_file(
+				   rules, path_join(&arena, directory, ignore_file_names[i])) > 0;
+	return changed;
+}

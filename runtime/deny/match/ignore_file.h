@@ -1,0 +1,28 @@
+/* The ignore files of a workspace. Whoever wrote the workspace wrote them, so they may be anything.
+ */
+#pragma once
+
+#include "deny/match/rules.h"
+
+#define IGNORE_FILE_MAX ((size_t)16 * 1024 * 1024)
+/* In all ignore files together: lines, and slashes in them. */
+#define IGNORE_COMPONENTS_MAX ((size_t)1000 * 1000)
+
+extern const char *const ignore_file_names[IGNORE_KINDS];
+
+/* The index of this name among those, in any case, or -1. */
+int ignore_file_kind(const struct name *name);
+
+/* The patterns in `text`, which they point into. `path` is for rules and messages. */
+int ignore_file_parse(struct arena *arena, const char *path, struct bytes text,
+		      rule_list *patterns);
+
+/*
+ * Puts in force the ignore files of `directory` whose bits are in `kinds`, unless they are absent
+ * or have been read. Sets `*site` if it did. Safe from any thread.
+ */
+int ignore_files_read(struct deny_rules *rules, const char *directory, unsigned kinds,
+		      const struct site **site);
+
+/* Fails if an ignore file is a link to something that another file's rule denies. */
+int ignore_files_check_links(const struct deny_rules *rules);

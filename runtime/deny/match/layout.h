@@ -1,0 +1,44 @@
+/*
+ * The container's mount tree, worked out on the host before it exists: where the host has each
+ * path, and which paths show the same files. Of the host's mounts it reads only the table, so a
+ * stalled one is not touched unless a path leads into it.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "deny/match/site.h"
+
+/* Two paths at which the container sees the same file or directory. */
+struct twin {
+	const char *path, *other;
+	const struct deny_source *source, *other_source;
+};
+
+typedef LIST(struct twin) twin_list;
+
+/* Empty, and without sources, when only `sites.arena` is set. */
+struct layout {
+	struct site_tree sites;
+	LIST(const struct deny_source *) sources; /* parents first */
+	twin_list twins;			  /* each pair both ways round */
+};
+
+int layout_build(struct layout *layout, const struct config *config);
+
+/* Where the host has `path`, or NULL. */
+const char *layout_host_path(struct arena *arena, struct layout *layout, const char *path);
+const char *layout_host_path_in(struct arena *arena, const struct deny_source *source,
+				const char *path);
+
+struct resolution {
+	const char *path;  /* with no link in it; NULL if the links loop */
+	mode_t mode;	   /* 0 if the host has nothing there */
+	string_list links; /* each that was followed */
+};
+
+/* Follows links as the container would. What is absent is taken to be a directory. */
+struct resolution layout_resolve(struct arena *arena, struct layout *layout, const char *path);
+
+/* The other names of `path`, and of those parts of it that are mounted elsewhere. */
+twin_list layout_other_names(struct arena *arena, struct layout *layout, const char *path);

@@ -1,0 +1,310 @@
+#include "deny/match/rules.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "base/error.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "deny/match/ignore_file.h"
+
+#define NOTICES_MAX 8
+
+static const char built_in_source[] = "built-in defaults";
+
+struct deny_rules *rules_new(struct arena *arena)
+{
+	struct deny_rules *rules = arena_new(arena, struct deny_rules);
+
+	rules->arena = rules->layout.sites.arena = arena_branch(arena);
+	rules->table.arena = arena_branch(arena);
+	rules->table.lift_root.limit = rules->table.lift_root.limit_below = ACCESS_DENIED;
+	rules->round = 1;
+	rules->grew = true;
+	return rules;
+}
+
+void rules_notice(struct deny_rules *rules, const char *format, ...)
+{
+	char text[ERROR_MESSAGE_MAX];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	pthread_mutex_lock(&rules->layout.sites.lock);
+	if (rules->notices.count < NOTICES_MAX && !string_list_has(&rules->notices, text))
+		list_push(rules->arena, &rules->notices, arena_strdup(rules->arena, text));
+	pthread_mutex_unlock(&rules->layout.sites.lock);
+}
+
+static struct deny_set *keep_set(struct deny_rules *rules, struct deny_set like)
+{
+	struct deny_set *set = arena_new(rules->arena, struct deny_set);
+
+	*set = like;
+	return set;
+}
+
+static struct pattern_tree *open_tree(struct deny_rules *rules, struct deny_set like)
+{
+	list_each(open, &rules->open_trees)
+		if (open->set->kind == like.kind && open->set->access == like.access &&
+		    open->set->built_in == like.built_in && open->set->origin == like.origin)
+			return open->tree;
+	struct open_tree open = { keep_set(rules, like), pattern_tree_new(rules->arena) };
+	list_push(rules->arena, &rules->open_trees, open);
+	return open.tree;
+}
+
+void rules_add_path(struct deny_rules *rules, struct deny_set like, const struct rule *rule,
+		    const char *path)
+{
+	struct pattern_tree *tree = open_tree(rules, like);
+	twin_list names = layout_other_names(rules->arena, &rules->layout, path);
+
+	pattern_add_path(rules->arena, tree, path, rule, like.kind == SET_LINKS);
+	list_each(name, &names) {
+		/* To mount a part of what a default covers is to ask for that part. */
+		if (name->path == path || !like.built_in || name->other_source->inherited)
+			pattern_add_path(rules->arena, tree, name->other, rule,
+					 like.kind == SET_LINKS);
+	}
+	rules->grew = true;
+}
+
+struct site *rules_start_at(struct deny_rules *rules, const char *path, struct rule_start start)
+{
+	struct site *site = site_make(&rules->layout.sites, path);
+	size_t size = start.node_count * sizeof(void *);
+
+	list_each(old, &site->additions.starts)
+		if (old->set == start.set && old->node_count == start.node_count &&
+		    memcmp(old->nodes, start.nodes, size) == 0)
+			return site;
+	start.nodes = memcpy(arena_alloc(rules->arena, size), start.nodes, size);
+	list_push(rules->arena, &site->additions.starts, start);
+	/* An ignore file is put in force by whoever reads it. */
+	bool needs_walk = start.grafted || start.set->kind != SET_IGNORE_LINES;
+	for (struct site *above = site; above; above = site_parent(above)) {
+		above->has_rules = true;
+		above->round = needs_walk ? rules->round : above->round;
+	}
+	rules->grew |= needs_walk;
+	if (rules->root && !site_parent(site))
+		rules->root = scope_root(&rules->table, &rules->paths, &site->additions);
+	return site;
+}
+
+bool rules_seal(struct deny_rules *rules)
+{
+	if (!rules->grew)
+		return false;
+	list_each(open, &rules->open_trees) {
+		const struct pattern_node **root =
+			arena_new(rules->arena, const struct pattern_node *);
+		*root = &open->tree->root;
+		list_push(rules->arena, &rules->paths.starts, { open->set, root, 1 });
+	}
+	rules->open_trees.count = 0;
+	rules->root = scope_root(&rules->table, &rules->paths, &rules->layout.sites.root.additions);
+	rules->grew = false;
+	return true;
+}
+
+static void add_lift_path(struct deny_rules *rules, const char *path, enum file_access limit)
+{
+	struct lift_node *node = &rules->table.lift_root;
+
+	for (struct name name; name_next(&path, &name);) {
+		size_t known = rules->table.lifts.count;
+		node->limit_below = MIN(node->limit_below, limit);
+		node = (struct lift_node *)name_tree_make(rules->arena, &rules->table.lifts,
+							  &node->name, &name, sizeof(*node));
+		if (rules->table.lifts.count > known)
+			node->limit = node->limit_below = ACCESS_DENIED;
+	}
+	node->limit = MIN(node->limit, limit);
+}
+
+/* A link that a container could have written must not lead a lift to something else. */
+static void add_lift(struct deny_rules *rules, const struct lift *lift)
+{
+	enum file_access limit = lift->writable ? ACCESS_ORDINARY : ACCESS_PROTECTED;
+	struct resolution real = layout_resolve(rules->arena, &rules->layout, lift->path);
+	const char *path = real.path ? real.path : lift->path;
+
+	list_each(link, &real.links)
+		if (site_source_of(&rules->layout.sites, *link)->writable ||
+		    (rules->workspace && path_below(*link, rules->workspace)))
+			path = lift->path;
+	add_lift_path(rules, lift->path, limit);
+	add_lift_path(rules, path, limit);
+	twin_list names = layout_other_names(rules->arena, &rules->layout, path);
+	list_each(name, &names)
+		if (name->path == path)
+			add_lift_path(rules, name->other, limit);
+}
+
+static int add_patterns(struct deny_rules *rules, struct deny_set like, const rule_list *patterns)
+{
+	if (!patterns->count || !rules->workspace)
+		return 0;
+	struct pattern_tree *tree = pattern_tree_new(rules->arena);
+	list_each(rule, patterns)
+		if (!pattern_add(rules->arena, tree, rule->text, rule))
+			return fail(
+				EINVAL,
+				"the pattern \"%s\" (%s) can match nothing: it has an open \"[\", an unknown class, an empty name or a last \"\\\"",
+				rule->text, rule->source);
+	const struct pattern_node *root = &tree->root;
+	like.can_be_left = tree->has_placed_negation || !rules->workspace_is_mount;
+	rules_start_at(rules, rules->workspace,
+		       (struct rule_start){ keep_set(rules, like), &root, 1 })
+		->additions.is_top = true;
+	return 0;
+}
+
+static void add_reserved(struct deny_rules *rules, const char *path)
+{
+	struct rule *rule = arena_new(rules->arena, struct rule);
+	const char *relative = rules->workspace ? path_below(path, rules->workspace) : NULL;
+
+	*rule = (struct rule){ relative ? relative : path, built_in_source };
+	rules_add_path(rules, (struct deny_set){ SET_PATHS, ACCESS_PROTECTED, true }, rule, path);
+}
+
+static int protect_ignore_files(struct deny_rules *rules)
+{
+	rule_list names = { 0 };
+
+	for (size_t i = 0; i < IGNORE_KINDS; i++)
+		list_push(rules->arena, &names, { ignore_file_names[i], built_in_source });
+	return add_patterns(rules, (struct deny_set){ SET_IGNORE_NAMES, ACCESS_PROTECTED, true },
+			    &names);
+}
+
+int rules_compile_policy(struct deny_rules *rules, const struct agent_policy *policy)
+{
+	list_each(set, &policy->rule_sets) {
+		struct deny_set like = { SET_PATTERNS, set->access, set->built_in, set };
+		TRY(add_patterns(rules, like, &set->patterns));
+		like.kind = SET_PATHS;
+		list_each(rule, &set->paths)
+			rules_add_path(rules, like, rule, rule->text);
+	}
+	list_each(path, &policy->reserved_directories)
+		add_reserved(rules, *path);
+	list_each(lift, &policy->lifts)
+		add_lift(rules, lift);
+	for (size_t i = 0; i < IGNORE_KINDS; i++)
+		rules->ignore_sets[i] =
+			(struct deny_set){ SET_IGNORE_LINES, ACCESS_DENIED,
+					   .can_be_left = !rules->workspace_is_mount };
+	return protect_ignore_files(rules);
+}
+
+/* A place on the way down a path. */
+struct descent {
+	const struct scope *scope;
+	const struct site *site;
+};
+
+/* Enters every component, or with `last` every one but the last, which it then receives. */
+static struct descent descend(const struct deny_rules *rules, const char *path, struct name *last)
+{
+	struct site_tree *sites = (struct site_tree *)&rules->layout.sites;
+	struct name name;
+
+	pthread_mutex_lock(&sites->lock);
+	struct descent at = { rules->root, &sites->root };
+	while (name_next(&path, &name) && (*path || !last)) {
+		at.site = site_child(sites, at.site, &name);
+		at.scope = scope_enter(at.scope, &name, at.site ? &at.site->additions : NULL);
+	}
+	if (at.site && !at.site->has_rules)
+		at.site = NULL;
+	pthread_mutex_unlock(&sites->lock);
+	if (last)
+		*last = name;
+	return at;
+}
+
+const struct scope *rules_scope_at(const struct deny_rules *rules, const char *path)
+{
+	return descend(rules, path, NULL).scope;
+}
+
+void rules_note_lifts(struct deny_rules *rules, const struct agent_policy *policy)
+{
+	list_each(lift, &policy->lifts) {
+		const struct scope *scope = rules_scope_at(rules, lift->path);
+		for (size_t i = 0; i < scope->layer_count; i++)
+			if (scope->layers[i].limit < scope->layers[i].set->access)
+				scope->layers[i].set->can_be_left = true;
+	}
+}
+
+static struct ruling judge_up_to(const struct deny_rules *rules, const char *path,
+				 bool is_directory, enum file_access strictest)
+{
+	struct name name = { 0 };
+	const struct scope *scope = descend(rules, path, is_directory ? NULL : &name).scope;
+
+	return name.length ? scope_judge(scope, &name, strictest, NULL)
+			   : scope_judge_self(scope, strictest);
+}
+
+struct ruling rules_judge(const struct deny_rules *rules, const char *path, bool is_directory)
+{
+	return judge_up_to(rules, path, is_directory, ACCESS_DENIED);
+}
+
+struct deny_verdict deny_judge(const struct deny_rules *rules, const char *path, bool is_directory)
+{
+	return ruling_verdict(rules_judge(rules, path, is_directory));
+}
+
+struct deny_verdict deny_judge_protection(const struct deny_rules *rules, const char *path,
+					  bool is_directory)
+{
+	return ruling_verdict(judge_up_to(rules, path, is_directory, ACCESS_PROTECTED));
+}
+
+bool deny_looks_into(const struct deny_rules *rules, const char *directory)
+{
+	struct descent at = descend(rules, directory, NULL);
+
+	return at.scope->own.access != ACCESS_DENIED && (at.scope->is_live || at.site);
+}
+
+bool deny_ignores_case(const struct deny_rules *rules)
+{
+	return rules->table.any_case;
+}
+
+bool deny_rename_matters(const struct deny_rules *rules, const char *from, const char *to)
+{
+	struct descent before = descend(rules, from, NULL), after = descend(rules, to, NULL);
+
+	return before.scope != after.scope || before.site || after.site;
+}
+
+static unsigned depth_of(const char *path)
+{
+	unsigned depth = 0;
+
+	for (struct name name; name_next(&path, &name);)
+		depth++;
+	return depth;
+}
+
+bool deny_needs_pin(const struct deny_rules *rules, const char *directory, const char *match,
+		    bool is_directory)
+{
+	unsigned depth = depth_of(match);
+
+	return depth - depth_of(directory) <=
+	       ruling_reach(rules_judge(rules, match, is_directory), depth);
+}

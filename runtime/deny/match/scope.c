@@ -1,0 +1,414 @@
+#include "deny/match/scope.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "deny/match/digest.h"
+
+struct deny_verdict ruling_verdict(struct ruling ruling)
+{
+	if (ruling.access == ACCESS_ORDINARY)
+		return (struct deny_verdict){ 0 };
+	return (struct deny_verdict){ ruling.access, ruling.end->rule, ruling.set->built_in,
+				      ruling.set->origin };
+}
+
+unsigned ruling_reach(struct ruling ruling, unsigned depth)
+{
+	const struct pattern_end *end = ruling.end;
+
+	if (!end)
+		return 0;
+	if (ruling.grafted || ruling.set->can_be_left)
+		return depth;
+	/* A nested ignore file moves with its directory, but a match must not leave that. */
+	if (end->tree->base_depth)
+		return depth > end->tree->base_depth ? depth - end->tree->base_depth - 1 : 0;
+	if (!end->span || (end->takes_all_below && !ruling.by_entries))
+		return depth;
+	return end->span > 1 ? end->span - 1 - ruling.by_entries : 0;
+}
+
+static int weight_of(const struct deny_set *set)
+{
+	return set->kind == SET_LINKS ? 0 : set->built_in ? 1 : 2;
+}
+
+/* The strictest wins, and among equals one that no option can lift. */
+static void offer(struct ruling *ruling, const struct layer *layer, const struct pattern_end *end,
+		  unsigned limit)
+{
+	unsigned access = MIN(layer->set->access, limit);
+
+	if (access > ruling->access ||
+	    (access && access == ruling->access && weight_of(layer->set) > weight_of(ruling->set)))
+		*ruling = (struct ruling){ end, layer->set, (uint8_t)access, layer->grafted,
+					   layer->by_entries };
+}
+
+/* Nodes are visited from the outermost tree inwards, so one of another tree overrides. */
+static const struct pattern_end *later(const struct pattern_end *best,
+				       const struct pattern_end *end)
+{
+	return end && (!best || end->tree != best->tree || end->order > best->order) ? end : best;
+}
+
+static const struct lift_node *lift_step(const struct scope *scope, const struct name *name)
+{
+	if (!scope->lift)
+		return NULL;
+	return (const struct lift_node *)name_tree_find(&scope->table->lifts, &scope->lift->name,
+							name, false, NULL);
+}
+
+struct ruling scope_judge_self(const struct scope *scope, enum file_access strictest)
+{
+	struct ruling ruling = { 0 };
+
+	for (const struct layer *layer = scope->layers; layer < scope->layers + scope->layer_count;
+	     layer++) {
+		bool near_lift = scope->lift && layer->set->built_in;
+		if (layer->cover && layer->set->access <= strictest)
+			offer(&ruling, layer, layer->cover,
+			      near_lift ? MIN(layer->limit, scope->lift->limit_below)
+					: layer->limit);
+	}
+	return ruling;
+}
+
+struct ruling scope_judge(const struct scope *scope, const struct name *name,
+			  enum file_access strictest, uint64_t *likeness)
+{
+	const struct lift_node *lift = lift_step(scope, name);
+	bool matters = scope->inherited.access != scope->own.access;
+	struct ruling ruling = { 0 };
+	uint64_t matched = 0;
+
+	for (size_t index = 0; index < scope->layer_count; index++) {
+		const struct layer *layer = &scope->layers[index];
+		const struct pattern_end *best = layer->cover;
+		for (uint32_t i = 0; i < layer->node_count; i++) {
+			struct pattern_cursor cursor = { scope->nodes[layer->first_node + i], name,
+							 scope->table->any_case };
+			for (const struct pattern_node *child; (child = pattern_next(&cursor));) {
+				if (!child->file)
+					continue;
+				matters |= child->has_match;
+				matched = (matched + (uintptr_t)child) * 0x9e3779b97f4a7c15U;
+				best = later(best, child->file);
+			}
+		}
+		if (best && !best->negated && layer->set->access <= strictest)
+			offer(&ruling, layer, best,
+			      lift && layer->set->built_in ? MIN(layer->limit, lift->limit)
+							   : layer->limit);
+	}
+	if (likeness)
+		*likeness = matters ? matched | 1 : 0;
+	return ruling;
+}
+
+/* A scope being built. It outgrows the stack only under very many rules. */
+struct draft {
+	struct arena spill;
+	LIST(struct layer) layers;
+	LIST(const struct pattern_node *) nodes;
+	const struct lift_node *lift;
+	const struct scope_additions *additions;
+	bool may_repeat; /* the last layer may hold a node twice */
+	struct layer layer_room[16];
+	const struct pattern_node *node_room[64];
+};
+
+static void draft_begin(struct draft *draft, const struct lift_node *lift,
+			const struct scope_additions *additions)
+{
+	static const struct scope_additions none;
+
+	draft->spill = (struct arena){ 0 };
+	draft->layers.items = draft->layer_room;
+	draft->layers.capacity = ARRAY_SIZE(draft->layer_room);
+	draft->nodes.items = draft->node_room;
+	draft->nodes.capacity = ARRAY_SIZE(draft->node_room);
+	draft->layers.count = draft->nodes.count = 0;
+	draft->lift = lift;
+	draft->may_repeat = false;
+	draft->additions = additions ? additions : &none;
+}
+
+static void keep_node(struct draft *draft, const struct pattern_node *node)
+{
+	if (node->name.first_child || node->globs.count)
+		list_push(&draft->spill, &draft->nodes, node);
+}
+
+static void reach_node(struct draft *draft, const struct pattern_node *node)
+{
+	keep_node(draft, node);
+	if (node->any_depth)
+		keep_node(draft, node->any_depth);
+	draft->may_repeat |= node->any_depth != NULL;
+}
+
+static int by_address(const void *left, const void *right)
+{
+	uintptr_t a = (uintptr_t) * (const void *const *)left,
+		  b = (uintptr_t) * (const void *const *)right;
+
+	return (a > b) - (a < b);
+}
+
+/* A "**" can be reached while it is already there; any other node has one way in. */
+static void drop_repeated(struct draft *draft, size_t first)
+{
+	const struct pattern_node **nodes = draft->nodes.items;
+	size_t kept = first;
+
+	for (size_t end = first; first < draft->nodes.count; first = end) {
+		while (end < draft->nodes.count && nodes[end]->tree == nodes[first]->tree)
+			end++;
+		qsort(nodes + first, end - first, sizeof(void *), by_address);
+		for (size_t i = first; i < end; i++)
+			if (i == first || nodes[i] != nodes[kept - 1])
+				nodes[kept++] = nodes[i];
+	}
+	draft->nodes.count = kept;
+	draft->may_repeat = false;
+}
+
+static void reach_started(struct draft *draft, const struct rule_start *start)
+{
+	for (size_t i = 0; i < start->node_count; i++)
+		reach_node(draft, start->nodes[i]);
+}
+
+/* The pattern that matches every possible entry, if no negation can take one back. */
+static const struct pattern_end *match_of_all(const struct draft *draft, const struct layer *layer)
+{
+	const struct pattern_end *file = NULL, *directory = NULL;
+	const struct pattern_node *const *first = draft->nodes.items + layer->first_node;
+	const struct pattern_node *const *last = draft->nodes.items + draft->nodes.count;
+
+	for (__auto_type node = first; node < last; node++) {
+		if ((*node)->any_name) {
+			file = later(file, (*node)->any_name->file);
+			directory = later(directory, (*node)->any_name->directory);
+		}
+	}
+	if (!file || !directory || file->negated || directory->negated)
+		return NULL;
+	bool reached = false;
+	for (__auto_type node = first; node < last; node++) {
+		bool same_tree = (*node)->tree == file->tree;
+		reached |= same_tree;
+		if (reached && (*node)->last_negation > (same_tree ? file->order : 0))
+			return NULL;
+	}
+	return file;
+}
+
+static bool joins(const struct rule_start *start, const struct deny_set *set)
+{
+	return start->set == set && set->kind == SET_IGNORE_LINES && !start->grafted;
+}
+
+/* Completes a layer whose nodes from the parent are in place, and keeps it if anything is left. */
+static void end_layer(struct draft *draft, struct layer *layer)
+{
+	if (draft->may_repeat)
+		drop_repeated(draft, layer->first_node);
+	if (!layer->cover && !draft->additions->is_top) {
+		layer->cover = match_of_all(draft, layer);
+		layer->by_entries = layer->cover;
+	}
+	if (layer->cover) {
+		draft->nodes.count = layer->first_node;
+		if (draft->lift && layer->set->built_in)
+			layer->limit = (uint8_t)MIN(layer->limit, draft->lift->limit);
+	}
+	layer->node_count = (uint32_t)draft->nodes.count - layer->first_node;
+	if (layer->cover || layer->node_count)
+		list_push(&draft->spill, &draft->layers, *layer);
+}
+
+static void begin_layers(struct draft *draft, const struct scope_additions *additions,
+			 const struct scope *parent)
+{
+	list_each(start, &additions->starts) {
+		bool joined = false;
+		for (size_t i = 0; parent && i < parent->layer_count; i++)
+			joined |= joins(start, parent->layers[i].set);
+		if (joined)
+			continue;
+		struct layer layer = {
+			.set = start->set,
+			.first_node = (uint32_t)draft->nodes.count,
+			.limit = ACCESS_DENIED,
+			.grafted = start->grafted,
+		};
+		if (start->set->kind == SET_PATHS && !start->grafted)
+			layer.cover = start->nodes[0]->directory; /* the path "/" */
+		reach_started(draft, start);
+		end_layer(draft, &layer);
+	}
+}
+
+static void step_layer(struct draft *draft, const struct scope *parent, struct layer layer,
+		       const struct name *name)
+{
+	const struct pattern_node *const *nodes = parent->nodes + layer.first_node;
+	const struct pattern_end *best = NULL;
+
+	layer.first_node = (uint32_t)draft->nodes.count;
+	for (uint32_t i = 0; i < layer.node_count; i++) {
+		struct pattern_cursor cursor = { nodes[i], name, parent->table->any_case };
+		if (nodes[i]->repeats)
+			keep_node(draft, nodes[i]);
+		for (const struct pattern_node *child; (child = pattern_next(&cursor));) {
+			best = later(best, child->directory);
+			reach_node(draft, child);
+		}
+	}
+	if (best && !best->negated)
+		layer.cover = best;
+	list_each(start, &draft->additions->starts)
+		if (joins(start, layer.set))
+			reach_started(draft, start);
+	end_layer(draft, &layer);
+}
+
+static bool draft_is(const struct draft *draft, const struct scope *scope)
+{
+	return draft->lift == scope->lift && draft->layers.count == scope->layer_count &&
+	       draft->nodes.count == scope->node_count &&
+	       !memcmp(draft->layers.items, scope->layers,
+		       scope->layer_count * sizeof(struct layer)) &&
+	       !memcmp(draft->nodes.items, scope->nodes, scope->node_count * sizeof(void *));
+}
+
+static void describe_layer(struct scope *scope, const struct layer *layer)
+{
+	if (layer->cover)
+		offer(&scope->inherited, layer, layer->cover, layer->limit);
+	for (uint32_t i = 0; i < layer->node_count; i++) {
+		const struct pattern_node *node = scope->nodes[layer->first_node + i];
+		scope->fingerprint += node->fingerprint;
+		scope->is_live |= node->leads_to_match;
+		scope->needs_listing |=
+			node->leads_to_match && (node->repeats || node->globs.count);
+		scope->has_named_paths |= layer->set->kind == SET_PATHS && !layer->set->built_in;
+	}
+	scope->reads_ignore_files |= layer->set->kind == SET_IGNORE_NAMES;
+}
+
+static void *copy_array(struct arena *arena, const void *items, size_t count, size_t size)
+{
+	return memcpy(arena_array(arena, count, size), items, count * size);
+}
+
+static struct scope *make_scope(struct scope_table *table, const struct draft *draft)
+{
+	struct scope *scope = arena_new(table->arena, struct scope);
+
+	*scope = (struct scope){
+		.table = table,
+		.layers = copy_array(table->arena, draft->layers.items, draft->layers.count,
+				     sizeof(struct layer)),
+		.nodes = copy_array(table->arena, draft->nodes.items, draft->nodes.count,
+				    sizeof(void *)),
+		.lift = draft->lift,
+		.layer_count = draft->layers.count,
+		.node_count = draft->nodes.count,
+		.fingerprint = table->any_case,
+	};
+	for (size_t i = 0; i < scope->layer_count; i++)
+		describe_layer(scope, &scope->layers[i]);
+	scope->own = scope_judge_self(scope, ACCESS_DENIED);
+	if (scope->inherited.access != scope->own.access) {
+		scope->is_live = scope->needs_listing = true;
+		scope->fingerprint = ~scope->fingerprint;
+	}
+	return scope;
+}
+
+static void file_scope(struct scope_table *table, struct scope *scope)
+{
+	struct scope **bucket = &table->buckets[scope->hash & (table->bucket_count - 1)];
+
+	scope->next_in_bucket = *bucket;
+	*bucket = scope;
+}
+
+static void grow_table(struct scope_table *table)
+{
+	struct scope **old = table->buckets;
+	size_t old_count = table->bucket_count;
+
+	table->bucket_count = old_count ? 4 * old_count : 64;
+	table->buckets = arena_array(table->arena, table->bucket_count, sizeof(struct scope *));
+	for (size_t i = 0; i < old_count; i++) {
+		for (struct scope *scope = old[i], *next; scope; scope = next) {
+			next = scope->next_in_bucket;
+			file_scope(table, scope);
+		}
+	}
+}
+
+static const struct scope *intern(struct scope_table *table, const struct draft *draft)
+{
+	uint64_t hash = digest(draft->layers.items, draft->layers.count * sizeof(struct layer),
+			       (uintptr_t)draft->lift);
+
+	hash = digest(draft->nodes.items, draft->nodes.count * sizeof(void *), hash);
+	pthread_mutex_lock(&table->lock);
+	if (table->count == table->bucket_count)
+		grow_table(table);
+	struct scope *scope = table->buckets[hash & (table->bucket_count - 1)];
+	while (scope && !(scope->hash == hash && draft_is(draft, scope)))
+		scope = scope->next_in_bucket;
+	if (!scope) {
+		scope = make_scope(table, draft);
+		scope->hash = hash;
+		file_scope(table, scope);
+		table->count++;
+		table->stored_nodes += scope->node_count;
+	}
+	pthread_mutex_unlock(&table->lock);
+	return scope;
+}
+
+const struct scope *scope_root(struct scope_table *table, const struct scope_additions *paths,
+			       const struct scope_additions *additions)
+{
+	struct draft draft;
+
+	draft_begin(&draft, &table->lift_root, additions);
+	begin_layers(&draft, paths, NULL);
+	begin_layers(&draft, draft.additions, NULL);
+	const struct scope *scope = intern(table, &draft);
+	arena_release(&draft.spill);
+	return scope;
+}
+
+const struct scope *scope_enter(const struct scope *parent, const struct name *name,
+				const struct scope_additions *additions)
+{
+	struct draft draft;
+
+	draft_begin(&draft, lift_step(parent, name), additions);
+	for (size_t i = 0; i < parent->layer_count; i++)
+		step_layer(&draft, parent, parent->layers[i], name);
+	begin_layers(&draft, draft.additions, parent);
+	const struct scope *scope =
+		draft_is(&draft, parent) ? parent : intern(parent->table, &draft);
+	arena_release(&draft.spill);
+	return scope;
+}
+
+bool scope_repeats(const struct scope *scope, const struct pattern_node *node)
+{
+	for (size_t i = 0; node->repeats && i < scope->node_count; i++)
+		if (scope->nodes[i] == node)
+			return true;
+	return false;
+}

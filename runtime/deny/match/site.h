@@ -1,0 +1,41 @@
+/*
+ * The few paths of a container at which something begins: a mount, or rules. They form a sparse
+ * tree, which a walk or a judgement follows beside the real one.
+ */
+#pragma once
+
+#include "deny/match/scope.h"
+
+#define IGNORE_KINDS 2
+
+struct site {
+	struct name_node name;
+	const struct deny_source *source; /* mounted here */
+	struct scope_additions additions;
+	uint64_t ignore_digests[IGNORE_KINDS]; /* of the ignore files read here; 0 for none */
+	unsigned round;	       /* the latest walk for which rules were put here or below */
+	unsigned mounts_below; /* how many, not counting its own */
+	bool is_file;	       /* what the config mounts here is no directory */
+	bool inherits_below;   /* one of the mounts below is the host's */
+	bool has_rules;	       /* here or below */
+};
+
+struct site_tree {
+	pthread_mutex_t lock; /* for the tree's shape, its rules and the arena */
+	struct arena *arena;
+	struct name_tree names;
+	struct site root;
+};
+
+/* The caller of these holds the lock, or is the only thread. `parent` may be NULL. */
+struct site *site_child(const struct site_tree *tree, const struct site *parent,
+			const struct name *name);
+struct site *site_make(struct site_tree *tree, const char *path);
+
+static inline struct site *site_parent(const struct site *site)
+{
+	return (struct site *)site->name.parent;
+}
+
+/* The mount that holds `path`, or NULL if the tree has none. Takes the lock. */
+const struct deny_source *site_source_of(struct site_tree *tree, const char *path);

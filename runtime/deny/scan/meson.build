@@ -1,0 +1,12 @@
+core_sources += files(
+  'aliases.c',
+  'batch.c',
+  'hard_links.c',
+  'index.c',
+  'listing.c',
+  'mount_list.c',
+  'peek.c',
+  'tree.c',
+  'visit.c',
+  'walk.c',
+)

@@ -1,0 +1,243 @@
+#include "deny/scan/mount_list.h"
+
+#include "deny/scan/batch.h"
+
+/* To spell out more of a view's denied paths would show in the time of a start. */
+#define LISTED_MAX 1024U
+
+/* Matches while they are gathered. */
+struct gathering {
+	struct arena *arena;
+	struct deny_match *matches;
+	size_t count;
+	enum file_access strictest;
+};
+
+static void add_match(struct gathering *gathering, const char *directory, const char *name,
+		      struct deny_match match)
+{
+	size_t length = directory[1] ? strlen(directory) : 0;
+	char *path = arena_alloc(gathering->arena, length + strlen(name) + 2);
+
+	*(char *)mempcpy(path, directory, length) = '/';
+	strcpy(path + length + 1, name); /* NOLINT(clang-analyzer-security.insecureAPI.strcpy) */
+	match.path = path;
+	gathering->matches[gathering->count++] = match;
+}
+
+static void gather_run(struct gathering *gathering, const char *path, const struct match *run)
+{
+	struct deny_match match = { .is_link = run->is_link,
+				    .verdict = ruling_verdict(run->ruling) };
+	const char *name = run->name;
+
+	for (uint32_t i = 0; i < run->count; i++, name = listing_name_after(name))
+		add_match(gathering, path, name, match);
+}
+
+static void gather_self(struct gathering *gathering, const struct directory *directory)
+{
+	gathering->matches[gathering->count++] =
+		(struct deny_match){ directory_path(gathering->arena, directory, NULL),
+				     directory->state != DIRECTORY_FILE, false,
+				     ruling_verdict(directory_ruling(directory)) };
+}
+
+/* Apart from the descent, so that its buffer is on the stack only once. */
+__attribute__((noinline)) static void gather_entries(struct gathering *gathering,
+						     const struct directory *directory)
+{
+	char buffer[PATH_MAX];
+	const char *path = NULL;
+
+	for (uint32_t i = 0; i < directory->match_count; i++) {
+		const struct match *run = &directory->matches[i];
+		if (run->ruling.access > gathering->strictest ||
+		    !batch_match_needs_mount(directory, run))
+			continue;
+		path = path ? path : deny_directory_path(&directory->seen, buffer);
+		gather_run(gathering, path, run);
+	}
+	directory_each(child, directory)
+		if (!directory_is_mount(child) && batch_directory_needs_mount(child) &&
+		    directory_ruling(child).access <= gathering->strictest)
+			gather_self(gathering, child);
+}
+
+static void gather_below(struct gathering *gathering, const struct directory *directory)
+{
+	gather_entries(gathering, directory);
+	directory_each(child, directory)
+		if (!directory_is_mount(child))
+			gather_below(gathering, child);
+}
+
+static bool answers_for_top(const struct directory *directory)
+{
+	return directory->mechanism != DENY_MASK && batch_directory_needs_mount(directory);
+}
+
+static const struct deny_match *gather(struct arena *arena, const struct directory *directory,
+				       size_t count, enum file_access strictest)
+{
+	struct gathering gathering = { arena, arena_array(arena, count, sizeof(struct deny_match)),
+				       .strictest = strictest };
+
+	if (answers_for_top(directory))
+		gather_self(&gathering, directory);
+	if (gathering.count < count)
+		gather_below(&gathering, directory);
+	return gathering.matches;
+}
+
+const struct deny_match *deny_all_matches(struct arena *arena, const struct deny_mount *mount)
+{
+	if (!mount->unlisted_count)
+		return mount->matches;
+	return gather(arena, (const struct directory *)mount->directory,
+		      mount->match_count + mount->unlisted_count, ACCESS_DENIED);
+}
+
+struct maker {
+	struct arena *arena;
+	struct deny_plan *plan;
+};
+
+/* A view or an overlay while its subtree is surveyed. */
+struct group {
+	struct deny_mount mount;
+	size_t by_access[ACCESS_DENIED + 1];
+	LIST(struct directory *) mounts_below;
+};
+
+static struct deny_mount mount_at(struct maker *maker, const struct directory *directory,
+				  enum deny_mechanism mechanism, const char *path)
+{
+	const struct deny_source *source = directory->seen.source;
+	bool on_host = !source->is_copy && directory->state != DIRECTORY_VIRTUAL;
+
+	return (struct deny_mount){ mechanism, path,
+				    on_host ? layout_host_path_in(maker->arena, source, path)
+					    : NULL };
+}
+
+static void add_singles(struct maker *maker, const struct directory *directory,
+			enum deny_mechanism mechanism, const struct gathering *gathering)
+{
+	for (size_t i = 0; i < gathering->count; i++) {
+		const struct deny_match *match = &gathering->matches[i];
+		struct deny_mount mount = mount_at(maker, directory, mechanism, match->path);
+		mount.matches = match;
+		mount.match_count = 1;
+		list_push(maker->arena, &maker->plan->mounts, mount);
+	}
+}
+
+static void add_own_mounts(struct maker *maker, const struct directory *directory)
+{
+	struct arena *arena = maker->arena;
+
+	if (batch_directory_needs_mount(directory)) {
+		struct gathering one = { arena, arena_new(arena, struct deny_match) };
+		gather_self(&one, directory);
+		add_singles(maker, directory,
+			    one.matches->verdict.access == ACCESS_DENIED ? DENY_MASK
+									 : DENY_READ_ONLY,
+			    &one);
+	} else if (directory->is_pinned) {
+		list_push(arena, &maker->plan->mounts,
+			  mount_at(maker, directory, DENY_PIN,
+				   directory_path(arena, directory, NULL)));
+	}
+	for (uint32_t i = 0; i < directory->match_count; i++) {
+		const struct match *run = &directory->matches[i];
+		enum deny_mechanism mechanism = run->is_link ? DENY_PIN : DENY_READ_ONLY;
+		if (!batch_match_needs_mount(directory, run))
+			continue;
+		if (run->ruling.access == ACCESS_DENIED && !run->is_followed)
+			mechanism = DENY_MASK;
+		struct gathering some = { arena, arena_array(arena, run->count,
+							     sizeof(struct deny_match)) };
+		gather_run(&some, directory_path(arena, directory, NULL), run);
+		add_singles(maker, directory, mechanism, &some);
+	}
+}
+
+static void note_directory(struct maker *maker, const struct directory *directory)
+{
+	if (directory->state == DIRECTORY_READ)
+		list_push(maker->arena, &maker->plan->directories, &directory->seen);
+}
+
+static void survey_group(struct maker *maker, struct group *group, struct directory *directory)
+{
+	directory->seen.in_view = group->mount.mechanism == DENY_VIEW;
+	directory->seen.in_overlay = group->mount.mechanism == DENY_OVERLAY;
+	group->mount.ordinary_files += directory->other_files;
+	for (uint32_t i = 0; i < directory->match_count; i++)
+		if (batch_match_needs_mount(directory, &directory->matches[i]))
+			group->by_access[directory->matches[i].ruling.access] +=
+				directory->matches[i].count;
+	directory_each(child, directory) {
+		if (directory_is_mount(child)) {
+			list_push(maker->arena, &group->mounts_below, child);
+			continue;
+		}
+		if (batch_directory_needs_mount(child))
+			group->by_access[directory_ruling(child).access]++;
+		note_directory(maker, child);
+		survey_group(maker, group, child);
+	}
+}
+
+/* From the layout, as the walk may not have come across them all. */
+static void list_carried(struct maker *maker, const struct site *site, string_list *carried)
+{
+	name_tree_each(const struct site, child, site) {
+		if (child->source)
+			list_push(maker->arena, carried, child->source->path);
+		else if (child->mounts_below)
+			list_carried(maker, child, carried);
+	}
+}
+
+static void add_subtree(struct maker *maker, struct directory *directory);
+
+static void add_group(struct maker *maker, struct directory *directory)
+{
+	struct group group = { mount_at(maker, directory, directory->mechanism,
+					directory_path(maker->arena, directory, NULL)) };
+	struct deny_mount *mount = &group.mount;
+
+	survey_group(maker, &group, directory);
+	if (mount->mechanism == DENY_VIEW && group.by_access[ACCESS_DENIED] > LISTED_MAX)
+		mount->unlisted_count = group.by_access[ACCESS_DENIED];
+	mount->match_count = answers_for_top(directory) + group.by_access[ACCESS_PROTECTED] +
+			     group.by_access[ACCESS_DENIED] - mount->unlisted_count;
+	mount->matches = gather(maker->arena, directory, mount->match_count,
+				mount->unlisted_count ? ACCESS_PROTECTED : ACCESS_DENIED);
+	mount->directory = &directory->seen;
+	mount->read_only = batch_is_read_only(directory);
+	if (directory->site)
+		list_carried(maker, directory->site, &mount->carried);
+	list_push(maker->arena, &maker->plan->mounts, *mount);
+	list_each(below, &group.mounts_below)
+		add_subtree(maker, *below);
+}
+
+static void add_subtree(struct maker *maker, struct directory *directory)
+{
+	note_directory(maker, directory);
+	if (directory->is_grouped) {
+		add_group(maker, directory);
+		return;
+	}
+	add_own_mounts(maker, directory);
+	directory_each(child, directory)
+		add_subtree(maker, child);
+}
+
+void mount_list_make(struct arena *arena, struct directory *root, struct deny_plan *plan)
+{
+	add_subtree(&(struct maker){ arena, plan }, root);
+}

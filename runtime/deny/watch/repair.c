@@ -1,0 +1,123 @@
+#include "deny/watch/repair.h"
+
+#include <linux/magic.h>
+#include <sched.h>
+#include <sys/fsuid.h>
+#include <sys/statfs.h>
+
+#include "base/fd.h"
+#include "base/mount.h"
+#include "base/path.h"
+#include "base/rooted.h"
+#include "base/text.h"
+#include "base/thread.h"
+
+struct errand {
+	int (*run)(struct errand *errand);
+	struct repairer *repairer;
+	const char *path;
+	enum file_access access;
+};
+
+int repair_take_container_ids(const struct repairer *repairer)
+{
+	struct stat vault;
+
+	if (fstat(repairer->tree.vault.fd, &vault) < 0)
+		return fail_errno("inspect the masks");
+	setfsgid(vault.st_gid);
+	setfsuid(vault.st_uid);
+	return 0;
+}
+
+static int enter_and_run(void *context)
+{
+	struct errand *errand = context;
+
+	if (unshare(CLONE_FS) < 0 || setns(errand->repairer->namespace_fd, CLONE_NEWNS) < 0)
+		return fail_errno("enter the container's mount namespace");
+	/* Only an id that the container's user namespace maps can make a file in the vault. */
+	TRY(repair_take_container_ids(errand->repairer));
+	return errand->run(errand);
+}
+
+/* 1 if the directory can be pinned and has not been, and from now on counts as pinned. */
+static int claim_pin(struct repairer *repairer, int fd, const char *path)
+{
+	struct statx status;
+
+	if (statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &status) < 0)
+		return fail_errno("inspect %s", path);
+	const uint64_t identity[] = { status.stx_dev_major, status.stx_dev_minor, status.stx_ino,
+				      (uint64_t)status.stx_btime.tv_sec, status.stx_btime.tv_nsec };
+	if ((status.stx_attributes & STATX_ATTR_MOUNT_ROOT) || cover_is_read_only(fd) ||
+	    map_get(&repairer->pinned, identity, sizeof(identity)))
+		return 0;
+	char *key = arena_copy(&repairer->arena, identity, sizeof(identity));
+	map_put(&repairer->pinned, key, sizeof(identity), key);
+	return 1;
+}
+
+static int pin_ancestors(struct repairer *repairer, int *top_fd, const char *match,
+			 bool is_directory)
+{
+	auto_arena struct arena arena = { 0 };
+
+	for (const char *path = match; !text_equal(path = path_parent(&arena, path), "/");) {
+		if (!deny_needs_pin(repairer->tree.plan->rules, path, match, is_directory))
+			continue;
+		auto_close int fd = TRY(cover_open(&repairer->tree, path));
+		if (TRY(claim_pin(repairer, fd, path)))
+			TRY(cover_pin(&repairer->tree, top_fd, fd, path));
+	}
+	return 0;
+}
+
+/* The pins come first: a path that has its cover is not looked at again. */
+static int cover(struct errand *errand)
+{
+	struct deny_tree *tree = &errand->repairer->tree;
+	int top_fd = -1;
+	struct stat status;
+
+	auto_close int fd = TRY(cover_open(tree, errand->path));
+	if (fstat(fd, &status) < 0)
+		return fail_errno("inspect %s", errand->path);
+	int r = pin_ancestors(errand->repairer, &top_fd, errand->path, S_ISDIR(status.st_mode));
+	TRY(last_failure(r, vault_finish_pins(&tree->vault, &top_fd)));
+	return errand->access == ACCESS_DENIED ? cover_mask(tree, fd, errand->path)
+					       : cover_read_only(fd, errand->path);
+}
+
+int repair_cover(struct repairer *repairer, const char *path, enum file_access access)
+{
+	int r = thread_run(enter_and_run, &(struct errand){ cover, repairer, path, access });
+
+	/* Whatever has replaced a directory above it is the subject of an event still to be read.
+	 */
+	return r == -ELOOP ? 0 : unless_vanished(r);
+}
+
+/* Reconfiguring a file system drops its unused dentries, even if nothing is to change. */
+static int refresh_overlays(struct errand *errand)
+{
+	const struct deny_tree *tree = &errand->repairer->tree;
+	struct statfs status;
+
+	list_each(mount, &tree->plan->mounts) {
+		if (mount->mechanism != DENY_OVERLAY)
+			continue;
+		auto_close int fd = rooted_open_literal(tree->root_fd, mount->path + 1, O_PATH);
+		if (fd < 0 || fstatfs(fd, &status) < 0 || status.f_type != OVERLAYFS_SUPER_MAGIC)
+			continue;
+		auto_close int context_fd = fspick(fd, "", FSPICK_EMPTY_PATH | FSPICK_CLOEXEC);
+		if (context_fd >= 0)
+			fsconfig(context_fd, FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0);
+	}
+	return 0;
+}
+
+int repair_overlays(struct repairer *repairer)
+{
+	return thread_run(enter_and_run, &(struct errand){ refresh_overlays, repairer });
+}

@@ -1,0 +1,60 @@
+/*
+ * What the keeper does about one path that may have changed:
+ *
+ *   denied, and not masked                      mask it
+ *   protected at the start, and now replaced    only the host could have: protect it again
+ *   protected, and new                          move it aside and report, unless it is harmless
+ *
+ * Nothing tells the keeper who made a new file, except that the container cannot have made one on
+ * a read-only mount, or while it is idle.
+ */
+#pragma once
+
+#include "deny/watch/repair.h"
+#include "spec/denial.h"
+
+struct sentry {
+	struct repairer repairer;
+	denial_handler *report;
+	void *context;
+	bool ended;	     /* the container has, so nothing needs a mount any more */
+	bool is_idle;	     /* it runs no command, so whatever is new is the host's */
+	bool overlays_stale; /* the host has changed a directory below an overlay */
+
+	struct arena arena;
+	bool has_views, concluding;
+	size_t moved;
+	struct map planned;  /* the covered paths that were there at the start */
+	struct map suspects; /* new protected paths that have been left in place so far */
+	LIST(struct suspect *) waiting; /* those that are due to be moved, the earliest first */
+	size_t waiting_done;
+};
+
+/* What the caller should do next about a path. */
+enum sentry_advice {
+	SENTRY_NOTHING,
+	SENTRY_ENTER,	     /* what is below the directory needs guarding too */
+	SENTRY_WATCH_WRITES, /* the file was judged by its content, which may change */
+};
+
+/* For a sentry whose plan, `report` and `context` are set. */
+void sentry_prepare(struct sentry *sentry);
+
+/* Returns a sentry_advice. */
+int sentry_check(struct sentry *sentry, const char *path, bool is_directory);
+
+/* Has a protected path checked in a moment, and again at the end. */
+void sentry_check_later(struct sentry *sentry, const char *path);
+
+/* Notes that a name has been removed or renamed away. */
+void sentry_note_absence(struct sentry *sentry, const char *path, bool with_entries);
+
+/* Does what was put off and is now due. Sets `*due_ms` to the next such time, if that is sooner. */
+int sentry_catch_up(struct sentry *sentry, int64_t *due_ms);
+
+/* Once a command has ended and every change has been checked: judges each suspect as finished. */
+int sentry_conclude(struct sentry *sentry);
+
+/* A refusal by one of the plan's rules, with paths as short as the workspace makes them. */
+struct denial sentry_denial(struct arena *arena, const struct deny_plan *plan,
+			    const char *operation, const char *path, struct deny_verdict verdict);

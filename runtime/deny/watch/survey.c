@@ -1,0 +1,441 @@
+#include "deny/watch/survey.h"
+
+#include <linux/openat2.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/rooted.h"
+#include "base/text.h"
+#include "base/thread.h"
+
+#define NAME_EVENTS (IN_CREATE | IN_MOVED_TO | IN_DELETE | IN_MOVED_FROM)
+
+/* The kernel stamps files by a clock that ticks, and some file systems keep only even seconds. */
+#define TICK_NS (20 * NS_PER_MS)
+#define COARSE_TICK_NS (2 * NS_PER_SECOND)
+
+#define SWEEPERS_MAX 8
+#define DIRECTORIES_PER_SWEEPER 500
+
+/* A path, and what was there when it was last read. */
+struct surveyed {
+	const struct deny_source *source;
+	struct surveyed *next_alias; /* another path that the same watch serves */
+	uint64_t inode;
+	int64_t ctime_ns;
+	int watch;	 /* 0 if there is none */
+	bool is_stamped; /* an equal stamp proves it unchanged */
+	bool is_trusted, is_queued, in_overlay;
+	bool watches_writes; /* slows every open in the directory, so only where content counts */
+	char path[];
+};
+
+static void make_due(struct survey *survey, struct surveyed *directory)
+{
+	if (!directory->is_queued)
+		list_push(&survey->arena, &survey->due, directory);
+	directory->is_queued = true;
+}
+
+static struct surveyed *add(struct survey *survey, const char *path,
+			    const struct deny_source *source)
+{
+	struct surveyed *directory = calloc(1, sizeof(*directory) + strlen(path) + 1);
+
+	if (!directory)
+		abort();
+	directory->source = source;
+	memcpy(directory->path, path, strlen(path) + 1);
+	map_put_text(&survey->by_path, directory->path, directory);
+	make_due(survey, directory);
+	return directory;
+}
+
+void survey_prepare(struct survey *survey, struct sentry *sentry)
+{
+	const struct deny_plan *plan = sentry->repairer.tree.plan;
+	char buffer[PATH_MAX];
+
+	*survey = (struct survey){ .sentry = sentry, .inotify_fd = -1 };
+	for (size_t i = plan->directories.count; i-- > 0;) {
+		const struct deny_directory *planned = plan->directories.items[i];
+		if (planned->in_view)
+			continue;
+		struct surveyed *directory =
+			add(survey, deny_directory_path(planned, buffer), planned->source);
+		directory->inode = planned->inode;
+		directory->ctime_ns = planned->ctime_ns;
+		directory->is_stamped = !planned->racy && planned->source->keeps_ctime;
+		directory->in_overlay = planned->in_overlay;
+	}
+	list_each(file, &plan->ignore_files) {
+		struct surveyed *directory =
+			map_get_text(&survey->by_path, path_parent(&survey->arena, file->path));
+		if (directory)
+			directory->watches_writes = true;
+	}
+}
+
+static struct surveyed *watchers_of(const struct survey *survey, int watch)
+{
+	return map_get(&survey->by_watch, &watch, sizeof(watch));
+}
+
+static void unlink_watch(struct survey *survey, struct surveyed *directory)
+{
+	struct surveyed *first = watchers_of(survey, directory->watch);
+
+	if (!first)
+		return;
+	for (struct surveyed **link = &first; *link; link = &(*link)->next_alias)
+		if (*link == directory) {
+			*link = directory->next_alias;
+			break;
+		}
+	if (first)
+		map_put(&survey->by_watch, &first->watch, sizeof(first->watch), first);
+	else
+		map_remove(&survey->by_watch, &directory->watch, sizeof(directory->watch));
+	directory->watch = 0;
+	directory->is_trusted = false;
+}
+
+/* One that is queued goes when its turn comes. */
+static void forget(struct survey *survey, struct surveyed *directory)
+{
+	unlink_watch(survey, directory);
+	if (directory->is_queued)
+		return;
+	map_remove(&survey->by_path, directory->path, strlen(directory->path));
+	free(directory);
+}
+
+static void link_watch(struct survey *survey, struct surveyed *directory, int watch)
+{
+	unlink_watch(survey, directory);
+	/* A directory has one path in each mount, so another there is its name before a rename. */
+	for (struct surveyed *alias = watchers_of(survey, watch); alias; alias = alias->next_alias)
+		if (alias->source == directory->source) {
+			forget(survey, alias);
+			break;
+		}
+	directory->watch = watch;
+	directory->next_alias = watchers_of(survey, watch);
+	map_put(&survey->by_watch, &directory->watch, sizeof(directory->watch), directory);
+}
+
+static void watch(struct survey *survey, struct surveyed *directory, int fd)
+{
+	uint32_t events = NAME_EVENTS | (directory->watches_writes ? IN_CLOSE_WRITE : 0);
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	int added = inotify_add_watch(survey->inotify_fd, path, events | IN_MASK_ADD);
+	if (added < 0) {
+		unlink_watch(survey, directory);
+		directory->is_queued = true;
+		list_push(&survey->arena, &survey->unwatched, directory);
+	} else if (added != directory->watch) {
+		link_watch(survey, directory, added);
+	}
+}
+
+/* False if the path is too long, which also keeps it from the host's own tools. */
+static bool join(char path[static PATH_MAX], const char *parent, const char *name)
+{
+	if (strlen(parent) + 1 + strlen(name) >= PATH_MAX)
+		return false;
+	char *end = stpcpy(path, parent);
+	if (parent[1] && *name)
+		*end++ = '/';
+	stpcpy(end, name);
+	return true;
+}
+
+static bool host_path_of(const struct surveyed *directory, char path[static PATH_MAX])
+{
+	const struct deny_source *source = directory->source;
+
+	return join(path, source->host_path, path_below(directory->path, source->path));
+}
+
+static void distrust(struct survey *survey, struct surveyed *directory)
+{
+	directory->is_trusted = false;
+	make_due(survey, directory);
+}
+
+/* With no `below`, every directory; otherwise these are read again whatever their stamps say. */
+static void distrust_all(struct survey *survey, const char *below)
+{
+	size_t position = 0;
+
+	for (struct surveyed *each; (each = map_next(&survey->by_path, &position));) {
+		if (below && !path_below(each->path, below))
+			continue;
+		each->is_stamped &= !below;
+		distrust(survey, each);
+	}
+}
+
+static void enter(struct survey *survey, const struct surveyed *parent, const char *path)
+{
+	const struct deny_plan *plan = survey->sentry->repairer.tree.plan;
+
+	if (!deny_looks_into(plan->rules, path))
+		return;
+	const struct deny_source *source = deny_source_of(plan, path);
+	if (source && source->host_path)
+		add(survey, path, source)->in_overlay =
+			parent->in_overlay && source == parent->source;
+}
+
+/* `may_be_new` says that a subdirectory which is known by this name may be another by now. */
+static int check_entry(struct survey *survey, struct surveyed *parent, const char *name,
+		       bool is_directory, bool may_be_new)
+{
+	struct sentry *sentry = survey->sentry;
+	char path[PATH_MAX];
+
+	if (!join(path, parent->path, name))
+		return 0;
+	bool has_rules = !is_directory && !sentry->ended && deny_is_ignore_file(name);
+	if (has_rules && deny_reread_ignore_file(sentry->repairer.tree.plan->rules, path) > 0)
+		distrust_all(survey, parent->path);
+	int advice = TRY(sentry_check(sentry, path, is_directory));
+	if ((has_rules || advice == SENTRY_WATCH_WRITES) && !parent->watches_writes &&
+	    !sentry->ended) {
+		parent->watches_writes = true;
+		parent->is_stamped = false;
+		distrust(survey, parent);
+	}
+	if (!is_directory)
+		return 0;
+	struct surveyed *known = map_get_text(&survey->by_path, path);
+	if (known && may_be_new)
+		make_due(survey, known);
+	if (!known && advice == SENTRY_ENTER)
+		enter(survey, parent, path);
+	return 0;
+}
+
+static bool entry_is_directory(DIR *dir, const struct dirent *entry)
+{
+	struct stat status;
+
+	if (entry->d_type != DT_UNKNOWN)
+		return entry->d_type == DT_DIR;
+	return fstatat(dirfd(dir), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       S_ISDIR(status.st_mode);
+}
+
+/* One failure does not keep the other entries from their check. */
+static int read_entries(struct survey *survey, struct surveyed *directory, int fd, bool replaced)
+{
+	auto_closedir DIR *dir = dir_list(fd);
+	int result = 0;
+
+	survey->sentry->overlays_stale |= directory->in_overlay;
+	for (const struct dirent *entry; dir && (entry = dir_next(dir));) {
+		int r = check_entry(survey, directory, entry->d_name,
+				    entry_is_directory(dir, entry), replaced);
+		result = last_failure(result, r);
+	}
+	return result;
+}
+
+static bool matches_stamp(const struct surveyed *directory, const struct stat *status)
+{
+	return directory->is_stamped && status->st_ino == directory->inode &&
+	       timespec_ns(status->st_ctim) == directory->ctime_ns;
+}
+
+static void stamp(struct surveyed *directory, const struct stat *status, int64_t before_ns)
+{
+	int64_t tick_ns = status->st_ctim.tv_nsec ? TICK_NS : COARSE_TICK_NS;
+
+	directory->inode = status->st_ino;
+	directory->ctime_ns = timespec_ns(status->st_ctim);
+	directory->is_stamped =
+		directory->source->keeps_ctime && directory->ctime_ns + tick_ns < before_ns;
+}
+
+/* The watch comes first, so that no change falls between the reading and the events. */
+static int visit(struct survey *survey, struct surveyed *directory)
+{
+	int64_t before_ns = clock_ns(CLOCK_REALTIME);
+	auto_close int fd = -1;
+	char path[PATH_MAX];
+	struct stat status;
+
+	if (host_path_of(directory, path))
+		fd = rooted_openat2(AT_FDCWD, path, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+	if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+		return fail_errno("open %s", path);
+	if (fd >= 0 && !survey->sentry->ended)
+		watch(survey, directory, fd);
+	if (fd < 0 || fstat(fd, &status) < 0) {
+		forget(survey, directory);
+		return 0;
+	}
+	bool replaced = status.st_ino != directory->inode;
+	bool unchanged = (directory->is_trusted && !replaced) || matches_stamp(directory, &status);
+	directory->is_trusted = directory->watch > 0;
+	if (unchanged)
+		return 0;
+	stamp(directory, &status, before_ns);
+	return read_entries(survey, directory, fd, replaced);
+}
+
+static struct surveyed *take_due(struct survey *survey)
+{
+	struct surveyed *directory = survey->due.items[--survey->due.count];
+
+	directory->is_queued = false;
+	return directory;
+}
+
+int survey_advance(struct survey *survey, size_t limit)
+{
+	for (; limit > 0 && survey->due.count > 0; limit--)
+		TRY(visit(survey, take_due(survey)));
+	return 0;
+}
+
+void survey_retry(struct survey *survey)
+{
+	while (survey->unwatched.count > 0)
+		list_push(&survey->arena, &survey->due,
+			  survey->unwatched.items[--survey->unwatched.count]);
+}
+
+static int take_named_event(struct survey *survey, struct surveyed *directory,
+			    const struct inotify_event *event)
+{
+	char path[PATH_MAX];
+
+	survey->sentry->overlays_stale |= directory->in_overlay;
+	if (!(event->mask & (IN_DELETE | IN_MOVED_FROM)))
+		return check_entry(survey, directory, event->name, event->mask & IN_ISDIR, true);
+	if (join(path, directory->path, event->name))
+		sentry_note_absence(survey->sentry, path,
+				    event->mask == (IN_MOVED_FROM | IN_ISDIR));
+	return 0;
+}
+
+int survey_take_event(struct survey *survey, const struct inotify_event *event)
+{
+	if (event->mask & IN_Q_OVERFLOW)
+		distrust_all(survey, NULL);
+	for (struct surveyed *next, *directory = watchers_of(survey, event->wd); directory;
+	     directory = next) {
+		next = directory->next_alias;
+		if (event->mask & IN_IGNORED) {
+			unlink_watch(survey, directory);
+			make_due(survey, directory);
+		} else if (event->len > 0) {
+			TRY(take_named_event(survey, directory, event));
+		}
+	}
+	return 0;
+}
+
+static bool container_writes(const struct surveyed *directory)
+{
+	return directory->source->writable && !directory->source->is_copy && !directory->in_overlay;
+}
+
+struct sweeper {
+	struct thread thread;
+	struct surveyed **first, **end;
+};
+
+static bool are_siblings(const struct surveyed *one, const struct surveyed *other)
+{
+	size_t length = (size_t)(path_name(one->path) - one->path);
+
+	return one->source == other->source && strncmp(one->path, other->path, length) == 0 &&
+	       !strchr(other->path + length, '/');
+}
+
+/* Clears a run of siblings, and returns where it ends. Their parent is looked up only once. */
+static struct surveyed **clear_siblings(struct surveyed **first, struct surveyed **limit)
+{
+	struct surveyed **end = first + 1;
+	auto_close int parent_fd = -1;
+	char path[PATH_MAX];
+	struct stat status;
+
+	if (!container_writes(*first)) {
+		(*first)->is_queued = false;
+		return end;
+	}
+	while (end < limit && are_siblings(*first, *end))
+		end++;
+	bool is_named = host_path_of(*first, path);
+	if (is_named && end - first > 1) {
+		*(char *)path_name(path) = '\0';
+		parent_fd = open(path, O_PATH | O_CLOEXEC);
+	}
+	for (struct surveyed **each = first; each < end; each++) {
+		const char *name = end - first > 1 ? path_name((*each)->path) : path;
+		if (is_named && fstatat(parent_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    matches_stamp(*each, &status))
+			(*each)->is_queued = false;
+	}
+	return end;
+}
+
+/* Takes off the queue each directory that needs no reading. */
+static int clear_unchanged(void *argument)
+{
+	const struct sweeper *sweeper = argument;
+
+	for (struct surveyed **next = sweeper->first; next < sweeper->end;)
+		next = clear_siblings(next, sweeper->end);
+	return 0;
+}
+
+/* The command's exit status waits for this, so every processor takes a share. */
+static void clear_unchanged_in_parallel(const surveyed_list *due)
+{
+	struct sweeper sweepers[SWEEPERS_MAX] = { 0 };
+	size_t count = MIN(1 + due->count / DIRECTORIES_PER_SWEEPER, SWEEPERS_MAX);
+	cpu_set_t processors;
+
+	if (count > 1 && sched_getaffinity(0, sizeof(processors), &processors) == 0)
+		count = MIN(count, (size_t)CPU_COUNT(&processors));
+	for (size_t i = count; i-- > 0;) {
+		struct sweeper *sweeper = &sweepers[i];
+		sweeper->first = due->items + due->count * i / count;
+		sweeper->end = due->items + due->count * (i + 1) / count;
+		if (i == 0 || thread_begin(&sweeper->thread, clear_unchanged, sweeper) < 0)
+			clear_unchanged(sweeper);
+	}
+	for (size_t i = 0; i < count; i++)
+		thread_join(&sweepers[i].thread);
+}
+
+int survey_sweep(struct survey *survey)
+{
+	size_t kept = 0;
+	int result = 0;
+
+	survey_retry(survey);
+	if (survey->due.count > 0)
+		clear_unchanged_in_parallel(&survey->due);
+	list_each(each, &survey->due)
+		if ((*each)->is_queued)
+			survey->due.items[kept++] = *each;
+	survey->due.count = kept;
+	while (survey->due.count > 0) {
+		struct surveyed *directory = take_due(survey);
+		int r = container_writes(directory) ? visit(survey, directory) : 0;
+		result = last_failure(result, r);
+	}
+	return result;
+}

@@ -1,0 +1,35 @@
+/*
+ * The host's directories in which a match could appear, and which of them need a look. A directory
+ * is trusted while an inotify watch has reported its every change. Any other is compared with its
+ * stamp, and read only if that differs. Each entry that is read or reported goes to the sentry.
+ */
+#pragma once
+
+#include <sys/inotify.h>
+
+#include "deny/watch/sentry.h"
+
+typedef LIST(struct surveyed *) surveyed_list;
+
+struct survey {
+	struct sentry *sentry;
+	int inotify_fd; /* -1 while there is none to be had */
+	struct arena arena;
+	struct map by_path, by_watch;
+	surveyed_list due;	 /* to be looked at, the last first */
+	surveyed_list unwatched; /* looked at, but inotify had no room for them */
+};
+
+/* Makes all of the plan's directories due. */
+void survey_prepare(struct survey *survey, struct sentry *sentry);
+
+/* Looks at up to `limit` of the due directories, and watches them if it can. */
+int survey_advance(struct survey *survey, size_t limit);
+
+/* Makes the unwatched directories due again. */
+void survey_retry(struct survey *survey);
+
+int survey_take_event(struct survey *survey, const struct inotify_event *event);
+
+/* Once the container has ended: looks at all that it could write and that is not trusted. */
+int survey_sweep(struct survey *survey);

@@ -1,0 +1,183 @@
+#include "deny/watch/vet.h"
+
+#include <fnmatch.h>
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/rooted.h"
+#include "base/text.h"
+#include "deny/watch/git_config.h"
+
+#define CONTENT_MAX (1U << 20)
+
+struct subject {
+	struct arena *arena;
+	const struct deny_tree *tree;
+	const char *path;
+	bool finished;
+	struct bytes content, harmless_part;
+};
+
+/* 0 if `path` exists and no link leads to it. */
+static int look_up(const struct subject *subject, const char *path)
+{
+	auto_close int fd = rooted_open_literal(subject->tree->root_fd, path + 1, O_PATH);
+	return fd < 0 ? fd : 0;
+}
+
+/* Where a pointer leads, or NULL if a link has a say in that, or could come to have. */
+static const char *follow(const struct subject *subject, const char *pointer)
+{
+	struct arena *arena = subject->arena;
+	const char *descent = pointer;
+
+	while (text_after(descent, "../"))
+		descent += strlen("../");
+	if (strstr(arena_printf(arena, "%s/", descent), "/../"))
+		return NULL;
+	const char *path =
+		path_clean(arena, path_from(arena, path_parent(arena, subject->path), pointer));
+	int r = look_up(subject, path);
+	return r == 0 || (r == -ENOENT && !subject->finished) ? path : NULL;
+}
+
+/* Git ignores the line ends that follow a pointer. */
+static const char *pointer_text(const struct subject *subject)
+{
+	size_t size = subject->content.size;
+
+	while (size > 0 && strchr("\r\n", subject->content.data[size - 1]))
+		size--;
+	return arena_copy(subject->arena, subject->content.data, size);
+}
+
+static bool is_protected(const struct subject *subject, const char *directory, const char *name)
+{
+	const char *path = path_join(subject->arena, directory, name);
+
+	return deny_judge_protection(subject->tree->plan->rules, path, false).access ==
+	       ACCESS_PROTECTED;
+}
+
+/* It must lead to a directory whose own config and hooks are guarded, or are not the ones used. */
+static bool gitfile_is_harmless(struct subject *subject)
+{
+	const char *pointer = text_after(pointer_text(subject), "gitdir: ");
+	const char *git_dir = pointer ? follow(subject, pointer) : NULL;
+
+	if (!git_dir || !is_protected(subject, git_dir, "commondir"))
+		return false;
+	if (is_protected(subject, git_dir, "config") && is_protected(subject, git_dir, "hooks/x"))
+		return true;
+	return !subject->finished ||
+	       look_up(subject, path_join(subject->arena, git_dir, "commondir")) == 0;
+}
+
+static bool commondir_is_harmless(struct subject *subject)
+{
+	const char *pointer = pointer_text(subject);
+	const char *common = text_equal(pointer, "../..") ? follow(subject, pointer) : NULL;
+
+	return common && is_protected(subject, common, "config");
+}
+
+/* A submodule's config names its checkout, which a checkout on the host then writes to. */
+static bool is_checkout(const struct subject *subject, const char *pointer)
+{
+	const char *workspace = subject->tree->plan->config->agent.workspace;
+	const char *path = follow(subject, pointer);
+
+	return path && workspace && path_below(path, workspace) &&
+	       !strstr(arena_printf(subject->arena, "%s/", path), "/.git/") &&
+	       deny_judge(subject->tree->plan->rules, path, true).access == ACCESS_ORDINARY;
+}
+
+static bool config_is_harmless(struct subject *subject)
+{
+	struct git_config_vetting config = git_config_vet(subject->arena, subject->content, true);
+
+	if (config.worktree && !is_checkout(subject, config.worktree))
+		config = git_config_vet(subject->arena, subject->content, false);
+	subject->harmless_part = config.kept;
+	return config.is_harmless;
+}
+
+/* Only a negation can lift what another file denies. */
+static bool ignore_file_is_harmless(struct subject *subject)
+{
+	const char *text = subject->content.data;
+
+	/* In UTF-16 there is no telling where a line starts. */
+	if (strlen(text) != subject->content.size)
+		return !memchr(text, '!', subject->content.size);
+	text = text_after(text, "\xef\xbb\xbf") ?: text;
+	return *text != '!' && !strstr(text, "\n!") && !strstr(text, "\r!");
+}
+
+typedef bool content_check(struct subject *subject);
+
+/* Git's protected files, by the end of their paths. With no check, the kind is inert. */
+static const struct {
+	const char *ending;
+	content_check *check;
+} git_kinds[] = {
+	{ "hooks/*.sample" },
+	{ "worktrees/*/gitdir" },
+	{ "worktrees/*/commondir", commondir_is_harmless },
+	{ "config", config_is_harmless },
+	{ "config.worktree", config_is_harmless },
+	{ ".git", gitfile_is_harmless },
+};
+
+static bool ends_like(const char *path, const char *ending)
+{
+	for (const char *slash = path; (slash = strchr(slash, '/'));)
+		if (fnmatch(ending, ++slash, FNM_PATHNAME) == 0)
+			return true;
+	return false;
+}
+
+static bool read_content(struct subject *subject)
+{
+	struct stat status;
+
+	auto_close int fd = rooted_open_literal(subject->tree->root_fd, subject->path + 1,
+						O_RDONLY | O_NONBLOCK | O_NOCTTY);
+	return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+	       file_read_fd(subject->arena, fd, subject->path, CONTENT_MAX, &subject->content) == 0;
+}
+
+static struct vetting check_content(struct subject *subject, content_check *check)
+{
+	if (!read_content(subject))
+		return (struct vetting){ VET_HARMFUL };
+	if ((subject->content.size == 0 && !subject->finished) || check(subject))
+		return (struct vetting){ VET_HARMLESS };
+	return (struct vetting){ VET_HARMFUL, subject->harmless_part };
+}
+
+bool vet_is_gits(const char *path)
+{
+	return strstr(path, ".git/") || text_equal(path_name(path), ".git");
+}
+
+struct vetting vet_path(struct arena *arena, const struct deny_tree *tree, const char *path,
+			mode_t mode, bool finished)
+{
+	struct subject subject = { arena, tree, path, finished };
+
+	if (S_ISDIR(mode))
+		return (struct vetting){ vet_is_gits(path) ? VET_INERT : VET_UNKNOWN_KIND };
+	if (deny_is_ignore_file(path_name(path)))
+		return check_content(&subject, ignore_file_is_harmless);
+	if (!vet_is_gits(path))
+		return (struct vetting){ VET_UNKNOWN_KIND };
+	for (size_t i = 0; i < ARRAY_SIZE(git_kinds); i++) {
+		if (!ends_like(path, git_kinds[i].ending))
+			continue;
+		if (git_kinds[i].check)
+			return check_content(&subject, git_kinds[i].check);
+		return (struct vetting){ VET_INERT };
+	}
+	return (struct vetting){ VET_HARMFUL };
+}
