@@ -141,6 +141,16 @@ load helpers
 	assert_equal "$(paddock list --format json | jq -r '.[].status' | xargs)" "created running"
 }
 
+@test "list keeps its order and its annotations among many containers" {
+	make_bundle true
+	edit_config '.annotations = {colour: "red"}'
+	paddock run --keep c0
+	for i in $(seq 99); do cp -r "$STATE_ROOT/c0" "$STATE_ROOT/c$i"; done
+	assert_equal "$(paddock list -q)" "$(seq -f c%g 0 99 | LC_ALL=C sort)"
+	assert_equal "$(paddock list -f json | jq -c 'map([.status, .annotations.colour]) | unique')" '[["stopped","red"]]'
+	rm -r "$STATE_ROOT"/c*
+}
+
 @test "a signal to a foreground run reaches the container" {
 	make_bundle sh -c 'trap "exit 7" TERM; echo ready; while :; do sleep 0.05; done'
 	paddock run one >"$SCRATCH/out" 3>&- &

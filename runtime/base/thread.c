@@ -1,8 +1,12 @@
 #include "base/thread.h"
 
+#include <sched.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/error.h"
+
+#define SHARES_MAX 8
 
 static void *run(void *argument)
 {
@@ -38,4 +42,38 @@ int thread_run(thread_work *work, void *context)
 
 	TRY(thread_begin(&thread, work, context));
 	return thread_join(&thread);
+}
+
+struct share {
+	struct thread thread;
+	size_t first, end;
+	thread_share_work *work;
+	void *context;
+};
+
+static int do_share(void *argument)
+{
+	const struct share *share = argument;
+
+	share->work(share->first, share->end, share->context);
+	return 0;
+}
+
+void thread_share(size_t count, size_t share_min, thread_share_work *work, void *context)
+{
+	struct share shares[SHARES_MAX];
+	size_t parts = MIN(1 + count / share_min, SHARES_MAX);
+	cpu_set_t processors;
+
+	if (parts > 1 && sched_getaffinity(0, sizeof(processors), &processors) == 0)
+		parts = MIN(parts, (size_t)CPU_COUNT(&processors));
+	for (size_t i = parts; i-- > 0;) {
+		shares[i] = (struct share){
+			{ 0 }, count * i / parts, count * (i + 1) / parts, work, context
+		};
+		if (i == 0 || thread_begin(&shares[i].thread, do_share, &shares[i]) < 0)
+			do_share(&shares[i]);
+	}
+	for (size_t i = 0; i < parts; i++)
+		thread_join(&shares[i].thread);
 }

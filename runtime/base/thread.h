@@ -24,3 +24,8 @@ int thread_join(struct thread *thread);
 
 /* Both at once: for work that changes its thread's namespaces or rights for good. */
 int thread_run(thread_work *work, void *context);
+
+typedef void thread_share_work(size_t first, size_t end, void *context);
+
+/* Divides `count` items among the processors, at least `share_min` each, and waits for all. */
+void thread_share(size_t count, size_t share_min, thread_share_work *work, void *context);

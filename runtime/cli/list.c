@@ -6,9 +6,11 @@
 #include "base/log.h"
 #include "base/places.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "cli/commands.h"
 #include "lifecycle/store.h"
 
+#define CONTAINERS_PER_THREAD 32
 #define COLUMNS 6
 #define COLUMN_WIDTH_MIN 12
 #define COLUMN_GAP 3
@@ -40,27 +42,68 @@ static const char *owner_name(struct arena *arena)
 		       : arena_printf(arena, "#%u", geteuid());
 }
 
+struct census {
+	struct arena *arena; /* under the lock */
+	pthread_mutex_t lock;
+	const char *root;
+	string_list ids;
+	struct container_state *states; /* one for each id; without a record if it has gone */
+};
+
+/* A list needs little of a record, and a thousand whole ones take long just to page in. */
+static struct container_record *keep_record(struct arena *arena, const char *id,
+					    const struct container_record *record)
+{
+	struct container_record *kept = arena_new(arena, struct container_record);
+
+	*kept = (struct container_record){ .id = id, .init = record->init };
+	kept->bundle = arena_strdup(arena, record->bundle);
+	kept->rootfs = arena_strdup(arena, record->rootfs ? record->rootfs : "");
+	kept->created = arena_strdup(arena, record->created ? record->created : "");
+	list_each(pair, &record->annotations)
+		list_push(arena, &kept->annotations,
+			  { arena_strdup(arena, pair->key), arena_strdup(arena, pair->value) });
+	return kept;
+}
+
+static void examine(size_t first, size_t end, void *context)
+{
+	struct census *census = context;
+	struct arena results = { 0 };
+
+	for (size_t i = first; i < end; i++) {
+		auto_arena struct arena scratch = { 0 };
+		auto_container struct container container = CONTAINER_NONE;
+		const char *id = census->ids.items[i];
+		int r = store_open(&scratch, census->root, id, &container);
+		if (r >= 0)
+			census->states[i] =
+				(struct container_state){ keep_record(&results, id,
+								      &container.record),
+							  container_status(&container) };
+		else if (r != -ENOENT)
+			log_warning("load container %s: %s", id, error_message());
+	}
+	pthread_mutex_lock(&census->lock);
+	arena_adopt(census->arena, &results);
+	pthread_mutex_unlock(&census->lock);
+}
+
 static int collect(const struct invocation *call, state_list *states)
 {
 	struct arena *arena = call->arena;
-	const char *root = call->global->root, *owner = NULL;
-	string_list ids = { 0 };
+	struct census census = { arena, PTHREAD_MUTEX_INITIALIZER, call->global->root };
 
-	int r = store_list(arena, root, &ids);
+	int r = store_list(arena, census.root, &census.ids);
 	if (r < 0) /* the default root does not exist until something has run */
-		return r == -ENOENT && text_equal(root, place_runtime(arena)) ? 0 : r;
-	list_each(id, &ids) {
-		auto_container struct container container = CONTAINER_NONE;
-		r = store_open(arena, root, *id, &container);
-		if (r < 0 && r != -ENOENT)
-			log_warning("load container %s: %s", *id, error_message());
-		if (r < 0)
-			continue;
-		struct container_record *record = arena_new(arena, struct container_record);
-		*record = container.record;
-		owner = owner ? owner : owner_name(arena);
-		list_push(arena, states, { record, container_status(&container), owner });
-	}
+		return r == -ENOENT && text_equal(census.root, place_runtime(arena)) ? 0 : r;
+	census.states = arena_array(arena, census.ids.count, sizeof(*census.states));
+	thread_share(census.ids.count, CONTAINERS_PER_THREAD, examine, &census);
+	const char *owner = census.ids.count > 0 ? owner_name(arena) : NULL;
+	for (size_t i = 0; i < census.ids.count; i++)
+		if (census.states[i].record)
+			list_push(arena, states,
+				  { census.states[i].record, census.states[i].status, owner });
 	return 0;
 }
 

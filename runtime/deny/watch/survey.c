@@ -1,7 +1,6 @@
 #include "deny/watch/survey.h"
 
 #include <linux/openat2.h>
-#include <sched.h>
 #include <stdio.h>
 #include <sys/param.h>
 
@@ -18,7 +17,6 @@
 #define TICK_NS (20 * NS_PER_MS)
 #define COARSE_TICK_NS (2 * NS_PER_SECOND)
 
-#define SWEEPERS_MAX 8
 #define DIRECTORIES_PER_SWEEPER 500
 
 /* A path, and what was there when it was last read. */
@@ -349,11 +347,6 @@ static bool container_writes(const struct surveyed *directory)
 	return directory->source->writable && !directory->source->is_copy && !directory->in_overlay;
 }
 
-struct sweeper {
-	struct thread thread;
-	struct surveyed **first, **end;
-};
-
 static bool are_siblings(const struct surveyed *one, const struct surveyed *other)
 {
 	size_t length = (size_t)(path_name(one->path) - one->path);
@@ -391,33 +384,12 @@ static struct surveyed **clear_siblings(struct surveyed **first, struct surveyed
 }
 
 /* Takes off the queue each directory that needs no reading. */
-static int clear_unchanged(void *argument)
+static void clear_unchanged(size_t first, size_t end, void *context)
 {
-	const struct sweeper *sweeper = argument;
+	struct surveyed **due = context;
 
-	for (struct surveyed **next = sweeper->first; next < sweeper->end;)
-		next = clear_siblings(next, sweeper->end);
-	return 0;
-}
-
-/* The command's exit status waits for this, so every processor takes a share. */
-static void clear_unchanged_in_parallel(const surveyed_list *due)
-{
-	struct sweeper sweepers[SWEEPERS_MAX] = { 0 };
-	size_t count = MIN(1 + due->count / DIRECTORIES_PER_SWEEPER, SWEEPERS_MAX);
-	cpu_set_t processors;
-
-	if (count > 1 && sched_getaffinity(0, sizeof(processors), &processors) == 0)
-		count = MIN(count, (size_t)CPU_COUNT(&processors));
-	for (size_t i = count; i-- > 0;) {
-		struct sweeper *sweeper = &sweepers[i];
-		sweeper->first = due->items + due->count * i / count;
-		sweeper->end = due->items + due->count * (i + 1) / count;
-		if (i == 0 || thread_begin(&sweeper->thread, clear_unchanged, sweeper) < 0)
-			clear_unchanged(sweeper);
-	}
-	for (size_t i = 0; i < count; i++)
-		thread_join(&sweepers[i].thread);
+	for (struct surveyed **next = due + first; next < due + end;)
+		next = clear_siblings(next, due + end);
 }
 
 int survey_sweep(struct survey *survey)
@@ -426,8 +398,10 @@ int survey_sweep(struct survey *survey)
 	int result = 0;
 
 	survey_retry(survey);
+	/* The command's exit status waits for this, so every processor takes a share. */
 	if (survey->due.count > 0)
-		clear_unchanged_in_parallel(&survey->due);
+		thread_share(survey->due.count, DIRECTORIES_PER_SWEEPER, clear_unchanged,
+			     survey->due.items);
 	list_each(each, &survey->due)
 		if ((*each)->is_queued)
 			survey->due.items[kept++] = *each;
