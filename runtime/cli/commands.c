@@ -4,6 +4,8 @@
 const struct command *const all_commands[] = {
 	&sandbox_command,
 	&plan_command,
+	&why_command,
+	&explain_command,
 	&trust_command,
 	&create_command,
 	&start_command,

@@ -21,6 +21,8 @@ extern const struct command spec_command;
 extern const struct command features_command;
 extern const struct command plan_command;
 extern const struct command trust_command;
+extern const struct command why_command;
+extern const struct command explain_command;
 
 /* In the order of --help. Ends with NULL. */
 extern const struct command *const all_commands[];

@@ -6,6 +6,7 @@ core_sources += files(
   'delete.c',
   'events.c',
   'exec.c',
+  'explain.c',
   'kill.c',
   'list.c',
   'options.c',
@@ -21,4 +22,5 @@ core_sources += files(
   'state.c',
   'trust.c',
   'update.c',
+  'why.c',
 )

@@ -15,6 +15,7 @@
 #include "cli/commands.h"
 #include "cli/policy_options.h"
 #include "lifecycle/kept.h"
+#include "sandbox/explain/witness.h"
 #include "sandbox/location.h"
 #include "sandbox/rules.h"
 #include "sandbox/sandbox.h"
@@ -142,29 +143,22 @@ static int run_unconfined(const struct sandbox *sandbox)
 	return status;
 }
 
-struct planner {
-	struct arena *arena;
-	struct sandbox *sandbox;
-};
-
 static int make_plan(void *context, const struct deny_plan **made)
 {
-	const struct planner *planner = context;
-	struct deny_plan *plan = arena_new(planner->arena, struct deny_plan);
+	struct inquiry *inquiry = context;
 
-	TRY(sandbox_hide_sockets(planner->arena, planner->sandbox));
-	TRY(sandbox_plan(planner->arena, &planner->sandbox->config, plan));
-	*made = plan;
+	TRY(inquiry_plan(inquiry));
+	*made = inquiry->plan;
 	return 0;
 }
 
-static int run_one_off(const struct invocation *call, struct sandbox *sandbox,
+static int run_one_off(const struct invocation *call, struct inquiry *inquiry,
 		       const struct observer *observer, struct outcome *outcome)
 {
 	const struct launch launch = {
-		.config = &sandbox->config,
+		.config = &inquiry->sandbox->config,
 		.make_plan = make_plan,
-		.plan_context = &(struct planner){ call->arena, sandbox },
+		.plan_context = inquiry,
 		.state_root = call->global->root,
 		.systemd_cgroup = call->global->systemd_cgroup,
 		.rootless_cgroup = !caller_is_host_root(),
@@ -173,10 +167,11 @@ static int run_one_off(const struct invocation *call, struct sandbox *sandbox,
 	return container_run(call->arena, &launch, observer, outcome);
 }
 
-static int run_kept(const struct invocation *call, struct sandbox *sandbox,
+static int run_kept(const struct invocation *call, struct inquiry *inquiry,
 		    const struct observer *observer, struct outcome *outcome)
 {
 	const struct sandbox_options *options = call->options;
+	struct sandbox *sandbox = inquiry->sandbox;
 	uint64_t idle_seconds = MIN((options->idle_ms + 999) / 1000, INT32_MAX / 1000);
 	const struct kept_sandbox kept = {
 		.state_root = call->global->root,
@@ -185,7 +180,7 @@ static int run_kept(const struct invocation *call, struct sandbox *sandbox,
 		.idle_seconds = idle_seconds ? (unsigned)idle_seconds : KEPT_IDLE_SECONDS_DEFAULT,
 		.config = &sandbox->config,
 		.plan = make_plan,
-		.context = &(struct planner){ call->arena, sandbox },
+		.context = inquiry,
 	};
 
 	sandbox_write_annotations(call->arena, &sandbox->config);
@@ -197,19 +192,26 @@ static int run_confined(const struct invocation *call, struct sandbox *sandbox,
 			struct reporter *reporter)
 {
 	const struct sandbox_options *options = call->options;
+	CLEANUP(witness_release)
+	struct witness witness = { { call->arena, sandbox }, report_denial, reporter };
 	const struct observer observer = {
-		.on_denial = report_denial,
-		.context = reporter,
+		.on_denial = witness_hear,
+		.on_output = witness_see_output,
+		.context = &witness,
 		.timeout_ms = sandbox->policy.limits.timeout_ms,
 	};
 	struct outcome outcome = { 0 };
 
-	int r = (options->request.name ? run_kept : run_one_off)(call, sandbox, &observer,
+	int r = (options->request.name ? run_kept : run_one_off)(call, &witness.inquiry, &observer,
 								 &outcome);
 	if (r < 0 && outcome.status != STATUS_CANNOT_RUN && outcome.status != STATUS_NOT_FOUND)
 		return r;
-	if (r < 0)
+	if (r < 0) {
 		log_error("%s", error_message());
+		witness_see_output(error_message(), strlen(error_message()), &witness);
+	}
+	if (outcome.status && witness_examine_output(&witness) < 0)
+		log_warning("look for denials: %s", error_message());
 	if (!outcome.timed_out && outcome.status == 128 + SIGKILL &&
 	    sandbox->policy.limits.memory_bytes)
 		log_notice(

@@ -77,6 +77,9 @@ static int read_policy(struct builder *builder)
 	TRY(layers_load(arena, builder->request, builder->agent->workspace, &builder->layers));
 	TRY(layers_merge(arena, &builder->layers, &sandbox->policy));
 	sandbox->notices = builder->layers.notices;
+	list_each(layer, &builder->layers.list)
+		if (layer->is_administrators)
+			sandbox->administrators = layer->policy;
 	builder->process->env = environment_filter(arena, environ, &sandbox->removed_variables);
 	rules_add_defaults(arena, sandbox->home, &builder->process->env, builder->agent);
 	list_each(layer, &builder->layers.list)

@@ -39,3 +39,4 @@ core_sources += files(
   'trust.c',
   'user.c',
 )
+subdir('explain')

@@ -1,0 +1,125 @@
+/* paddock why: the verdict on one path or host, its rule, and the narrowest grant. */
+#include <stdio.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/policy_options.h"
+#include "egress/rules.h"
+#include "sandbox/explain/verdict.h"
+
+#define STATUS_NO_ANSWER 2
+#define HTTPS_PORT 443
+
+struct why_options {
+	struct sandbox_request request;
+	bool json;
+};
+
+static const struct cli_option why_options[] = {
+	{ "json", 0, NULL, option_flag, offsetof(struct why_options, json), "print JSON" },
+	{ 0 },
+};
+
+struct answer {
+	const char *obstacle; /* NULL if it is allowed */
+	struct denial denial;
+};
+
+static int ask_of_path(struct inquiry *inquiry, enum file_use use, const char *path,
+		       struct answer *answer)
+{
+	struct arena *arena = inquiry->arena;
+
+	if (!*path)
+		return fail(EINVAL, "the path is empty");
+	path = location_expand(arena, path, inquiry->sandbox->home) ?: path;
+	TRY(inquiry_plan(inquiry));
+	const struct verdict verdict = verdict_on(
+		arena, inquiry, use, path_from(arena, inquiry->sandbox->config.process->cwd, path));
+	*answer = (struct answer){ obstacle_name(verdict.obstacle), verdict.denial };
+	return 0;
+}
+
+static int ask_of_host(const struct inquiry *inquiry, const char *host, struct answer *answer)
+{
+	struct network_rules rules;
+	struct endpoint target;
+
+	if (!endpoint_parse(host, strlen(host), &target))
+		return fail(EINVAL, "\"%s\" is not HOST, HOST:PORT or a socket's path", host);
+	if (!target.port)
+		target.port = HTTPS_PORT;
+	TRY(network_rules_parse(inquiry->arena, &inquiry->sandbox->config.agent.network, &rules));
+	const struct network_verdict verdict = network_judge(inquiry->arena, &rules, &target);
+	*answer = (struct answer){ verdict.allowed ? NULL : "network", verdict.denial };
+	if (verdict_option_is_closed(inquiry->sandbox, "--allow-host"))
+		answer->denial.grant = NULL;
+	return 0;
+}
+
+static int ask(struct inquiry *inquiry, const char *operation, const char *target,
+	       struct answer *answer)
+{
+	bool connects = text_equal(operation, "connect");
+
+	if (connects && (!strchr(target, '/') || strstr(target, "://")))
+		return ask_of_host(inquiry, target, answer);
+	if (connects || text_equal(operation, "read"))
+		return ask_of_path(inquiry, USE_READ, target, answer);
+	if (text_equal(operation, "write"))
+		return ask_of_path(inquiry, USE_WRITE, target, answer);
+	if (text_equal(operation, "remove"))
+		return ask_of_path(inquiry, USE_REPLACE, target, answer);
+	return fail(EINVAL, "\"%s\" is not read, write, remove or connect", operation);
+}
+
+static void print_text(struct arena *arena, const struct answer *answer)
+{
+	const struct denial *denial = &answer->denial;
+	const char *rule = denial->rule ? arena_printf(arena, "rule \"%s\", ", denial->rule) : "";
+
+	if (answer->obstacle)
+		printf("%s%s\n", denial_sentence(arena, denial),
+		       denial->grant ? "" : "; no option allows it");
+	else
+		puts(text_printable(arena,
+				    arena_printf(arena, "allowed %s %s (%s%s)", denial->operation,
+						 denial->target, rule, denial->source)));
+}
+
+static int run_why(const struct invocation *call)
+{
+	const struct why_options *options = call->options;
+	struct sandbox sandbox;
+	struct inquiry inquiry = { call->arena, &sandbox };
+	struct answer answer;
+
+	TRY(policy_options_configure(call, options->request, &sandbox));
+	TRY(ask(&inquiry, call->operands.items[0], call->operands.items[1], &answer));
+	if (sandbox.policy.type == POLICY_INSECURE_NONE)
+		answer = (struct answer){ .denial = { answer.denial.operation, answer.denial.target,
+						      .source = "the type is insecure_none" } };
+	if (options->json) {
+		struct json *json = json_write(call->arena, &denial_type, &answer.denial);
+		json_add_bool(call->arena, json, "allowed", !answer.obstacle);
+		json_add_string(call->arena, json, "obstacle", answer.obstacle);
+		json_print(json, JSON_ONE_LINE);
+	} else {
+		print_text(call->arena, &answer);
+	}
+	return answer.obstacle ? 1 : 0;
+}
+
+const struct command why_command = {
+	.name = "why",
+	.usage = "[OPTIONS] read|write|remove PATH | connect HOST[:PORT]",
+	.summary = "say whether a sandbox allows it, by which rule, and how to allow it",
+	.example = "paddock why read .env",
+	.groups = { { why_options }, { policy_options, offsetof(struct why_options, request) } },
+	.options_size = sizeof(struct why_options),
+	.min_operands = 2,
+	.max_operands = 2,
+	.failure_status = STATUS_NO_ANSWER,
+	.run = run_why,
+};

@@ -1,0 +1,30 @@
+/*
+ * Finds what the sandbox caused in a failed command's output. A line counts only if it names an
+ * error and a path, the sandbox gives that error for that path, and the host would not.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "sandbox/explain/complaint.h"
+#include "sandbox/explain/verdict.h"
+
+/* Set the first three members, and zero the rest. */
+struct diagnosis {
+	struct inquiry *inquiry;
+	denial_handler *report; /* may hear of one denial many times */
+	void *context;
+
+	char line[COMPLAINT_LINE_MAX]; /* the rest of a longer one is dropped */
+	size_t length, carried;
+	bool in_escape;
+	char directory[PATH_MAX]; /* that make has entered */
+	struct map matches;	  /* of the plan, by their last names */
+};
+
+/* Takes output in pieces of any size. Fails only if the sandbox cannot be planned. */
+int diagnosis_feed(struct diagnosis *diagnosis, const char *bytes, size_t size);
+
+/* Ends the line that was left open. */
+int diagnosis_flush(struct diagnosis *diagnosis);
+
+void diagnosis_release(struct diagnosis *diagnosis);

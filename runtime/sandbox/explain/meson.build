@@ -1,0 +1,6 @@
+core_sources += files(
+  'complaint.c',
+  'diagnosis.c',
+  'verdict.c',
+  'witness.c',
+)

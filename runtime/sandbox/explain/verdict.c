@@ -1,0 +1,330 @@
+#include "sandbox/explain/verdict.h"
+
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "deny/sentry.h"
+#include "sandbox/rules.h"
+#include "sandbox/sandbox.h"
+#include "sandbox/sockets.h"
+
+static const char *const standard_devices[] = {
+	"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom",
+	"/dev/tty",  "/dev/ptmx", "/dev/pts",  "/dev/fd",
+};
+
+struct question {
+	struct arena *arena;
+	const struct sandbox *sandbox;
+	const struct deny_plan *plan;
+	enum file_use use;
+	struct verdict verdict;
+	string_list grants;
+	bool is_final; /* no option lifts one of the obstacles */
+};
+
+int inquiry_plan(struct inquiry *inquiry)
+{
+	if (inquiry->plan)
+		return 0;
+	struct deny_plan *plan = arena_new(inquiry->arena, struct deny_plan);
+
+	TRY(sandbox_hide_sockets(inquiry->arena, inquiry->sandbox));
+	TRY(sandbox_plan(inquiry->arena, &inquiry->sandbox->config, plan));
+	inquiry->plan = plan;
+	return 0;
+}
+
+const char *obstacle_name(enum obstacle obstacle)
+{
+	static const char *const names[] = {
+		[OBSTACLE_DENIED] = "denied",	    [OBSTACLE_PROTECTED] = "protected",
+		[OBSTACLE_READ_ONLY] = "read-only", [OBSTACLE_HIDDEN] = "hidden",
+		[OBSTACLE_SOCKET] = "socket",	    [OBSTACLE_DEVICE] = "device",
+	};
+
+	return names[obstacle];
+}
+
+static const char *short_path(const struct sandbox *sandbox, const char *path)
+{
+	const char *below = path_below(path, sandbox->config.agent.workspace);
+
+	return below && *below ? below : path;
+}
+
+const char *verdict_grant_word(struct arena *arena, const struct sandbox *sandbox, const char *path)
+{
+	const char *workspace = sandbox->config.agent.workspace;
+
+	path = path_from(arena, workspace, path);
+	if (text_equal(sandbox->config.process->cwd, workspace) &&
+	    *short_path(sandbox, path) != '~')
+		path = short_path(sandbox, path);
+	return text_shell_word(arena, path);
+}
+
+bool verdict_option_is_closed(const struct sandbox *sandbox, const char *option)
+{
+	const struct policy *floor = &sandbox->administrators;
+
+	if (text_equal(option, "--allow-host"))
+		return floor->network.fallback == NETWORK_DEFAULT_DENY;
+	return floor->read_boundary == READ_BOUNDARY_WORKSPACE ||
+	       (text_equal(option, "--write") && floor->type == POLICY_WORKSPACE_READONLY);
+}
+
+static const char *to_host(struct arena *arena, const void *tree, const char *path)
+{
+	const struct region *region = tree_find(tree, path);
+
+	if (region->kind == REGION_EMPTY || path_below(path, "/proc"))
+		return NULL;
+	if (region->kind == REGION_CACHE || !region->source)
+		return path;
+	return path_join(arena, region->source, path_below(path, region->path));
+}
+
+/* What the sandbox has at `path`. Of a new tmpfs, only the way to its mounts is known. */
+static struct location find_inside(struct arena *arena, const struct sandbox *sandbox,
+				   const char *path)
+{
+	struct location found = location_find_in(arena, path, to_host, &sandbox->regions);
+
+	if (tree_find(&sandbox->regions, found.path)->kind != REGION_EMPTY)
+		return found;
+	found.type = 0;
+	list_each(region, &sandbox->regions)
+		if (path_below(region->path, found.path))
+			found.type = S_IFDIR;
+	return found;
+}
+
+static bool is_absent_device(const struct sandbox *sandbox, struct location found)
+{
+	if (!path_below(found.path, "/dev") || !tree_is_kernels(found.path) || !found.type ||
+	    text_equal(found.path, "/dev"))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(standard_devices); i++)
+		if (path_below(found.path, standard_devices[i]))
+			return false;
+	list_each(device, &sandbox->config.platform.devices)
+		if (path_below(device->path, found.path))
+			return false;
+	return true;
+}
+
+static bool is_replaced(const struct sandbox *sandbox, struct location found)
+{
+	enum region_kind kind = tree_find(&sandbox->regions, found.path)->kind;
+
+	return !found.type && (kind == REGION_EMPTY || kind == REGION_LASTING);
+}
+
+bool verdict_may_hide(struct arena *arena, const struct sandbox *sandbox, const char *path)
+{
+	const struct location found = find_inside(arena, sandbox, path);
+
+	return is_replaced(sandbox, found) || is_absent_device(sandbox, found);
+}
+
+static void want(struct question *self, const char *option, const char *path)
+{
+	const char *grant = arena_printf(self->arena, "%s %s", option,
+					 verdict_grant_word(self->arena, self->sandbox, path));
+
+	self->is_final |= verdict_option_is_closed(self->sandbox, option);
+	if (!string_list_has(&self->grants, grant))
+		list_push(self->arena, &self->grants, grant);
+}
+
+/* The first obstacle is the one that is named. The grant has to clear them all. */
+static void meet(struct question *self, enum obstacle obstacle, const char *reason)
+{
+	if (self->verdict.obstacle)
+		return;
+	self->verdict.obstacle = obstacle;
+	self->verdict.denial.source = reason;
+}
+
+/* The existing file or directory that a write changes. */
+static const char *written_place(const struct question *self)
+{
+	const struct location *found = &self->verdict.location;
+	const char *path = found->path;
+
+	if (found->type && self->use == USE_WRITE)
+		return path;
+	do
+		path = path_parent(self->arena, path);
+	while (!location_find(self->arena, path).type);
+	return path;
+}
+
+static void want_access(struct question *self)
+{
+	const char *path = self->verdict.location.path;
+
+	if (self->verdict.location.type == S_IFSOCK && self->use == USE_READ) {
+		want(self, "--socket", path);
+	} else if (self->use == USE_READ) {
+		want(self, "--read", path);
+	} else {
+		path = written_place(self);
+		self->is_final |= text_equal(path, "/") || tree_is_kernels(path) ||
+				  (text_equal(path, "/tmp") &&
+				   self->sandbox->policy.disable_tmp_write.value);
+		want(self, "--write", path);
+	}
+}
+
+static void check_rule(struct question *self, struct deny_verdict ruled)
+{
+	const char *path = self->verdict.location.path;
+
+	if (ruled.access == ACCESS_ORDINARY ||
+	    (ruled.access == ACCESS_PROTECTED && self->use == USE_READ) ||
+	    text_equal(ruled.rule->source, SOURCE_HOST_SOCKETS))
+		return;
+	/* A rule that no option lifts says more than one that an option does. */
+	if (!self->verdict.obstacle || (!ruled.built_in && !self->is_final)) {
+		self->verdict.obstacle =
+			ruled.access == ACCESS_DENIED ? OBSTACLE_DENIED : OBSTACLE_PROTECTED;
+		self->verdict.denial = sentry_denial(self->arena, self->plan,
+						     self->verdict.denial.operation, path, ruled);
+	}
+	self->is_final |= !ruled.built_in;
+	if (self->use == USE_READ)
+		want_access(self);
+	else
+		want(self, "--write", path);
+}
+
+static void check_rules(struct question *self)
+{
+	const struct location *found = &self->verdict.location;
+	const struct deny_rules *rules = self->plan->rules;
+
+	check_rule(self, deny_judge(rules, found->path, found->type == S_IFDIR));
+	check_rule(self, deny_judge_protection(rules, found->path, found->type == S_IFDIR));
+}
+
+/* Where the sandbox can write, a socket may be its own. The host lists those that are not. */
+static bool is_hosts_socket(const struct question *self, const struct region *region)
+{
+	const struct location *found = &self->verdict.location;
+	struct agent_policy listed = { 0 };
+
+	if (found->type != S_IFSOCK || self->use != USE_READ || region->kind == REGION_LASTING)
+		return false;
+	list_each(allowed, &self->sandbox->config.agent.sockets)
+		if (path_below(found->path, *allowed))
+			return false;
+	if (!region->writable || sockets_hide(self->arena, &listed) < 0)
+		return true;
+	list_each(set, &listed.rule_sets)
+		list_each(rule, &set->paths)
+			if (text_equal(rule->text, found->path))
+				return true;
+	return false;
+}
+
+/* Moves the question to the host's file, if that is what the sandbox keeps from view. */
+static bool turn_to_hidden(struct question *self)
+{
+	const struct location inside = self->verdict.location;
+	const char *parent = path_parent(self->arena, inside.path);
+
+	if (!is_replaced(self->sandbox, inside))
+		return false;
+	const struct location on_host = location_find(self->arena, inside.path);
+	if (self->use == USE_WRITE ? find_inside(self->arena, self->sandbox, parent).type ||
+					     !location_find(self->arena, parent).type
+				   : !on_host.type)
+		return false;
+	self->verdict.location = on_host;
+	return true;
+}
+
+static void check_tree(struct question *self)
+{
+	const struct region *region =
+		tree_find(&self->sandbox->regions, self->verdict.location.path);
+	bool hidden = turn_to_hidden(self);
+	const char *path = self->verdict.location.path;
+
+	self->verdict.denial.source = region->reason;
+	check_rules(self);
+	if (hidden) {
+		meet(self, OBSTACLE_HIDDEN,
+		     arena_printf(self->arena, "the host's %s is hidden: %s", region->path,
+				  region->reason));
+		want_access(self);
+	} else if (is_absent_device(self->sandbox, self->verdict.location)) {
+		meet(self, OBSTACLE_DEVICE, "a device of the host");
+		want(self, "--device", path);
+	} else if (is_hosts_socket(self, region)) {
+		meet(self, OBSTACLE_SOCKET, SOURCE_HOST_SOCKETS);
+		want_access(self);
+	} else if (tree_is_kernels(path)) {
+		self->verdict.denial.source = "the kernel's";
+		if (self->use != USE_READ &&
+		    (path_below(path, "/sys") ||
+		     (path_below(path, "/proc") && self->sandbox->config.process->user.uid == 0))) {
+			meet(self, OBSTACLE_READ_ONLY, "the kernel's settings are read-only");
+			self->is_final = true;
+		}
+	} else if (self->use != USE_READ && !region->writable) {
+		meet(self, OBSTACLE_READ_ONLY, region->reason);
+		want_access(self);
+	}
+}
+
+static bool host_refuses(const struct question *self)
+{
+	const struct location *found = &self->verdict.location;
+	const char *path = self->use == USE_READ ? found->path : written_place(self);
+	int mode = self->use == USE_READ && found->type != S_IFSOCK ? R_OK : W_OK;
+
+	return faccessat(AT_FDCWD, path, mode, AT_EACCESS) < 0 && errno != ENOENT;
+}
+
+/* Removing or renaming a link leaves what it leads to alone. */
+static struct location find_name(const struct question *self, const char *path)
+{
+	struct arena *arena = self->arena;
+	const struct location found = find_inside(arena, self->sandbox, path);
+
+	if (self->use != USE_REPLACE || !found.links.count)
+		return found;
+	path = path_clean(arena, path);
+	path = path_join(arena, find_inside(arena, self->sandbox, path_parent(arena, path)).path,
+			 path_name(path));
+	return string_list_has(&found.links, path) ? (struct location){ path, S_IFLNK } : found;
+}
+
+struct verdict verdict_on(struct arena *arena, const struct inquiry *inquiry, enum file_use use,
+			  const char *path)
+{
+	struct question self = { arena, inquiry->sandbox, inquiry->plan, use };
+	struct verdict *verdict = &self.verdict;
+
+	verdict->location = find_name(&self, path);
+	/* A link that a rule covers is masked itself. */
+	list_each(link, &verdict->location.links) {
+		if (deny_judge(self.plan->rules, *link, false).access == ACCESS_DENIED) {
+			verdict->location = (struct location){ *link, S_IFLNK };
+			break;
+		}
+	}
+	verdict->denial.operation = use == USE_READ ? "read" : "write";
+	check_tree(&self);
+	if (use == USE_READ && verdict->location.type == S_IFSOCK)
+		verdict->denial.operation = "connect";
+	verdict->denial.target = short_path(self.sandbox, verdict->location.path);
+	verdict->denial.grant =
+		verdict->obstacle && !self.is_final ? text_join(arena, &self.grants, " ") : NULL;
+	verdict->host_refuses = host_refuses(&self);
+	return *verdict;
+}

@@ -1,0 +1,110 @@
+#include "sandbox/explain/witness.h"
+
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "sandbox/explain/diagnosis.h"
+
+/* Past this many, a denial may be passed on twice. */
+#define REMEMBERED_MAX 100000
+
+void witness_release(struct witness *witness)
+{
+	map_release(&witness->heard);
+	arena_release(&witness->arena);
+	free(witness->kept);
+}
+
+/* Returns a lasting copy of `key`, or NULL if it has been heard. */
+static const char *remember(struct witness *self, const char *key)
+{
+	if (map_get_text(&self->heard, key))
+		return NULL;
+	char *copy = arena_strdup(&self->arena, key);
+	map_put_text(&self->heard, copy, copy);
+	return copy;
+}
+
+/* The keeper knows neither where the command starts, nor what the administrator has closed. */
+static const char *usable_grant(struct arena *arena, const struct sandbox *sandbox,
+				const struct denial *denial)
+{
+	const char *option = arena_copy(arena, denial->grant, strcspn(denial->grant, " "));
+	const char *plain =
+		arena_printf(arena, "%s %s", option, text_shell_word(arena, denial->target));
+
+	if (verdict_option_is_closed(sandbox, option))
+		return NULL;
+	if (text_equal(option, "--allow-host") || !text_equal(denial->grant, plain))
+		return denial->grant;
+	return arena_printf(arena, "%s %s", option,
+			    verdict_grant_word(arena, sandbox, denial->target));
+}
+
+void witness_hear(const struct denial *heard, void *context)
+{
+	struct witness *self = context;
+	auto_arena struct arena arena = { 0 };
+	struct denial denial = *heard;
+
+	if (denial.grant)
+		denial.grant = usable_grant(&arena, self->inquiry.sandbox, heard);
+	if (self->heard.count < REMEMBERED_MAX) {
+		const char *key = arena_printf(&arena, "%s %s\n%s", denial.operation, denial.target,
+					       denial.source);
+		if (!remember(self, key) && !denial.moved_to)
+			return;
+		const char *grant = denial.grant ? remember(self, denial.grant) : NULL;
+		if (grant)
+			list_push(&self->arena, &self->grants, grant);
+	}
+	self->report(&denial, self->context);
+}
+
+/* The first half of `kept` fills once, and the second is a ring. */
+static size_t place_of(uint64_t offset)
+{
+	return offset % WITNESS_KEPT_SIZE + (offset < WITNESS_KEPT_SIZE ? 0 : WITNESS_KEPT_SIZE);
+}
+
+static size_t room_at(uint64_t offset)
+{
+	return WITNESS_KEPT_SIZE - offset % WITNESS_KEPT_SIZE;
+}
+
+void witness_see_output(const char *bytes, size_t size, void *context)
+{
+	struct witness *self = context;
+
+	if (!self->kept)
+		self->kept = malloc(2 * WITNESS_KEPT_SIZE);
+	while (size && self->kept) {
+		size_t part = MIN(size, room_at(self->output_size));
+		memcpy(self->kept + place_of(self->output_size), bytes, part);
+		self->output_size += part;
+		bytes += part;
+		size -= part;
+	}
+}
+
+static int examine_range(const struct witness *self, struct diagnosis *diagnosis, uint64_t from,
+			 uint64_t to)
+{
+	for (size_t part; from < to; from += part) {
+		part = MIN(to - from, room_at(from));
+		TRY(diagnosis_feed(diagnosis, self->kept + place_of(from), part));
+	}
+	return diagnosis_flush(diagnosis);
+}
+
+int witness_examine_output(struct witness *self)
+{
+	CLEANUP(diagnosis_release)
+	struct diagnosis diagnosis = { &self->inquiry, witness_hear, self };
+	uint64_t end = self->output_size;
+
+	if (end <= 2 * WITNESS_KEPT_SIZE)
+		return examine_range(self, &diagnosis, 0, end);
+	TRY(examine_range(self, &diagnosis, 0, WITNESS_KEPT_SIZE));
+	return examine_range(self, &diagnosis, end - WITNESS_KEPT_SIZE, end);
+}

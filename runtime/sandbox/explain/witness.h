@@ -1,0 +1,32 @@
+/*
+ * Follows one command, and passes on each denial once: the keeper's as they come, and those that
+ * its output shows once it has failed. Until then the output is only kept: its start and its end.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "sandbox/explain/verdict.h"
+
+#define WITNESS_KEPT_SIZE ((size_t)256 << 10)
+
+/* Set the first three members, and zero the rest. */
+struct witness {
+	struct inquiry inquiry;
+	denial_handler *report;
+	void *context;
+
+	string_list grants; /* of the denials so far, each once */
+	struct arena arena;
+	struct map heard;
+	char *kept;
+	uint64_t output_size;
+};
+
+/* For `struct observer`, whose context is the witness. */
+denial_handler witness_hear;
+void witness_see_output(const char *bytes, size_t size, void *context);
+
+/* Reports what the output shows. */
+int witness_examine_output(struct witness *witness);
+
+void witness_release(struct witness *witness);
