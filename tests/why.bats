@@ -29,8 +29,8 @@ agrees() {
 	ln -s .env alias
 	ln -s ../outside out
 	paths+=(a alias out /dev/null)
-	agrees read "${paths[@]}" -- --deny '*.key' --protect notes
 	agrees write "${paths[@]}" -- --deny '*.key' --protect notes
+	agrees read "${paths[@]}" -- --deny '*.key' --protect notes
 	agrees write a .env -- --read-only
 	put ../boundary.json '{"readBoundary": "workspace"}'
 	agrees read a ../outside "$HOME/.bashrc" /etc/passwd -- --policy ../boundary.json
