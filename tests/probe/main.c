@@ -71,6 +71,6 @@ int main(int argc, char **argv)
 	setvbuf(stdout, NULL, _IONBF, 0);
 	if (command->run(argv + 2) >= 0)
 		return 0;
-	puts(strerrorname_np(errno));
+	dprintf(STDOUT_FILENO, "%s\n", strerrorname_np(errno)); /* one write: probes share files */
 	return 1;
 }
