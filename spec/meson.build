@@ -5,6 +5,7 @@ core_sources += files(
   'features.c',
   'fields.c',
   'json.c',
+  'json_edit.c',
   'json_format.c',
   'json_tree.c',
   'permissions.c',

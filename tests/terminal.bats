@@ -2,22 +2,13 @@
 # A sandboxed command on a real terminal, which tmux provides.
 # bats file_tags=user
 load helpers
+load terminal
 
-term() { tmux -S "$SCRATCH/tmux" -f /dev/null "$@"; }
-type_line() { term send-keys -l "$1" && term send-keys Enter; }
-screen() { term capture-pane -p; }
-shows() { screen | grep -qE -- "$1"; }
-await() { wait_until shows "$1" || fail "$(screen)"; }
-last_line_is() { [[ $(screen | grep . | tail -1) == *"$1" ]]; }
-await_prompt() { wait_until last_line_is "$1" || fail "$(screen)"; }
 is_running() { pgrep -r S -xf "$1" >/dev/null; }
 
 setup() {
 	common_setup
-	require_command tmux
-	SHELL=/bin/sh term new-session -d -x 100 -y 50 "PS1='host$ ' bash --norc" 3>&-
-	defer term kill-server
-	await_prompt 'host$'
+	open_terminal
 }
 
 # enter_shell [OPTION...]
@@ -55,6 +46,8 @@ has_job_control() {
 
 @test "the terminal is private, and follows the window's size" {
 	type_line 'stat -Lc "host %d" /dev/stdin'
+	await '^host [0-9]+$'
+	await_prompt 'host$'
 	enter_shell
 	type_line 'stat -Lc "inside %d" /dev/stdin; stty size'
 	await '^50 100'

@@ -33,7 +33,7 @@ agrees() {
 	agrees read "${paths[@]}" -- --deny '*.key' --protect notes
 	agrees write a .env -- --read-only
 	put ../boundary.json '{"readBoundary": "workspace"}'
-	agrees read a ../outside "$HOME/.bashrc" /etc/passwd -- --policy ../boundary.json
+	agrees read a ../outside "$HOME/.bashrc" /etc/passwd -- --policy ../boundary.json --read "${PROBE%/*}"
 }
 
 @test "a denial names its rule, the rule's file and line, and the narrowest grant" {

@@ -23,6 +23,9 @@ extern const struct command plan_command;
 extern const struct command trust_command;
 extern const struct command why_command;
 extern const struct command explain_command;
+extern const struct command describe_command;
+extern const struct command doctor_command;
+extern const struct command settings_command;
 
 /* In the order of --help. Ends with NULL. */
 extern const struct command *const all_commands[];

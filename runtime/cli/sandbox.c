@@ -12,6 +12,7 @@
 #include "base/path.h"
 #include "base/places.h"
 #include "base/text.h"
+#include "cli/approval.h"
 #include "cli/commands.h"
 #include "cli/policy_options.h"
 #include "lifecycle/kept.h"
@@ -31,7 +32,8 @@
 
 struct sandbox_options {
 	struct sandbox_request request;
-	const char *report;
+	const char *report, *trace_policy;
+	bool trace, no_ask;
 	uint64_t idle_ms;
 };
 
@@ -45,6 +47,12 @@ static const struct cli_option own_options[] = {
 	  "start the command here, even outside the workspace" },
 	{ "report", 0, "FILE", option_string, offsetof(struct sandbox_options, report),
 	  "write each denial here, as a line of JSON" },
+	{ "trace", 0, NULL, option_flag, offsetof(struct sandbox_options, trace),
+	  "watch every file call, and report each that is refused" },
+	{ "trace-policy", 0, "FILE", option_string, offsetof(struct sandbox_options, trace_policy),
+	  "trace, and write the smallest policy that allows what was refused" },
+	{ "no-ask", 0, NULL, option_flag, offsetof(struct sandbox_options, no_ask),
+	  "never offer to run a failed command again with its grants" },
 	{ 0 },
 };
 /* clang-format on */
@@ -57,6 +65,7 @@ struct burst {
 struct reporter {
 	const char *path;
 	int fd;			     /* -1 without --report */
+	int policy_fd;		     /* -1 without --trace-policy */
 	struct burst files, network; /* apart, so that neither hides the other */
 };
 
@@ -73,6 +82,7 @@ static void reporter_close(struct reporter *reporter)
 	end_burst(&reporter->files);
 	end_burst(&reporter->network);
 	fd_close(&reporter->fd);
+	fd_close(&reporter->policy_fd);
 }
 
 static void report_denial(const struct denial *denial, void *context)
@@ -94,31 +104,31 @@ static void report_denial(const struct denial *denial, void *context)
 	}
 }
 
-/* The command cannot write the report, nor have left a link that leads it to another file. */
-static int reporter_open(struct arena *arena, struct sandbox *sandbox, struct reporter *reporter)
+/* The command cannot write the file, nor have left a link that leads it to another file. */
+static int open_output(struct arena *arena, struct sandbox *sandbox, const char *option,
+		       const char *name)
 {
 	struct rule_set set = { ACCESS_PROTECTED };
 	const char *path;
 
-	TRY(path_absolute(arena, reporter->path, &path));
+	TRY(path_absolute(arena, name, &path));
 	const struct location found = location_find(arena, path);
 	list_each(link, &found.links) {
 		const struct region *region = tree_find(&sandbox->regions, *link);
 		if (path_below(*link, sandbox->config.agent.workspace) ||
 		    (region->kind == REGION_HOST && region->writable))
 			return fail(ELOOP,
-				    "--report: %s is a link that a sandbox could have made; to "
+				    "%s: %s is a link that a sandbox could have made; to "
 				    "fix: remove it, or name another file",
-				    *link);
+				    option, *link);
 	}
-	reporter->fd =
-		open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NOCTTY | O_CLOEXEC, 0666);
-	if (reporter->fd < 0)
-		return fail_errno("--report: open %s", reporter->path);
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NOCTTY | O_CLOEXEC, 0666);
+	if (fd < 0)
+		return fail_errno("%s: open %s", option, name);
 	if (!tree_is_kernels(found.path))
-		list_push(arena, &set.paths, { found.path, "--report" });
+		list_push(arena, &set.paths, { found.path, option });
 	rules_add_set(arena, &sandbox->config.agent, set);
-	return 0;
+	return fd;
 }
 
 static int run_unconfined(const struct sandbox *sandbox)
@@ -188,6 +198,31 @@ static int run_kept(const struct invocation *call, struct inquiry *inquiry,
 	return kept_run(call->arena, &kept, observer, outcome);
 }
 
+static int follow_up(const struct invocation *call, struct witness *witness,
+		     const struct outcome *outcome, const sigset_t *signal_mask)
+{
+	const struct sandbox_options *options = call->options;
+	struct reporter *reporter = witness->context;
+	struct arena *arena = call->arena;
+
+	TRY(witness_conclude(witness, outcome->status != 0));
+	end_burst(&reporter->files);
+	end_burst(&reporter->network);
+	const grant_item_list grants = grant_parse(
+		arena, &witness->grants, witness->inquiry.sandbox->config.agent.workspace);
+	if (options->trace_policy) {
+		const struct policy policy = grant_policy(arena, &grants);
+		const struct bytes text = policy_format(arena, &policy, JSON_INDENTED);
+		if (fd_write_all(reporter->policy_fd, text.data, text.size) < 0)
+			return fail_errno("write %s", options->trace_policy);
+	}
+	/* A program reads those files, and Ctrl-C is the user's own word to stop. */
+	if (options->no_ask || options->report || options->trace_policy || !outcome->status ||
+	    outcome->status == 128 + SIGINT || outcome->timed_out || !approval_is_possible())
+		return 0;
+	return approval_offer(arena, &grants, &call->operands, signal_mask);
+}
+
 static int run_confined(const struct invocation *call, struct sandbox *sandbox,
 			struct reporter *reporter)
 {
@@ -197,11 +232,14 @@ static int run_confined(const struct invocation *call, struct sandbox *sandbox,
 	const struct observer observer = {
 		.on_denial = witness_hear,
 		.on_output = witness_see_output,
+		.on_listener = witness_trace,
 		.context = &witness,
 		.timeout_ms = sandbox->policy.limits.timeout_ms,
 	};
 	struct outcome outcome = { 0 };
+	sigset_t signal_mask;
 
+	sigprocmask(SIG_BLOCK, NULL, &signal_mask);
 	int r = (options->request.name ? run_kept : run_one_off)(call, &witness.inquiry, &observer,
 								 &outcome);
 	if (r < 0 && outcome.status != STATUS_CANNOT_RUN && outcome.status != STATUS_NOT_FOUND)
@@ -210,8 +248,8 @@ static int run_confined(const struct invocation *call, struct sandbox *sandbox,
 		log_error("%s", error_message());
 		witness_see_output(error_message(), strlen(error_message()), &witness);
 	}
-	if (outcome.status && witness_examine_output(&witness) < 0)
-		log_warning("look for denials: %s", error_message());
+	if (follow_up(call, &witness, &outcome, &signal_mask) < 0)
+		log_warning("%s", error_message());
 	if (!outcome.timed_out && outcome.status == 128 + SIGKILL &&
 	    sandbox->policy.limits.memory_bytes)
 		log_notice(
@@ -227,7 +265,7 @@ static int run_confined(const struct invocation *call, struct sandbox *sandbox,
 static int run_sandbox(const struct invocation *call)
 {
 	struct sandbox_options *options = call->options;
-	CLEANUP(reporter_close) struct reporter reporter = { options->report, -1 };
+	CLEANUP(reporter_close) struct reporter reporter = { options->report, -1, -1 };
 	struct sandbox sandbox;
 
 	if (getenv("PADDOCK_SANDBOX") && prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER)
@@ -237,11 +275,19 @@ static int run_sandbox(const struct invocation *call)
 		libmount_load_ahead();
 	if (options->idle_ms && !options->request.name)
 		return fail(EINVAL, "--idle needs --name");
+	options->trace |= options->trace_policy != NULL;
+	if (options->trace && options->request.name)
+		return fail(EINVAL, "--trace needs a sandbox of its own; to fix: leave out --name");
 	options->request.command = call->operands;
 	options->request.lifetime = options->request.name ? SANDBOX_KEPT : SANDBOX_ONE_OFF;
 	TRY(policy_options_configure(call, options->request, &sandbox));
 	if (options->report)
-		TRY(reporter_open(call->arena, &sandbox, &reporter));
+		reporter.fd = TRY(open_output(call->arena, &sandbox, "--report", options->report));
+	if (options->trace_policy)
+		reporter.policy_fd = TRY(open_output(call->arena, &sandbox, "--trace-policy",
+						     options->trace_policy));
+	if (options->trace)
+		sandbox.config.platform.seccomp = trace_profile(call->arena);
 	return sandbox.policy.type == POLICY_INSECURE_NONE
 		       ? run_unconfined(&sandbox)
 		       : run_confined(call, &sandbox, &reporter);

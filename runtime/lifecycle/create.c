@@ -278,6 +278,9 @@ static int commit(struct creation *self)
 {
 	const struct container_state state = { &self->container.record, STATUS_CREATING };
 
+	if (self->observer->on_listener && self->child.listener_fd >= 0)
+		TRY(self->observer->on_listener(fd_take(&self->child.listener_fd),
+						self->observer->context));
 	TRY(child_publish(&self->child, &self->launch->attachment, self->config, &state));
 	TRY(store_commit(&self->container));
 	return self->launch->id ? tell_child(self, MESSAGE_PROCEED, NULL) : 0;

@@ -5,8 +5,8 @@
 #include "sandbox/tree.h"
 
 struct sandbox {
-	struct config config;  /* for sandbox_plan(), or for deny_plan() to look without running */
-	struct policy policy;  /* the merged layers, as written; the patterns are in config.agent */
+	struct config config; /* for sandbox_plan(), or for deny_plan() to look without running */
+	struct policy policy; /* the merged layers, as written; the patterns are in config.agent */
 	struct policy administrators; /* that layer alone; zeroed if there is none */
 	region_list regions;   /* for tree_find(): what is writable, read-only or hidden, and why */
 	const char *home;      /* without links; may be NULL */

@@ -14,8 +14,8 @@ struct mention {
 };
 
 struct complaint {
-	int error; /* EACCES, EROFS, EBUSY or ENOENT */
-	bool writes, replaces; /* by the line's wording */
+	int error;		       /* EACCES, EROFS, EBUSY or ENOENT */
+	bool writes, replaces;	       /* by the line's wording */
 	LIST(struct mention) mentions; /* the likeliest first, and few */
 };
 

@@ -79,7 +79,8 @@ static int examine(struct diagnosis *self, struct arena *arena, const struct com
 		   const struct mention *mention)
 {
 	struct inquiry *inquiry = self->inquiry;
-	const char *cwd = *self->directory ? self->directory : inquiry->sandbox->config.process->cwd;
+	const char *cwd =
+		*self->directory ? self->directory : inquiry->sandbox->config.process->cwd;
 	const char *path = path_from(arena, cwd, mention->text);
 
 	if (complaint->error == ENOENT && !verdict_may_hide(arena, inquiry->sandbox, path))

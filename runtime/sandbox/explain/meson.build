@@ -1,6 +1,9 @@
 core_sources += files(
   'complaint.c',
   'diagnosis.c',
+  'grant.c',
+  'settings.c',
+  'trace.c',
   'verdict.c',
   'witness.c',
 )

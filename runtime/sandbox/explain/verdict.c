@@ -172,9 +172,9 @@ static void want_access(struct question *self)
 		want(self, "--read", path);
 	} else {
 		path = written_place(self);
-		self->is_final |= text_equal(path, "/") || tree_is_kernels(path) ||
-				  (text_equal(path, "/tmp") &&
-				   self->sandbox->policy.disable_tmp_write.value);
+		self->is_final |=
+			text_equal(path, "/") || tree_is_kernels(path) ||
+			(text_equal(path, "/tmp") && self->sandbox->policy.disable_tmp_write.value);
 		want(self, "--write", path);
 	}
 }
@@ -247,6 +247,13 @@ static bool turn_to_hidden(struct question *self)
 	return true;
 }
 
+/* An entry of /proc/PID/fd stands for a file that lies elsewhere. */
+static bool is_kernel_setting(const struct sandbox *sandbox, const char *path)
+{
+	return path_below(path, "/sys") || (path_below(path, "/proc") && !strstr(path, "/fd/") &&
+					    sandbox->config.process->user.uid == 0);
+}
+
 static void check_tree(struct question *self)
 {
 	const struct region *region =
@@ -269,9 +276,7 @@ static void check_tree(struct question *self)
 		want_access(self);
 	} else if (tree_is_kernels(path)) {
 		self->verdict.denial.source = "the kernel's";
-		if (self->use != USE_READ &&
-		    (path_below(path, "/sys") ||
-		     (path_below(path, "/proc") && self->sandbox->config.process->user.uid == 0))) {
+		if (self->use != USE_READ && is_kernel_setting(self->sandbox, path)) {
 			meet(self, OBSTACLE_READ_ONLY, "the kernel's settings are read-only");
 			self->is_final = true;
 		}

@@ -10,6 +10,7 @@
 
 void witness_release(struct witness *witness)
 {
+	trace_end(&witness->trace, witness_hear, witness);
 	map_release(&witness->heard);
 	arena_release(&witness->arena);
 	free(witness->kept);
@@ -97,7 +98,7 @@ static int examine_range(const struct witness *self, struct diagnosis *diagnosis
 	return diagnosis_flush(diagnosis);
 }
 
-int witness_examine_output(struct witness *self)
+static int examine_output(struct witness *self)
 {
 	CLEANUP(diagnosis_release)
 	struct diagnosis diagnosis = { &self->inquiry, witness_hear, self };
@@ -107,4 +108,17 @@ int witness_examine_output(struct witness *self)
 		return examine_range(self, &diagnosis, 0, end);
 	TRY(examine_range(self, &diagnosis, 0, WITNESS_KEPT_SIZE));
 	return examine_range(self, &diagnosis, end - WITNESS_KEPT_SIZE, end);
+}
+
+int witness_trace(int listener_fd, void *context)
+{
+	struct witness *self = context;
+
+	return trace_begin(&self->trace, &self->inquiry, listener_fd);
+}
+
+int witness_conclude(struct witness *self, bool failed)
+{
+	TRY(trace_end(&self->trace, witness_hear, self));
+	return failed ? examine_output(self) : 0;
 }

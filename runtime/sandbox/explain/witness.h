@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "sandbox/explain/verdict.h"
+#include "sandbox/explain/trace.h"
 
 #define WITNESS_KEPT_SIZE ((size_t)256 << 10)
 
@@ -18,6 +18,7 @@ struct witness {
 	string_list grants; /* of the denials so far, each once */
 	struct arena arena;
 	struct map heard;
+	struct trace trace;
 	char *kept;
 	uint64_t output_size;
 };
@@ -25,8 +26,9 @@ struct witness {
 /* For `struct observer`, whose context is the witness. */
 denial_handler witness_hear;
 void witness_see_output(const char *bytes, size_t size, void *context);
+int witness_trace(int listener_fd, void *context);
 
-/* Reports what the output shows. */
-int witness_examine_output(struct witness *witness);
+/* Once the command has ended: reports what a trace saw, and what a failure's output shows. */
+int witness_conclude(struct witness *witness, bool failed);
 
 void witness_release(struct witness *witness);

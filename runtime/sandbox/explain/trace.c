@@ -1,0 +1,273 @@
+#include "sandbox/explain/trace.h"
+
+#include <poll.h>
+#include <seccomp.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "confine/filter.h"
+
+#define DENIALS_MAX 100000
+#define NO_ARGUMENT (-1)
+
+enum action {
+	LOOK, /* needs only to find the file */
+	READ,
+	CHANGE, /* a file that exists */
+	WRITE,	/* a file that may be new */
+	MAKE,	/* a name that must be new */
+	REMOVE,
+	RENAME_TO,
+	OPEN,	  /* the next argument holds the flags */
+	OPEN_HOW, /* the next argument points to them */
+	CONNECT,  /* the path is in a socket address, whose size is the next argument */
+};
+
+/* A call with two paths has two rows. */
+static const struct traced {
+	const char *names;
+	enum action action;
+	int directory, path; /* arguments */
+} traced_calls[] = {
+	{ "open", OPEN, NO_ARGUMENT, 0 },
+	{ "openat", OPEN, 0, 1 },
+	{ "openat2", OPEN_HOW, 0, 1 },
+	{ "stat lstat stat64 lstat64 access readlink chdir", LOOK, NO_ARGUMENT, 0 },
+	{ "newfstatat fstatat64 statx faccessat faccessat2 readlinkat", LOOK, 0, 1 },
+	{ "execve link", READ, NO_ARGUMENT, 0 },
+	{ "execveat linkat", READ, 0, 1 },
+	{ "creat", WRITE, NO_ARGUMENT, 0 },
+	{ "truncate truncate64 chmod chown utime utimes setxattr removexattr", CHANGE, NO_ARGUMENT,
+	  0 },
+	{ "fchmodat fchmodat2 fchownat utimensat futimesat", CHANGE, 0, 1 },
+	{ "mkdir mknod", MAKE, NO_ARGUMENT, 0 },
+	{ "mkdirat mknodat", MAKE, 0, 1 },
+	{ "link symlink", MAKE, NO_ARGUMENT, 1 },
+	{ "symlinkat", MAKE, 1, 2 },
+	{ "linkat", MAKE, 2, 3 },
+	{ "unlink rmdir rename", REMOVE, NO_ARGUMENT, 0 },
+	{ "unlinkat renameat renameat2", REMOVE, 0, 1 },
+	{ "rename", RENAME_TO, NO_ARGUMENT, 1 },
+	{ "renameat renameat2", RENAME_TO, 2, 3 },
+	{ "connect", CONNECT, NO_ARGUMENT, 1 },
+};
+
+struct seccomp_spec *trace_profile(struct arena *arena)
+{
+	struct seccomp_spec *profile = arena_new(arena, struct seccomp_spec);
+	struct syscall_rule rule = { .action = SCMP_ACT_NOTIFY };
+
+	for (size_t i = 0; i < ARRAY_SIZE(traced_calls); i++) {
+		const string_list names = text_split(arena, traced_calls[i].names, " ");
+		list_each(name, &names)
+			if (!string_list_has(&rule.names, *name))
+				list_push(arena, &rule.names, *name);
+	}
+	profile->default_action = SCMP_ACT_ALLOW;
+	profile->architectures = filter_agent_profile(arena)->architectures;
+	/* Once it is being looked at, a call is not cut short by a signal. */
+	profile->flags = (optional_u32){ SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, true };
+	profile->listener_path = "the observer";
+	list_push(arena, &profile->syscalls, rule);
+	return profile;
+}
+
+/* Fills as much of `buffer` as the caller has mapped. */
+static bool peek(const struct seccomp_notif *call, uint64_t address, void *buffer, size_t size)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process */
+	const struct iovec theirs = { (void *)(uintptr_t)address, size }, ours = { buffer, size };
+
+	return process_vm_readv((pid_t)call->pid, &ours, 1, &theirs, 1, 0) > 0;
+}
+
+static const char *peek_name(struct arena *arena, const struct seccomp_notif *call,
+			     const struct traced *row)
+{
+	struct sockaddr_un address = { 0 };
+	uint64_t pointer = call->data.args[row->path];
+
+	if (row->action != CONNECT) {
+		char *name = arena_alloc(arena, PATH_MAX);
+		return peek(call, pointer, name, PATH_MAX - 1) ? name : "";
+	}
+	size_t size = (socklen_t)call->data.args[row->path + 1];
+	if (size > sizeof(address) || !peek(call, pointer, &address, size) ||
+	    address.sun_family != AF_UNIX)
+		return "";
+	return arena_copy(arena, address.sun_path, sizeof(address.sun_path));
+}
+
+/* Absolute, in the sandbox. NULL if the call names no file, or cannot be looked into. */
+static const char *peek_path(struct arena *arena, const struct seccomp_notif *call,
+			     const struct traced *row)
+{
+	const char *name = peek_name(arena, call, row);
+	int fd = row->directory == NO_ARGUMENT ? AT_FDCWD : (int)call->data.args[row->directory];
+	char base[PATH_MAX];
+
+	if (!*name || *name == '/')
+		return *name ? name : NULL;
+	const char *link = fd == AT_FDCWD ? arena_printf(arena, "/proc/%u/cwd", call->pid)
+					  : arena_printf(arena, "/proc/%u/fd/%d", call->pid, fd);
+	ssize_t length = readlink(link, base, sizeof(base));
+	if (length <= 0 || *base != '/')
+		return NULL;
+	return path_from(arena, arena_copy(arena, base, (size_t)length), name);
+}
+
+static enum action action_of(const struct seccomp_notif *call, const struct traced *row)
+{
+	uint64_t flags = call->data.args[row->path + 1];
+
+	if (row->action != OPEN && row->action != OPEN_HOW)
+		return row->action;
+	if ((row->action == OPEN_HOW && !peek(call, flags, &flags, sizeof(flags))) ||
+	    (flags & O_PATH))
+		return LOOK;
+	if (flags & O_CREAT)
+		return flags & O_EXCL ? MAKE : WRITE;
+	return (flags & O_ACCMODE) == O_RDONLY && !(flags & O_TRUNC) ? READ : CHANGE;
+}
+
+static enum file_use use_of(enum action action)
+{
+	if (action == REMOVE || action == RENAME_TO)
+		return USE_REPLACE;
+	return action == LOOK || action == READ || action == CONNECT ? USE_READ : USE_WRITE;
+}
+
+/* A rule stops a call only through a mount. A new match, or one in a view, is the keeper's. */
+static bool is_mounted_over(const struct trace *self, struct arena *arena, const char *path)
+{
+	if (!tree_find(&self->inquiry->sandbox->regions, path)->writable)
+		return true;
+	for (; path[1]; path = path_parent(arena, path))
+		if (map_get_text(&self->covers, path))
+			return true;
+	return false;
+}
+
+/* Whether the obstacle is what decides this call, which with no sandbox would have worked. */
+static bool is_refused(const struct trace *self, struct arena *arena, enum action action,
+		       const struct verdict *verdict)
+{
+	const struct location *found = &verdict->location;
+	const char *parent = path_parent(arena, found->path);
+	enum obstacle obstacle = verdict->obstacle;
+	bool goes_by_mount =
+		obstacle == OBSTACLE_PROTECTED || (obstacle == OBSTACLE_DENIED && !found->type);
+
+	if (!obstacle || verdict->host_refuses ||
+	    (obstacle == OBSTACLE_SOCKET && action != CONNECT) ||
+	    (goes_by_mount && !is_mounted_over(self, arena, found->path)))
+		return false;
+	if (!found->type)
+		return (action == WRITE || action == MAKE || action == RENAME_TO) &&
+		       location_find(arena, parent).type == S_IFDIR;
+	if (action == LOOK && obstacle == OBSTACLE_DENIED) /* its name shows, but none below it */
+		return deny_judge(self->inquiry->plan->rules, parent, true).access == ACCESS_DENIED;
+	return action != MAKE;
+}
+
+static void examine(struct trace *self, struct arena *arena, const struct seccomp_notif *call,
+		    const struct traced *row)
+{
+	const char *path = peek_path(arena, call, row);
+
+	if (!path || self->denials.count == DENIALS_MAX)
+		return;
+	enum action action = action_of(call, row);
+	const struct verdict verdict = verdict_on(arena, self->inquiry, use_of(action), path);
+	if (!is_refused(self, arena, action, &verdict))
+		return;
+	const struct bytes text = denial_format(arena, &verdict.denial);
+	if (map_get_text(&self->seen, text.data))
+		return;
+	char *key = arena_strdup(&self->arena, text.data);
+	struct denial lasting;
+	map_put_text(&self->seen, key, key);
+	if (denial_parse(&self->arena, text, &lasting) == 0)
+		list_push(&self->arena, &self->denials, lasting);
+}
+
+static bool has_word(const char *words, const char *word)
+{
+	size_t length = strlen(word);
+
+	for (const char *at = words; (at = strstr(at, word)); at += length)
+		if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+			return true;
+	return false;
+}
+
+static int answer(struct trace *self)
+{
+	auto_arena struct arena arena = { 0 };
+	struct seccomp_notif call = { 0 };
+
+	if (ioctl(self->listener_fd, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
+		return errno == ENOENT || errno == EINTR ? 0 : fail_errno("receive a call");
+	auto_free char *name = seccomp_syscall_resolve_num_arch(call.data.arch, call.data.nr);
+	for (size_t i = 0; name && i < ARRAY_SIZE(traced_calls); i++)
+		if (has_word(traced_calls[i].names, name))
+			examine(self, &arena, &call, &traced_calls[i]);
+	/* This fails only if the caller has been killed meanwhile. */
+	ioctl(self->listener_fd, SECCOMP_IOCTL_NOTIF_SEND,
+	      &(struct seccomp_notif_resp){ call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE });
+	return 0;
+}
+
+static int listen_to_calls(void *context)
+{
+	struct trace *self = context;
+	/* With the listener closed, calls fail rather than wait for ever. */
+	auto_close int listener_fd = self->listener_fd;
+
+	for (;;) {
+		struct pollfd events[] = { { listener_fd, POLLIN }, { self->stop_fd, POLLIN } };
+		if (TEMP_FAILURE_RETRY(poll(events, ARRAY_SIZE(events), -1)) < 0)
+			return fail_errno("wait for a call");
+		if (events[1].revents || !(events[0].revents & POLLIN))
+			return 0;
+		TRY(answer(self));
+	}
+}
+
+int trace_begin(struct trace *trace, const struct inquiry *inquiry, int listener_fd)
+{
+	auto_close int listener = listener_fd, stop_fd = eventfd(0, EFD_CLOEXEC);
+
+	if (stop_fd < 0)
+		return fail_errno("create an event");
+	*trace = (struct trace){ inquiry, .listener_fd = listener, .stop_fd = stop_fd };
+	list_each(mount, &inquiry->plan->mounts)
+		if (mount->mechanism != DENY_PIN && mount->mechanism != DENY_VIEW)
+			map_put_text(&trace->covers, mount->path, mount);
+	TRY(thread_begin(&trace->thread, listen_to_calls, trace));
+	fd_take(&listener);
+	fd_take(&stop_fd);
+	return 0;
+}
+
+int trace_end(struct trace *trace, denial_handler *report, void *context)
+{
+	if (!trace->thread.is_running)
+		return 0;
+	eventfd_write(trace->stop_fd, 1);
+	int r = thread_join(&trace->thread);
+	list_each(denial, &trace->denials)
+		report(denial, context);
+	fd_close(&trace->stop_fd);
+	map_release(&trace->covers);
+	map_release(&trace->seen);
+	arena_release(&trace->arena);
+	return r;
+}
