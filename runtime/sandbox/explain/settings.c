@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "base/places.h"
 #include "base/text.h"
-#include "deny/pattern.h"
+#include "deny/match/pattern.h"
 #include "egress/rules.h"
 #include "sandbox/location.h"
 #include "sandbox/rules.h"

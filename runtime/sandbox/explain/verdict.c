@@ -4,7 +4,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "deny/sentry.h"
+#include "deny/watch/sentry.h"
 #include "sandbox/rules.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/sockets.h"
