@@ -43,6 +43,25 @@ DAY_OUTPUT=$' M a\na\na'
 }
 
 # bats test_tags=user
+@test "a split index is read whole: its shared, replaced, added and removed entries" {
+	for number in {100..299}; do put "files/$number"; done
+	for name in kept replaced removed; do put "files/z/.env.$name" template; done
+	make_repository
+	git config core.splitIndex true
+	git config splitIndex.maxPercentChange 100
+	git update-index --split-index
+	put files/z/.env.replaced 'another template'
+	put .env template
+	git rm -q files/z/.env.removed
+	touch -d '2 hours ago' .env files/z/.env.replaced files/1*
+	git add -A
+	git commit -qm more
+	for name in .env files/z/.env.{kept,replaced,removed}; do put "$name" 'my own key'; done
+	run inside "$DAY"
+	assert_output "$DAY_OUTPUT"
+}
+
+# bats test_tags=user
 @test "tracked links that are denied do not disturb git" {
 	put .env.dev secret
 	put ../shared secret

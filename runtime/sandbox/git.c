@@ -209,9 +209,7 @@ static bool find_tracked(const struct adapter *adapter, const struct git_reposit
 	};
 	if (search.index && search.host_top)
 		index_find_tracked(arena, &search, &adapter->config->agent);
-	/* A split index keeps most of its entries in another file. */
-	return adapter->config->agent.stand_ins.count > before ||
-	       git_config_get(config, "core.splitindex");
+	return adapter->config->agent.stand_ins.count > before;
 }
 
 /* The settings hold for one repository only: any other, such as a test's in /tmp, is left alone. */

@@ -35,6 +35,7 @@ bool index_begin(struct index_reader *reader, const void *data, size_t size, siz
 	reader->version = word_at(data, 1);
 	reader->left = word_at(data, 2);
 	reader->length = 0;
+	reader->joined = NULL;
 	return reader->version >= 2 && reader->version <= 4;
 }
 
@@ -62,6 +63,11 @@ bool index_next(struct index_reader *reader, struct index_entry *entry)
 	const unsigned char *start = reader->at;
 	size_t fixed = STAT_SIZE + reader->hash_size + 2, available = (size_t)(reader->end - start);
 
+	if (reader->left && reader->joined) {
+		*entry = *reader->joined++;
+		reader->left--;
+		return true;
+	}
 	if (reader->left == 0 || available < fixed + 2)
 		return false;
 	reader->at += fixed + (start[fixed - 2] & FLAG_EXTENDED ? 2 : 0);
@@ -180,21 +186,58 @@ static void settle(const struct tracked_search *search, const struct index_reade
 		(void)futimens(fd, (struct timespec[]){ { 0, UTIME_OMIT }, { newest + 1, 0 } });
 }
 
+struct mapped_index {
+	int fd;
+	struct stat status;
+	void *data;
+	struct index_reader reader;
+};
+
+static void unmap_index(struct mapped_index *index)
+{
+	auto_close int fd = index->fd;
+
+	if (index->data != MAP_FAILED)
+		munmap(index->data, (size_t)index->status.st_size);
+}
+
+#define auto_unmap __attribute__((cleanup(unmap_index)))
+
+static bool map_index(struct mapped_index *index, const char *path, size_t hash_size)
+{
+	index->fd = location_open(path, &index->status);
+	if (index->fd < 0)
+		return false;
+	size_t size = (size_t)index->status.st_size;
+	index->data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, index->fd, 0);
+	return index->data != MAP_FAILED &&
+	       index_begin(&index->reader, index->data, size, hash_size);
+}
+
+static void join_shared(struct arena *arena, const struct tracked_search *search,
+			struct index_reader *reader)
+{
+	auto_unmap struct mapped_index shared = { .fd = -1, .data = MAP_FAILED };
+	const char *name = "sharedindex.";
+	struct index_link link;
+
+	if (!index_find_link(*reader, &link))
+		return;
+	for (size_t i = 0; i < search->hash_size; i++)
+		name = arena_printf(arena, "%s%02x", name, link.hash[i]);
+	if (map_index(&shared, path_join(arena, path_parent(arena, search->index), name),
+		      search->hash_size))
+		index_join(arena, reader, link, shared.reader);
+}
+
 void index_find_tracked(struct arena *arena, const struct tracked_search *search,
 			struct agent_policy *agent)
 {
-	struct index_reader reader;
-	struct stat status;
+	auto_unmap struct mapped_index index = { .fd = -1, .data = MAP_FAILED };
 
-	auto_close int fd = location_open(search->index, &status);
-	if (fd < 0)
+	if (!map_index(&index, search->index, search->hash_size))
 		return;
-	size_t size = (size_t)status.st_size;
-	void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
-	if (data == MAP_FAILED)
-		return;
-	if (index_begin(&reader, data, size, search->hash_size))
-		settle(search, &reader, fd, status.st_mtim.tv_sec,
-		       add_stand_ins(arena, search, reader, agent));
-	munmap(data, size);
+	join_shared(arena, search, &index.reader);
+	settle(search, &index.reader, index.fd, index.status.st_mtim.tv_sec,
+	       add_stand_ins(arena, search, index.reader, agent));
 }

@@ -11,6 +11,7 @@ struct index_entry {
 /* Reads entries in their order, which is that of strcmp(). Versions 2 to 4. */
 struct index_reader {
 	const unsigned char *at, *end;
+	const struct index_entry *joined; /* if set, the entries come from here */
 	size_t hash_size;
 	uint32_t version, left;
 	size_t length;
@@ -22,6 +23,18 @@ bool index_begin(struct index_reader *reader, const void *data, size_t size, siz
 
 /* False at the end, or at an entry that is cut short or too long. */
 bool index_next(struct index_reader *reader, struct index_entry *entry);
+
+/* What a split index says of its shared index. */
+struct index_link {
+	const unsigned char *hash, *bitmaps, *end;
+};
+
+/* False if the index is not split. */
+bool index_find_link(struct index_reader reader, struct index_link *link);
+
+/* Makes `reader`, of a split index, give the entries that git would see. */
+void index_join(struct arena *arena, struct index_reader *reader, struct index_link link,
+		struct index_reader shared);
 
 struct tracked_search {
 	const char *index, *host_top; /* on the host, without links */

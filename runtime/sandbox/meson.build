@@ -19,6 +19,7 @@ core_sources += files(
   'git.c',
   'git_config.c',
   'git_index.c',
+  'git_split_index.c',
   'grants.c',
   'host.c',
   'layers.c',

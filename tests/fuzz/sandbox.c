@@ -14,6 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct config config = { 0 };
 	struct index_reader reader;
 	struct index_entry entry;
+	struct index_link link;
 	pair_list entries = { 0 };
 
 	git_config_parse(&arena, (struct bytes){ text, size }, &entries);
@@ -21,6 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		while (index_next(&reader, &entry))
 			if (entry.path[reader.length] != '\0')
 				abort();
+	if (index_begin(&reader, data, size, 20) && index_find_link(reader, &link))
+		index_join(&arena, &reader, link, reader);
 	sockets_parse(&arena, text);
 	environment_is_secret(text);
 	list_push(&arena, &config.annotations, { "run.paddock.workspace", "/ws" });
