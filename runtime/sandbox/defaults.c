@@ -45,6 +45,7 @@ static const char *const home_secrets[] = {
 	".docker/config.json", ".terraform.d/credentials.tfrc.json", ".pulumi/credentials.json",
 	".npmrc", ".pypirc", ".gem/credentials", ".cargo/credentials", ".cargo/credentials.toml",
 	".m2/settings-security.xml", ".composer/auth.json", ".cache/huggingface/token",
+	".cache/huggingface/stored_tokens", ".huggingface/token", ".kaggle", ".databrickscfg",
 	".claude/.credentials.json", ".claude.json", ".codex/auth.json", ".gemini/oauth_creds.json",
 	".mozilla", ".thunderbird", "snap/firefox", "snap/chromium", ".var/app", ".Xauthority",
 	".bash_history", ".zsh_history", ".python_history", ".node_repl_history", ".psql_history",
@@ -55,13 +56,16 @@ static const char *const home_secrets[] = {
 static const char *const config_secrets[] = {
 	"gcloud", "gh", "hub", "glab-cli", "github-copilot", "git/credentials", "op", "doctl",
 	"rclone", "sops", "containers/auth.json", "composer/auth.json", "cursor/auth.json",
+	"pypoetry/auth.toml", "helm/registry/config.json", "kaggle", "stripe", "netlify/config.json",
+	"configstore/firebase-tools.json", ".wrangler/config",
 	"google-chrome", "chromium", "BraveSoftware", "microsoft-edge", "vivaldi", "mozilla",
 	"Code/User/globalStorage", "Cursor/User/globalStorage",
 	NULL,
 };
 
 static const char *const data_secrets[] = {
-	"keyrings", "kwalletd", "fish/fish_history", "atuin",
+	"keyrings", "kwalletd", "fish/fish_history", "atuin", "uv/credentials", "gem/credentials",
+	"com.vercel.cli/auth.json",
 	NULL,
 };
 
@@ -75,6 +79,8 @@ static const struct pair moved_secrets[] = {
 	{ "GOOGLE_APPLICATION_CREDENTIALS", "" }, { "HF_HOME", "token" }, { "HISTFILE", "" },
 	{ "KUBECONFIG", "" }, { "NETRC", "" }, { "PASSWORD_STORE_DIR", "" }, { "PGPASSFILE", "" },
 	{ "REGISTRY_AUTH_FILE", "" }, { "XAUTHORITY", "" },
+	{ "HF_HOME", "stored_tokens" }, { "HF_TOKEN_PATH", "" },
+	{ "XDG_CACHE_HOME", "huggingface/token" }, { "XDG_CACHE_HOME", "huggingface/stored_tokens" },
 };
 
 static const char *const system_secrets[] = {
