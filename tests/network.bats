@@ -286,6 +286,8 @@ CURL=(curl -sS --fail-with-body --cacert cert.pem)
 }
 
 @test "a refusal on loopback is reported only if the host has a server there" {
+	# Without the module ss reads /proc instead, which knows no cookies.
+	[[ $(on_host ss -Hlte) == *sk:* ]] || skip "the kernel has no tcp_diag"
 	run sandbox -- sh -c 'probe connect :8008; probe connect :8007'
 	assert_output_has 'paddock: denied connect localhost:8007 (network is off); to allow: --allow-host localhost:8007'
 	assert_output_lacks 8008

@@ -132,6 +132,24 @@ load sandbox
 }
 
 # bats test_tags=both
+@test "tokens are denied inside a cache's overlay, wherever the cache is" {
+	put pyproject.toml
+	for XDG_CACHE_HOME in ~/.cache "$SCRATCH/cache"; do
+		local tokens=("$XDG_CACHE_HOME"/huggingface/{token,stored_tokens})
+		for file in "${tokens[@]}" "$XDG_CACHE_HOME/huggingface/model"; do put "$file"; done
+		assert_refused read "${tokens[@]}"
+		assert_allowed write "$XDG_CACHE_HOME/huggingface/model"
+	done
+}
+
+@test "package managers' logins are denied, and their settings are not" {
+	local logins=(~/.config/pypoetry/auth.toml ~/.local/share/uv/credentials/credentials.toml)
+	for file in "${logins[@]}" ~/.config/pypoetry/config.toml; do put "$file"; done
+	assert_refused read "${logins[@]}"
+	assert_allowed read ~/.config/pypoetry/config.toml
+}
+
+# bats test_tags=both
 @test "variables that hold secrets are removed until --env names them" {
 	export GITHUB_TOKEN=s1 DATABASE_URL=postgres://me:s2@db/app EDITOR=vi
 	run inside 'echo "$GITHUB_TOKEN,$DATABASE_URL,$EDITOR"; ! grep -qs =s1 /proc/1/environ'
@@ -334,7 +352,6 @@ check_sockets() {
 	put .env
 	put key.pem
 	put .env.local lifted
-	mkdir ../bundle
 	paddock spec --sandbox --bundle ../bundle --deny '*.pem' --read .env.local -- \
 		sh -c 'probe read .env; probe read key.pem; cat .env.local; probe write ~/x y; id -u >uid'
 	run paddock run --bundle ../bundle box </dev/null

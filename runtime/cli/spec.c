@@ -124,6 +124,10 @@ static int run_spec(const struct invocation *call)
 		return fail(EINVAL, "a command and a policy's options need --sandbox");
 	else
 		config_example(call->arena, options->rootless, &config);
+	/* Any other bundle already holds its root file system. */
+	if (options->sandbox && options->bundle && *options->bundle &&
+	    mkdir(options->bundle, 0700) < 0 && errno != EEXIST)
+		return fail_errno("create %s", options->bundle);
 	return write_new_file(path, config_format(call->arena, &config));
 }
 
