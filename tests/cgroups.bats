@@ -158,7 +158,7 @@ setup() {
 		echo 0 >init/cgroup.procs; echo +memory >cgroup.subtree_control; ! echo 1 >pids.max'
 	assert_equal "$(paddock exec box cat /proc/self/cgroup)" 0::/init
 	run paddock exec --cgroup / box true
-	assert_output_has "device or resource busy"
+	assert_output_has "/box/cgroup.procs: device or resource busy"
 }
 
 # bats test_tags=user

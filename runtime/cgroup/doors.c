@@ -2,6 +2,8 @@
  * How a process gets into its cgroups. Moving another process, or a whole one, takes a lock that
  * waits out an RCU grace period. Being cloned into v2, and a thread moving itself on v1, do not.
  */
+#include <limits.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -25,13 +27,23 @@ int group_open_door(struct arena *arena, const char *directory, const char *file
 	return 0;
 }
 
+static int explain_refusal(int door_fd, int cause)
+{
+	char link[32], path[PATH_MAX] = { 0 };
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", door_fd);
+	bool named = readlink(link, path, sizeof(path) - 1) > 0;
+	return fail_code(cause, "error adding pid %d to cgroups: write %s", getpid(),
+			 named ? path : link);
+}
+
 int cgroup_enter(struct channel_fds *doors)
 {
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < doors->count; i++)
 		if (TEMP_FAILURE_RETRY(write(doors->items[i], "0", 1)) < 0)
-			r = fail_errno("error adding pid %d to cgroups", getpid());
+			r = explain_refusal(doors->items[i], errno);
 	channel_fds_close(doors);
 	return r;
 }
