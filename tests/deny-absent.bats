@@ -40,6 +40,12 @@ leaves_nothing_in_force() {
 		.mcp.json.2.paddock-aside
 }
 
+@test "a hook in a new hooks directory is moved aside once" {
+	git init -q --template=
+	run paddock sandbox -- sh -c 'mkdir .git/hooks; echo run >.git/hooks/pre-commit'
+	assert_equal "${#lines[@]} $(ls .git/hooks)" '1 pre-commit.paddock-aside'
+}
+
 @test "a new protected path is moved while the command still runs, even if it is also denied" {
 	echo .idea/ >.cursorignore
 	OPTIONS=(--protect .idea)

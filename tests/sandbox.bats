@@ -142,6 +142,15 @@ load sandbox
 	done
 }
 
+@test "--protect and --protect-path stop writes only, and --cwd starts outside the workspace" {
+	for file in made/out src/in ../other/kept ../other/free; do put "$file"; done
+	local options=(--protect /made --write ../other --protect-path "$SCRATCH/other/kept")
+	assert_refused write made/out ../other/kept -- "${options[@]}"
+	assert_allowed read made/out ../other/kept -- "${options[@]}"
+	assert_allowed write src/in ../other/free -- "${options[@]}"
+	assert_equal "$(inside pwd --cwd ../other)" "$SCRATCH/other"
+}
+
 @test "package managers' logins are denied, and their settings are not" {
 	local logins=(~/.config/pypoetry/auth.toml ~/.local/share/uv/credentials/credentials.toml)
 	for file in "${logins[@]}" ~/.config/pypoetry/config.toml; do put "$file"; done

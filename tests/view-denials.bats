@@ -149,6 +149,16 @@ load view
 	assert_equal "$(jq -r '"\(.operation) \(.target) \(.rule)"' "$SCRATCH/report")" 'read a.key *.key'
 }
 
+@test "each command of a named sandbox hears of its own refusals" {
+	echo secret >.env
+	for _ in first second; do
+		run -1 paddock sandbox --name box --mount-budget 0 --report ../report -- cat .env
+		assert_output_has 'paddock: denied read .env'
+		assert_equal "$(jq -r .target ../report | tail -1)" .env
+		rm ../report
+	done
+}
+
 @test "many views, and more open files than the keeper has descriptors" {
 	python3 -Sc 'import os
 for n in range(100):

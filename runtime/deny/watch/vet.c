@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/rooted.h"
 #include "base/text.h"
+#include "deny/watch/aside.h"
 #include "deny/watch/git_config.h"
 
 #define CONTENT_MAX (1U << 20)
@@ -172,6 +173,9 @@ struct vetting vet_path(struct arena *arena, const struct deny_tree *tree, const
 		return check_content(&subject, ignore_file_is_harmless);
 	if (!vet_is_gits(path))
 		return (struct vetting){ VET_UNKNOWN_KIND };
+	/* A hook that was moved aside is still in its protected directory. */
+	if (aside_is_name(path_name(path)))
+		return (struct vetting){ VET_INERT };
 	for (size_t i = 0; i < ARRAY_SIZE(git_kinds); i++) {
 		if (!ends_like(path, git_kinds[i].ending))
 			continue;
