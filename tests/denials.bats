@@ -180,3 +180,9 @@ ordinary() {
 	run paddock explain --read .env --read sub/.env.ü <log
 	assert_success
 }
+
+@test "why and explain work inside a sandbox too" {
+	put .env
+	run inside 'cat .env 2>&1 | paddock explain || paddock why read .env || true'
+	assert_equal "$(grep -c '^denied read .env' <<<"$output")" 2
+}

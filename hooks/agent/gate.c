@@ -131,6 +131,7 @@ static void add_sandbox_options(struct arena *arena, const struct shell_call *ca
 	const struct grants resolved = grants_resolve(arena, grants, call->request.cwd);
 
 	push_words(arena, words, "sandbox", "--workspace", call->request.workspace, "--cwd", ".");
+	push_words(arena, words, "--no-ask"); /* a harness may give its commands a terminal */
 	/* A grant ends with its command, so that command has a sandbox of its own. */
 	if (!grants_count(grants))
 		push_words(arena, words, "--name", call->sandbox_name);

@@ -127,7 +127,7 @@ static int run_trials(struct doctor *self, const char *workspace)
 	TRY(file_replace(AT_FDCWD, path_join(arena, workspace, "plain"), "\n", 1, 0600));
 	TRY(file_replace(AT_FDCWD, path_join(arena, workspace, "secret"), "\n", 1, 0600));
 	for (const struct trial *trial = trials; trial < trials + ARRAY_SIZE(trials); trial++) {
-		const char *said;
+		const char *said = "";
 		if (TRY(run_trial(self, trial, workspace, &said)) == 0) {
 			find(self, trial->name, HEALTH_OK, trial->works, NULL);
 			continue;

@@ -98,13 +98,15 @@ def inside(bench: Bench) -> None:
     for work in WORK:
         compare_work(bench, "no view", work, tree, bench.sandbox(*DENY), 1.05)
 
-    def piped(*wrapper: object) -> Sample:
-        script = '"$@" dd if=/dev/zero bs=64k count=16k status=none | cat >/dev/null'
+    def piped(*wrapper: object, errors: str = "") -> Sample:
+        script = f'"$@" dd if=/dev/zero bs=64k count=16k status=none {errors} | cat >/dev/null'
         return timed([bench.programs["bash"], "-o", "pipefail", "-c", script, "-",
                       *map(str, wrapper)], cwd=tree)
 
     bench.results.compare("1 GB through stdout", piped(*bench.sandbox()),
                           Rival("a plain pipe", piped(), 1.2), runs=9, spaced=False)
+    bench.results.compare("1 GB watched for denials", piped(*bench.sandbox(), errors="2>&1"),
+                          Rival("a plain pipe", piped(), 2), runs=9, spaced=False)
 
 
 @group("view")
@@ -130,6 +132,17 @@ def growth(bench: Bench) -> None:
     for name, *words in (("plan",), ("why", "read", "p0/m0/d0/f0.c"), ("describe",)):
         compare_growth(bench, f"{name}, denied files", lambda count: timed(
             [bench.paddock, name, *DENY, *words], cwd=bench.tree("scattered", count)), 2000)
+
+    def explained(count: int) -> Sample:
+        """Status 1 says that a denial was found."""
+        tree, log = bench.tree("scattered", 2000), bench.scratch / f"log-{count}"
+        denied = next(tree.rglob("*.key"))
+        ten_lines = "cc -c main.c\n" * 9 + f"cat: {denied}: Permission denied\n"
+        log.write_text(ten_lines * (count // 10))
+        return timed([bench.programs["bash"], "-c", '"$@"; [ $? = 1 ]', "-",
+                      bench.paddock, "explain", *DENY], cwd=tree, stdin=log)
+
+    compare_growth(bench, "explain, lines of output", explained, 10000)
 
     def fed(command: Command, request: Callable[[str], object]) -> Callable[[int], Sample]:
         def sample(count: int) -> Sample:

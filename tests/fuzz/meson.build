@@ -12,6 +12,8 @@ foreach name : [
   'shell',
   'socks',
   'sandbox',
+  'complaint',
+  'json_edit',
 ]
   executable(name, name + '.c', dependencies: review, link_args: '-fsanitize=fuzzer')
 endforeach

@@ -12,9 +12,9 @@
 
 static const struct deny_match ambiguous;
 
-void diagnosis_release(struct diagnosis *diagnosis)
+void diagnosis_release(struct diagnosis *self)
 {
-	map_release(&diagnosis->matches);
+	map_release(&self->matches);
 }
 
 static void index_matches(struct diagnosis *self)

@@ -22,9 +22,9 @@ struct diagnosis {
 };
 
 /* Takes output in pieces of any size. Fails only if the sandbox cannot be planned. */
-int diagnosis_feed(struct diagnosis *diagnosis, const char *bytes, size_t size);
+int diagnosis_feed(struct diagnosis *self, const char *bytes, size_t size);
 
 /* Ends the line that was left open. */
-int diagnosis_flush(struct diagnosis *diagnosis);
+int diagnosis_flush(struct diagnosis *self);
 
-void diagnosis_release(struct diagnosis *diagnosis);
+void diagnosis_release(struct diagnosis *self);

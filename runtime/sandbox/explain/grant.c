@@ -28,8 +28,10 @@ static string_list split_words(struct arena *arena, const char *text)
 			is_quoted = !is_quoted;
 		else if (!is_quoted && *text == ' ')
 			list_push(arena, &words, ++end);
+		else if (!is_quoted && *text == '\\' && text[1])
+			*end++ = *++text;
 		else
-			*end++ = !is_quoted && *text == '\\' && text[1] ? *++text : *text;
+			*end++ = *text;
 	}
 	return words;
 }

@@ -43,6 +43,7 @@ struct document {
 	struct arena *arena;
 	const struct setting *setting;
 	const char *path; /* without links, so that one into a repository of dotfiles stays */
+	mode_t mode;
 	struct bytes text;
 	struct json *root, *object, *member; /* the last two are NULL if they are absent */
 };
@@ -121,11 +122,13 @@ static int load(struct document *self)
 	static char empty[] = "{\n  \"version\": 1\n}\n";
 	bool is_commands = self->setting->kind == SETTING_COMMANDS;
 	const char *directory;
+	struct stat status;
 	struct bytes text;
 
 	TRY(find_directory(self->arena, &directory));
 	const char *name = is_commands ? PERMISSIONS_FILE_NAME : "sandbox.json";
 	self->path = location_find(self->arena, path_join(self->arena, directory, name)).path;
+	self->mode = stat(self->path, &status) == 0 ? status.st_mode & ACCESSPERMS : 0600;
 	int r = file_read(self->arena, AT_FDCWD, self->path, FILE_SIZE_MAX, &text);
 	if (r < 0 && r != -ENOENT)
 		return r;
@@ -149,10 +152,8 @@ static int load_locked(struct document *self)
 
 static int save(const struct document *self)
 {
-	struct stat status;
-	mode_t mode = stat(self->path, &status) == 0 ? status.st_mode & ACCESSPERMS : 0600;
 	mode_t mask = umask(0);
-	int r = file_replace(AT_FDCWD, self->path, self->text.data, self->text.size, mode);
+	int r = file_replace(AT_FDCWD, self->path, self->text.data, self->text.size, self->mode);
 
 	umask(mask);
 	return r;

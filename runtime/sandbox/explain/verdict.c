@@ -292,6 +292,9 @@ static bool host_refuses(const struct question *self)
 	const char *path = self->use == USE_READ ? found->path : written_place(self);
 	int mode = self->use == USE_READ && found->type != S_IFSOCK ? R_OK : W_OK;
 
+	/* Asked from inside a sandbox, the kernel would only repeat that sandbox's refusal. */
+	if (getenv("PADDOCK_SANDBOX"))
+		return false;
 	return faccessat(AT_FDCWD, path, mode, AT_EACCESS) < 0 && errno != ENOENT;
 }
 

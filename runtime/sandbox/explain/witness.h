@@ -29,6 +29,6 @@ void witness_see_output(const char *bytes, size_t size, void *context);
 int witness_trace(int listener_fd, void *context);
 
 /* Once the command has ended: reports what a trace saw, and what a failure's output shows. */
-int witness_conclude(struct witness *witness, bool failed);
+int witness_conclude(struct witness *self, bool failed);
 
 void witness_release(struct witness *witness);
