@@ -61,12 +61,16 @@ static bool has_any(const char *text, const char *const *words)
 static const char *find_translated(const char *line, int *error)
 {
 	static const int errors[] = { EROFS, EACCES, EBUSY, ENOENT };
+	static struct arena lasting;
 	static const char *texts[ARRAY_SIZE(errors)];
 
 	if (!texts[0]) {
 		locale_t users = newlocale(LC_MESSAGES_MASK | LC_CTYPE_MASK, "", NULL);
 		for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
-			texts[i] = users ? strerror_l(errors[i], users) : strerror(errors[i]);
+			texts[i] = arena_strdup(&lasting, users ? strerror_l(errors[i], users)
+								: strerror(errors[i]));
+		if (users)
+			freelocale(users);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(errors); i++) {
 		const char *found = strstr(line, texts[i]);
