@@ -46,6 +46,21 @@ leaves_nothing_in_force() {
 	assert_equal "${#lines[@]} $(ls .git/hooks)" '1 pre-commit.paddock-aside'
 }
 
+@test "outside the workspace, a new hooks directory keeps no hook either" {
+	git init -q --template= ../main
+	git -C ../main -c user.name=Test -c user.email=test@example.com commit -q --allow-empty -m first
+	git -C ../main worktree add -q "$PWD"
+	mkdir ../other
+	run paddock sandbox --write ../other -- sh -ec 'git init -q --template= ../other
+		for top in ../main ../other; do
+			mkdir $top/.git/hooks
+			touch $top/.git/hooks/pre-commit $top/.git/hooks/update.sample
+		done'
+	for top in ../main ../other; do
+		assert_equal "$(ls "$top/.git/hooks")" $'pre-commit.paddock-aside\nupdate.sample'
+	done
+}
+
 @test "a new protected path is moved while the command still runs, even if it is also denied" {
 	echo .idea/ >.cursorignore
 	OPTIONS=(--protect .idea)

@@ -185,7 +185,7 @@ static int judge_new(struct sentry *sentry, const struct sighting *seen, bool du
 
 	switch (vetting.result) {
 	case VET_INERT:
-		return SENTRY_ENTER;
+		return SENTRY_ENTER_NEW;
 	case VET_HARMLESS:
 		suspect(sentry, seen->path);
 		return SENTRY_WATCH_WRITES;
@@ -196,7 +196,7 @@ static int judge_new(struct sentry *sentry, const struct sighting *seen, bool du
 	}
 	if (!due) {
 		sentry_check_later(sentry, outermost(sentry, &arena, seen->path));
-		return SENTRY_ENTER;
+		return SENTRY_ENTER_NEW;
 	}
 	if (aside_is_name(path_name(seen->path)) ||
 	    (S_ISDIR(mode) && is_idle_directory(sentry, seen->path)))

@@ -34,6 +34,7 @@ struct sentry {
 enum sentry_advice {
 	SENTRY_NOTHING,
 	SENTRY_ENTER,	     /* what is below the directory needs guarding too */
+	SENTRY_ENTER_NEW,    /* the same, even where no pattern reaches: no mount covers it */
 	SENTRY_WATCH_WRITES, /* the file was judged by its content, which may change */
 };
 

@@ -182,11 +182,8 @@ static void distrust_all(struct survey *survey, const char *below)
 
 static void enter(struct survey *survey, const struct surveyed *parent, const char *path)
 {
-	const struct deny_plan *plan = survey->sentry->repairer.tree.plan;
+	const struct deny_source *source = deny_source_of(survey->sentry->repairer.tree.plan, path);
 
-	if (!deny_looks_into(plan->rules, path))
-		return;
-	const struct deny_source *source = deny_source_of(plan, path);
 	if (source && source->host_path)
 		add(survey, path, source)->in_overlay =
 			parent->in_overlay && source == parent->source;
@@ -216,7 +213,9 @@ static int check_entry(struct survey *survey, struct surveyed *parent, const cha
 	struct surveyed *known = map_get_text(&survey->by_path, path);
 	if (known && may_be_new)
 		make_due(survey, known);
-	if (!known && advice == SENTRY_ENTER)
+	if (!known &&
+	    (advice == SENTRY_ENTER_NEW ||
+	     (advice == SENTRY_ENTER && deny_looks_into(sentry->repairer.tree.plan->rules, path))))
 		enter(survey, parent, path);
 	return 0;
 }
