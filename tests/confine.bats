@@ -146,3 +146,39 @@ set_profile() { edit_config ".linux.seccomp = {defaultAction: \"SCMP_ACT_$1\", s
 	run paddock sandbox -- sh -c 'probe socket32 socket 1; probe socket32 socket 17; probe socket32 socketcall 17'
 	assert_output $'made\nENOSYS\nENOSYS'
 }
+
+@test "a sandbox's command cannot be the host's own paddock, by way of /proc" {
+	printf '#!/proc/self/exe --version\n' >script
+	chmod +x script
+	for command in /proc/self/exe ./script; do
+		run paddock sandbox -- "$command" --version
+		assert_failure
+		assert_output_has "cannot run paddock through /proc"
+	done
+	paddock sandbox -- paddock --version
+}
+
+@test "a setuid paddock does nothing" {
+	require_root "to own the copy"
+	mount --mkdir -t tmpfs tmpfs "$SCRATCH/bin"
+	install -o 4343 "$PADDOCK" "$SCRATCH/bin"
+	drop_to_user "$SCRATCH/bin/paddock" --version
+	chmod u+s "$SCRATCH/bin/paddock"
+	run drop_to_user "$SCRATCH/bin/paddock" --version
+	assert_output_has "must not be setuid"
+}
+
+@test "a sysctl is not written through a mount over its file" {
+	require_root "to mount in /proc"
+	make_bundle cat /proc/sys/kernel/shmmni
+	edit_config '.linux.sysctl = {"kernel.shmmni": "1234"}'
+	run paddock run one
+	assert_output 1234
+	mkdir -p decoy/kernel
+	touch decoy/kernel/shmmni
+	mount --bind decoy /proc/sys
+	defer umount /proc/sys
+	run paddock run one
+	assert_failure
+	refute test -s decoy/kernel/shmmni
+}

@@ -160,7 +160,8 @@ same_as_alone() { [ "$(paddock sandbox -- sh witness <"$SCRATCH/stdin")" = "$EXP
 }
 
 @test "a command that stops its monitor is still ended on time" {
-	run paddock sandbox --name day --timeout 0.2 -- sh -c 'kill -STOP $PPID; sleep 600'
+	run timeout -s KILL 30 sh -c 'exec "$@" >/dev/null 2>&1' - \
+		paddock sandbox --name day --timeout 0.2 -- sh -c 'kill -STOP $PPID; sleep 600'
 	assert_status 124
 }
 

@@ -9,6 +9,7 @@
 #include "base/places.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "lifecycle/seal.h"
 #include "spec/config.h"
 
 #define GLOBAL(member) offsetof(struct global_options, member)
@@ -124,6 +125,7 @@ static int dispatch(struct arena *arena, char *const *words, const struct comman
 	struct invocation outer = { .arena = arena, .options = &global };
 
 	TRY(fill_stdio());
+	TRY(seal_check_start());
 	bool wants_help = TRY(options_parse(&program, words, &outer)) == OPTIONS_WANT_HELP;
 	if (global.version)
 		return print_version();

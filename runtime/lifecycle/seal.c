@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
@@ -85,4 +86,26 @@ int seal_program(const struct config *config, const struct process_spec *process
 		return 0;
 	auto_close int copy_fd = TRY(copy_sealed(program_fd));
 	return run_again(copy_fd);
+}
+
+static bool is_on_visible_mount(void)
+{
+	char path[PATH_MAX] = "";
+	struct statx actual, named;
+
+	return readlink("/proc/self/exe", path, sizeof(path) - 1) > 0 &&
+	       statx(AT_FDCWD, "/proc/self/exe", 0, STATX_MNT_ID, &actual) == 0 &&
+	       statx(AT_FDCWD, path, 0, STATX_MNT_ID, &named) == 0 &&
+	       actual.stx_mnt_id == named.stx_mnt_id;
+}
+
+int seal_check_start(void)
+{
+	if (getauxval(AT_SECURE) &&
+	    (getauxval(AT_UID) != getauxval(AT_EUID) || getauxval(AT_GID) != getauxval(AT_EGID)))
+		return fail(EPERM, "paddock must not be setuid or setgid; to fix: chmod ug-s it");
+	if (getenv("PADDOCK_SANDBOX") && !is_on_visible_mount())
+		return fail(EPERM,
+			    "a sandbox cannot run paddock through /proc; to fix: name its file");
+	return 0;
 }

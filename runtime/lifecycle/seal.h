@@ -11,3 +11,10 @@
  * does not return. Call it before anything has been changed.
  */
 int seal_program(const struct config *config, const struct process_spec *process);
+
+/*
+ * Refuses to go on with borrowed privilege, or as a sandbox's command that named /proc/self/exe. A
+ * one-off sandbox is not sealed, so that is the host's own file, whose mode a hook could then
+ * change.
+ */
+int seal_check_start(void);
