@@ -56,6 +56,16 @@ at_call() {
 	assert_equal "$(leftovers)" ""
 }
 
+@test "a cgroup whose maker is killed before marking it is still removed" {
+	require_root "to make cgroups"
+	make_bundle true
+	note_baseline paddock run box
+	at_call 0 188 kill paddock run box # setxattr
+	assert_status 137
+	paddock delete --force box
+	assert_equal "$(leftovers)" ""
+}
+
 # The script swaps a directory for a link to $SCRATCH/target, which nothing may change.
 make_target() {
 	mkdir -p "$SCRATCH"/target/{hooks,sub}

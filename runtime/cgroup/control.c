@@ -122,6 +122,13 @@ struct mark control_read_mark(const char *directory, const char *owner)
 			      borrower != NULL };
 }
 
+bool control_is_unclaimed(const char *directory)
+{
+	struct stat status;
+
+	return stat(directory, &status) == 0 && (status.st_mode & S_ISVTX);
+}
+
 void control_remove_mark(const char *directory)
 {
 	if (removexattr(directory, ROOT_MARK) < 0)

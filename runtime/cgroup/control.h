@@ -1,6 +1,8 @@
 /* One cgroup directory: its control files, its members and its children. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "cgroup/cgroup.h"
 
 /* The most processors or memory nodes that Linux has. */
@@ -37,6 +39,13 @@ struct mark {
 int control_set_mark(struct arena *arena, const char *directory, const char *owner, bool borrowed);
 struct mark control_read_mark(const char *directory, const char *owner);
 void control_remove_mark(const char *directory);
+
+/* The sticky bit tells a cgroup of ours from another's, if its maker is killed before marking it.
+ */
+#define CONTROL_OWN_MODE (S_ISVTX | 0755)
+
+/* Whether a cgroup that has no mark was made by paddock. */
+bool control_is_unclaimed(const char *directory);
 
 /* Returns whether the cgroup has gone, which it has not if it holds a process or a child. */
 int control_remove(const char *directory);

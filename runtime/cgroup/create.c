@@ -122,13 +122,13 @@ static int prepare_cpuset(const struct cgroup *cgroup, const char *directory)
 }
 
 /* Returns whether the directory is new. Parents are shared, and outlast the container. */
-static int make_directory(struct arena *arena, const char *directory)
+static int make_directory(struct arena *arena, const char *directory, mode_t mode)
 {
-	int r = mkdir(directory, 0755);
+	int r = mkdir(directory, mode);
 
 	if (r < 0 && errno == ENOENT) {
-		TRY(make_directory(arena, path_parent(arena, directory)));
-		r = mkdir(directory, 0755);
+		TRY(make_directory(arena, path_parent(arena, directory), 0755));
+		r = mkdir(directory, mode);
 	}
 	if (r == 0)
 		return true;
@@ -146,17 +146,17 @@ static int take_over(struct arena *arena, const struct pair *directory)
 	TRY(group_check_unused(arena, directory));
 	if (mark.borrowed && !*directory->key)
 		devices_release_v2(directory->value);
-	if (!mark.present || mark.borrowed)
+	if ((!mark.present && !control_is_unclaimed(directory->value)) || mark.borrowed)
 		return true;
 	TRY(control_remove_tree(arena, directory->value));
-	if (TRY(make_directory(arena, directory->value)))
+	if (TRY(make_directory(arena, directory->value, CONTROL_OWN_MODE)))
 		return false;
 	return fail(EBUSY, "container's cgroup is not empty: %s is being used", directory->value);
 }
 
 static int claim(const struct cgroup *cgroup, const struct pair *directory)
 {
-	bool fresh = TRY(make_directory(cgroup->arena, directory->value));
+	bool fresh = TRY(make_directory(cgroup->arena, directory->value, CONTROL_OWN_MODE));
 	bool borrowed = !fresh && !cgroup->record.unit && TRY(take_over(cgroup->arena, directory));
 
 	int r = control_set_mark(cgroup->arena, directory->value, cgroup->record.mark, borrowed);

@@ -222,6 +222,8 @@ static int give_up(struct cgroup *cgroup, const struct pair *entry, bool *killed
 	const struct mark mark = control_read_mark(entry->value, cgroup->record.mark);
 	uint64_t waited_us = 0;
 
+	if (!mark.present && control_is_unclaimed(entry->value))
+		return control_remove(entry->value);
 	if (!mark.matches || (!mark.borrowed && control_remove(entry->value) > 0))
 		return 0;
 	if (!*killed)
