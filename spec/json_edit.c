@@ -11,7 +11,7 @@ static const char *skip_blank(const char *at)
 	for (;;) {
 		at += strspn(at, SPACE);
 		if (text_after(at, "//"))
-			at += strcspn(at, "\n");
+			at += strcspn(at, "\r\n");
 		else if (text_after(at, "/*") && strstr(at + 2, "*/"))
 			at = strstr(at + 2, "*/") + 2;
 		else
