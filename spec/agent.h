@@ -32,6 +32,12 @@ struct rule_set {
 	rule_list paths;
 };
 
+/* Built-in patterns that protect files below a directory other than the workspace. */
+struct outside_set {
+	const char *base;
+	rule_list patterns;
+};
+
 /* Exempts a path, and all below it, from the built-in sets that name or match it. */
 struct lift {
 	const char *path;
@@ -62,6 +68,7 @@ struct agent_policy {
 	/* NULL for a plain container. Otherwise ignore files count and the agent profile is on. */
 	const char *workspace;
 	LIST(struct rule_set) rule_sets;
+	LIST(struct outside_set) outside_sets;
 	LIST(struct lift) lifts;
 	string_list reserved_directories; /* protected, and held by a placeholder while absent */
 	optional_u32 mount_budget;

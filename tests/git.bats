@@ -260,6 +260,38 @@ DAY_OUTPUT=$' M a\na\na'
 }
 
 # bats test_tags=user
+@test "no submodule or worktree of a git directory outside the workspace can be armed" {
+	make_repository ../main
+	git -C ../main worktree add -q ../second
+	git -C ../main worktree add -q "$PWD"
+	local arm='cd "$0"; for git in modules/new worktrees/*/ worktrees/work/modules/new; do
+		mkdir -p "$git"; printf "[core]\n\tfsmonitor = ARMED\n" >"$git/config.worktree"
+		case $git in */new) mkdir "$git/hooks"; echo ARMED >"$git/hooks/post-checkout" ;; esac
+	done; echo ordinary >worktrees/work/note'
+	mkdir ../unrelated
+	for options in "" "-w ../unrelated --write ../main" "-w ../unrelated --write ../main/.git" \
+		"-w ../main" "-w ../main/.git"; do
+		# shellcheck disable=SC2086 # several words
+		run paddock sandbox $options -- sh -c "$arm" "$SCRATCH/main/.git"
+		assert_equal "$options: $(grep -rl ARMED ../main/.git --exclude='*.paddock-aside')" "$options: "
+		rm -r ../main/.git/{modules,worktrees/work/{note,modules}}
+	done
+}
+
+# bats test_tags=user
+@test "a linked worktree can check out its submodules, and add a worktree" {
+	make_repository ../library
+	make_repository ../main
+	git -C ../main -c protocol.file.allow=always submodule -q add "$SCRATCH/library"
+	git -C ../main commit -qm library
+	git -C ../main worktree add -q "$PWD"
+	run inside 'git -c protocol.file.allow=always submodule -q update; git worktree add -q side'
+	assert_output ''
+	assert_equal "$(git -C library rev-parse --show-toplevel)" "$PWD/library"
+	assert_equal "$(git -C side branch --show-current)" side
+}
+
+# bats test_tags=user
 @test "a pointer to someone else's repository opens nothing" {
 	make_repository ../victim
 	git -C ../victim worktree add -q ../real

@@ -42,6 +42,13 @@ static const struct json_field set_fields[] = {
 };
 static const struct json_type set_type = JSON_STRUCT(struct rule_set, set_fields);
 
+static const struct json_field outside_fields[] = {
+	{ "base", &json_string, offsetof(struct outside_set, base), JSON_REQUIRED },
+	{ "patterns", &rules_type, offsetof(struct outside_set, patterns) },
+	{ 0 },
+};
+static const struct json_type outside_type = JSON_STRUCT(struct outside_set, outside_fields);
+
 static const struct json_field lift_fields[] = {
 	{ "path", &json_string, offsetof(struct lift, path), JSON_REQUIRED },
 	{ "writable", &json_bool, offsetof(struct lift, writable) },
@@ -62,6 +69,7 @@ static const struct json_field resolved_fields[] = {
 	{ "version", JSON_TYPE(JSON_INTEGER(uint32_t, 1, RESOLVED_FORMAT_VERSION)),
 	  offsetof(struct resolved, version), JSON_REQUIRED },
 	{ "ruleSets", JSON_TYPE(JSON_LIST(&set_type)), AGENT(rule_sets) },
+	{ "outsideSets", JSON_TYPE(JSON_LIST(&outside_type)), AGENT(outside_sets) },
 	{ "lifts", JSON_TYPE(JSON_LIST(&lift_type)), AGENT(lifts) },
 	{ "reservedDirectories", &json_strings, AGENT(reserved_directories) },
 	{ "mountBudget", &json_optional_u32, AGENT(mount_budget) },
@@ -117,6 +125,8 @@ static int read_resolved(struct arena *arena, const char *text, struct agent_pol
 	list_each(set, &agent->rule_sets)
 		list_each(rule, &set->paths)
 			TRY(clean_path(arena, name, &rule->text));
+	list_each(set, &agent->outside_sets)
+		TRY(clean_path(arena, name, &set->base));
 	list_each(lift, &agent->lifts)
 		TRY(clean_path(arena, name, &lift->path));
 	list_each(path, &agent->reserved_directories)

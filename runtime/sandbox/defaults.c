@@ -19,14 +19,29 @@ static const char *const denied_patterns[] = {
 static const char *const protected_patterns[] = {
 	".git", "!.git/", /* the pointer file of a worktree or a submodule */
 	"**/.git/hooks", "**/.git/config", "**/.git/config.worktree", "**/.git/commondir",
-	"**/.git/modules", "!**/.git/modules/", "**/.git/worktrees", "!**/.git/worktrees/", /* links */
-	"**/.git/modules/**/hooks", "**/.git/modules/**/config",
+	"**/.git/**/modules", "!**/.git/**/modules/", /* links */
+	"**/.git/worktrees", "!**/.git/worktrees/",
+	"**/.git/**/modules/**/hooks", "**/.git/**/modules/**/config",
 	"**/.git/**/config.worktree", "**/.git/**/commondir", "**/.git/**/worktrees/*/gitdir",
 	"!**/.git/**/refs/heads/**", "!**/.git/**/refs/remotes/**", "!**/.git/**/refs/tags/**",
 	"/HEAD", "!/HEAD/", /* with it, git may take the workspace itself for a git directory */
 	/* Only at the top: packages and clones bring their own, which nothing opens. */
 	"/.vscode", "/.idea", "/.cursor", "/.claude", "/.codex", "/.gemini", "/.zed",
 	"/.mcp.json", "/*.code-workspace", "/.envrc",
+	NULL,
+};
+
+/* The same for a git directory outside the workspace, without a walk through its objects. */
+static const char *const inner_git_patterns[] = {
+	"/modules", "!/modules/", "/worktrees", "!/worktrees/",
+	"/modules/**/modules", "!/modules/**/modules/",
+	"/worktrees/*/**/modules", "!/worktrees/*/**/modules/",
+	"/modules/**/hooks", "/modules/**/config", "/modules/**/config.worktree",
+	"/modules/**/commondir", "/modules/**/worktrees/*/gitdir",
+	"/worktrees/*/modules/**/hooks", "/worktrees/*/modules/**/config",
+	"/worktrees/**/config.worktree", "/worktrees/**/commondir", "/worktrees/*/gitdir",
+	"!/modules/**/refs/heads/**", "!/modules/**/refs/remotes/**", "!/modules/**/refs/tags/**",
+	"!/worktrees/**/refs/heads/**", "!/worktrees/**/refs/remotes/**", "!/worktrees/**/refs/tags/**",
 	NULL,
 };
 
@@ -174,14 +189,22 @@ void rules_protect_git(struct arena *arena, const char *git_dir, rule_list *path
 	add_below(arena, git_dir, git_settings, paths);
 }
 
-void rules_protect_directory(struct arena *arena, const char *directory, rule_list *paths)
+void rules_protect_inner_git(struct arena *arena, const char *git_dir, struct agent_policy *agent)
 {
+	list_push(arena, &agent->outside_sets, { git_dir, patterns_of(arena, inner_git_patterns) });
+}
+
+void rules_protect_directory(struct arena *arena, const char *directory, rule_list *paths,
+			     struct agent_policy *agent)
+{
+	const char *git_dir = text_equal(path_name(directory), ".git")
+				      ? directory
+				      : path_join(arena, directory, ".git");
+
 	add_below(arena, directory, directory_settings, paths);
-	rules_protect_git(arena,
-			  text_equal(path_name(directory), ".git")
-				  ? directory
-				  : path_join(arena, directory, ".git"),
-			  paths);
+	rules_protect_git(arena, git_dir, paths);
+	if (location_find(arena, git_dir).type == S_IFDIR)
+		rules_protect_inner_git(arena, git_dir, agent);
 }
 
 void rules_protect_home(struct arena *arena, const char *home, rule_list *paths)

@@ -159,6 +159,10 @@ static int want_repository(struct builder *builder)
 	builder->denied_paths = needs.denied_paths;
 	if (needs.notice)
 		list_push(arena, &builder->sandbox->notices, needs.notice);
+	if (needs.is_bare)
+		rules_protect_inner_git(arena, builder->agent->workspace, builder->agent);
+	if (needs.outside)
+		rules_protect_inner_git(arena, needs.outside, builder->agent);
 	/* Sandboxes write their own /tmp, so a repository in one vouches for nothing. */
 	if (needs.outside && !path_below(needs.outside, builder->storage.base))
 		list_push(arena, &builder->wanted,
@@ -177,7 +181,7 @@ static int want_grants(struct builder *builder)
 		const struct region *region = &builder->wanted.items[i];
 		if (region->writable && !path_below(region->path, builder->agent->workspace))
 			rules_protect_directory(builder->arena, region->path,
-						&builder->protected_paths);
+						&builder->protected_paths, builder->agent);
 	}
 	return 0;
 }

@@ -171,8 +171,9 @@ struct repository_needs repository_examine(struct arena *arena, const char *work
 	const char *top = find_top(arena, workspace);
 	struct repository_needs needs = { 0 };
 
-	if (is_own_git_directory(arena, workspace))
-		rules_protect_git(arena, workspace, &needs.protected_paths); /* a bare repository */
+	needs.is_bare = is_own_git_directory(arena, workspace);
+	if (needs.is_bare)
+		rules_protect_git(arena, workspace, &needs.protected_paths);
 	if (!top)
 		return needs;
 	for (const char *above = workspace; !text_equal(above, top);) {

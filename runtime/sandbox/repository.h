@@ -9,6 +9,7 @@ struct repository_needs {
 	 * and must be writable for commits. It is given only if it points back at the workspace.
 	 */
 	const char *outside;
+	bool is_bare; /* the workspace is itself a git directory */
 	rule_list protected_paths;
 	rule_list denied_paths; /* the project's .env files that lie just outside the workspace */
 	const char *notice;	/* why a pointer was not followed */

@@ -20,7 +20,11 @@ void rules_add_defaults(struct arena *arena, const char *home, const string_list
 			struct agent_policy *agent);
 
 /* What the host runs or trusts in a directory that is writable, but is not the workspace. */
-void rules_protect_directory(struct arena *arena, const char *directory, rule_list *paths);
+void rules_protect_directory(struct arena *arena, const char *directory, rule_list *paths,
+			     struct agent_policy *agent);
+
+/* The same for the submodules and worktrees, present or to come, of a git directory out there. */
+void rules_protect_inner_git(struct arena *arena, const char *git_dir, struct agent_policy *agent);
 
 /* The same for a git directory, and for a home directory. */
 void rules_protect_git(struct arena *arena, const char *git_dir, rule_list *paths);

@@ -147,9 +147,10 @@ static void add_lift(struct deny_rules *rules, const struct lift *lift)
 			add_lift_path(rules, name->other, limit);
 }
 
-static int add_patterns(struct deny_rules *rules, struct deny_set like, const rule_list *patterns)
+static int add_patterns(struct deny_rules *rules, struct deny_set like, const char *base,
+			const rule_list *patterns)
 {
-	if (!patterns->count || !rules->workspace)
+	if (!patterns->count || !base)
 		return 0;
 	struct pattern_tree *tree = pattern_tree_new(rules->arena);
 	list_each(rule, patterns)
@@ -159,9 +160,8 @@ static int add_patterns(struct deny_rules *rules, struct deny_set like, const ru
 				"the pattern \"%s\" (%s) can match nothing: it has an open \"[\", an unknown class, an empty name or a last \"\\\"",
 				rule->text, rule->source);
 	const struct pattern_node *root = &tree->root;
-	like.can_be_left = tree->has_placed_negation || !rules->workspace_is_mount;
-	rules_start_at(rules, rules->workspace,
-		       (struct rule_start){ keep_set(rules, like), &root, 1 })
+	like.can_be_left |= tree->has_placed_negation || !rules->workspace_is_mount;
+	rules_start_at(rules, base, (struct rule_start){ keep_set(rules, like), &root, 1 })
 		->additions.is_top = true;
 	return 0;
 }
@@ -182,17 +182,22 @@ static int protect_ignore_files(struct deny_rules *rules)
 	for (size_t i = 0; i < IGNORE_KINDS; i++)
 		list_push(rules->arena, &names, { ignore_file_names[i], built_in_source });
 	return add_patterns(rules, (struct deny_set){ SET_IGNORE_NAMES, ACCESS_PROTECTED, true },
-			    &names);
+			    rules->workspace, &names);
 }
 
 int rules_compile_policy(struct deny_rules *rules, const struct agent_policy *policy)
 {
 	list_each(set, &policy->rule_sets) {
 		struct deny_set like = { SET_PATTERNS, set->access, set->built_in, set };
-		TRY(add_patterns(rules, like, &set->patterns));
+		TRY(add_patterns(rules, like, rules->workspace, &set->patterns));
 		like.kind = SET_PATHS;
 		list_each(rule, &set->paths)
 			rules_add_path(rules, like, rule, rule->text);
+	}
+	list_each(set, &policy->outside_sets) {
+		struct deny_set like = { SET_PATTERNS, ACCESS_PROTECTED, true,
+					 .can_be_left = true };
+		TRY(add_patterns(rules, like, set->base, &set->patterns));
 	}
 	list_each(path, &policy->reserved_directories)
 		add_reserved(rules, *path);
