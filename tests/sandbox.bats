@@ -151,6 +151,21 @@ load sandbox
 	assert_equal "$(inside pwd --cwd ../other)" "$SCRATCH/other"
 }
 
+@test "mounts of namespaces, or with spaces or no source in their lines, are read rightly" {
+	require_root "to mount"
+	put ../namespace
+	mount --bind /proc/self/ns/net ../namespace
+	for directory in "$SCRATCH/a b" "$PWD/c d"; do
+		mount --mkdir -t tmpfs '' "$directory"
+		defer umount "$directory"
+		put "$directory/file"
+	done
+	put 'c d/.env'
+	assert_allowed write 'c d/file'
+	assert_refused write '../a b/file'
+	assert_refused read 'c d/.env'
+}
+
 @test "package managers' logins are denied, and their settings are not" {
 	local logins=(~/.config/pypoetry/auth.toml ~/.local/share/uv/credentials/credentials.toml)
 	for file in "${logins[@]}" ~/.config/pypoetry/config.toml; do put "$file"; done
