@@ -30,6 +30,16 @@ options_of() { echo "awk '\$5 == \"$1\" { print \$6, \$7 }' /proc/self/mountinfo
 	assert_output $'rw,noexec,noatime -\n710\n64'
 }
 
+@test "one item may hold several options, and a quoted value its comma" {
+	make_bundle sh -c "$(options_of /t); stat -c %a /t"
+	add_mount /t tmpfs tmpfs 'noexec,mode="751",nodev'
+	run paddock run one
+	assert_output $'rw,nodev,noexec,relatime -\n751'
+	add_mount /u tmpfs tmpfs 'mode="7,noexec"'
+	run paddock run one
+	assert_output_has "set mount option mode"
+}
+
 @test "an option that the file system refuses is named" {
 	make_bundle true
 	add_mount /t tmpfs tmpfs colour=red

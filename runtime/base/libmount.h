@@ -1,6 +1,7 @@
 /*
- * libmount, for mount options and the kernel's mount table. With the three libraries that it needs
- * it takes as long to load as a command takes to run, so only what builds a mount tree loads it.
+ * libmount, for the kernel's mount table and for option strings in mount(8)'s syntax. With the
+ * three libraries that it needs it takes as long to load as a command takes to run, so it is loaded
+ * on first use.
  */
 #pragma once
 
@@ -11,7 +12,6 @@
 #include "base/library.h"
 
 struct libmount {
-	LIBRARY_FUNCTION(mnt_get_builtin_optmap);
 	LIBRARY_FUNCTION(mnt_optstr_next_option);
 	LIBRARY_FUNCTION(mnt_new_table);
 	LIBRARY_FUNCTION(mnt_unref_table);
@@ -35,7 +35,7 @@ extern struct libmount libmount;
 /* Starts loading it on another thread, which libmount_load() joins. Do that before any clone. */
 void libmount_load_ahead(void);
 
-/* From the main thread only. Can be repeated. */
+/* From one thread at a time. Can be repeated. */
 int libmount_load(void);
 
 struct mount_row {

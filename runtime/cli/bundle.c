@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "base/libmount.h"
 #include "base/places.h"
 #include "base/text.h"
 #include "lifecycle/notify.h"
@@ -63,7 +62,6 @@ int bundle_prepare(const struct invocation *call, struct bundle_request *request
 	struct deny_plan *plan = arena_new(arena, struct deny_plan);
 	const char *given = request->bundle && *request->bundle ? request->bundle : ".";
 
-	libmount_load_ahead();
 	auto_free char *bundle = realpath(given, NULL);
 	if (!bundle)
 		return fail_errno("open the bundle %s", given);

@@ -1,6 +1,5 @@
 /* paddock features: tell an engine what a config may ask for. */
 #include "spec/features.h"
-#include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "rootfs/options.h"
@@ -11,10 +10,9 @@
 
 static int run_features(const struct invocation *call)
 {
-	string_list mount_options = { 0 };
+	string_list mount_options = mount_option_names(call->arena);
 	string_list unsafe = text_split(call->arena, UNSAFE_ANNOTATIONS, " ");
 
-	TRY(mount_option_names(call->arena, &mount_options));
 	json_print(features_describe(call->arena, &mount_options, &unsafe), JSON_INDENTED);
 	return 0;
 }

@@ -122,13 +122,15 @@ int namespaces_join(const struct config *config)
 	return 0;
 }
 
-int namespaces_join_process(int proc_fd, pid_t pid, int pidfd)
+int namespaces_join_process(const struct config *config, int proc_fd, pid_t pid, int pidfd)
 {
-	int types = 0;
+	int types = new_among(config, ~CLONE_NEWUSER); /* these need no comparing with our own */
 
 	for (size_t i = 0; i < KINDS; i++) {
 		char path[32];
 		struct stat own, theirs;
+		if (types & kinds[i].type)
+			continue;
 		snprintf(path, sizeof(path), "self/ns/%s", kinds[i].name);
 		int r = fstatat(proc_fd, path, &own, 0);
 		if (r < 0 && errno == ENOENT)

@@ -13,7 +13,7 @@ bool namespaces_need_go_between(const struct config *config);
 int namespaces_join(const struct config *config);
 
 /* Joins every namespace of a container's first process that is not already the caller's. */
-int namespaces_join_process(int proc_fd, pid_t pid, int pidfd);
+int namespaces_join_process(const struct config *config, int proc_fd, pid_t pid, int pidfd);
 
 /* In the cloned process: makes the new namespaces that need neither id maps nor cgroups. */
 int namespaces_unshare(const struct config *config);

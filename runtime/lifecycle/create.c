@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "base/libmount.h"
 #include "base/log.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -148,10 +147,8 @@ static int join_namespaces(void *context)
 	return 0;
 }
 
-/* As late as can be: libmount is loading meanwhile. */
 static int plan_mounts(struct creation *self)
 {
-	TRY(libmount_load());
 	return rootfs_plan(self->container.arena, self->config, &self->setup.rootfs.mounts);
 }
 

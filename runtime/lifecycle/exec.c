@@ -51,7 +51,7 @@ static int join_container(void *context)
 		if (root_fd < 0)
 			return fail_errno("open the container's root");
 	}
-	TRY(namespaces_join_process(setup->proc_fd, init, self->init_fd));
+	TRY(namespaces_join_process(setup->config, setup->proc_fd, init, self->init_fd));
 	if (root_fd >= 0 && (fchdir(root_fd) < 0 || chroot(".") < 0))
 		return fail_errno("enter the container's root");
 	return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 ? fail_errno("become non-dumpable") : 0;

@@ -4,6 +4,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "base/libmount.h"
+
 static int plan(void *context)
 {
 	struct head_start *self = context;
@@ -13,6 +15,7 @@ static int plan(void *context)
 	/* Nothing needs undoing yet, and a first scan may be long: let Ctrl-C end the process. */
 	sigemptyset(&none);
 	pthread_sigmask(SIG_SETMASK, &none, NULL);
+	TRY(libmount_load()); /* its loader must have ended before the clone */
 	TRY(launch->make_plan(launch->plan_context, &self->setup->plan));
 	self->is_planned = true;
 	return 0;

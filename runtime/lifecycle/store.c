@@ -123,11 +123,6 @@ int store_open_remains(struct arena *arena, const char *root, const char *id,
 	return store_read_remains(container);
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 int store_list(struct arena *arena, const char *root, string_list *ids)
 {
 	auto_closedir DIR *dir = opendir(root);
@@ -136,8 +131,7 @@ int store_list(struct arena *arena, const char *root, string_list *ids)
 	for (struct dirent *entry; (entry = dir_next(dir));)
 		if (is_valid_id(entry->d_name))
 			list_push(arena, ids, arena_strdup(arena, entry->d_name));
-	if (ids->count > 0)
-		qsort(ids->items, ids->count, sizeof(*ids->items), compare_ids);
+	string_list_sort(ids);
 	return 0;
 }
 

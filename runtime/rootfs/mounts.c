@@ -219,16 +219,20 @@ static int bind_cgroup(const struct cgroup_view *view, int target_fd, unsigned a
 	return mount_bind(source_fd, target_fd, attributes & LOCKABLE_ATTRIBUTES, view->directory);
 }
 
-static int add_hierarchy(const struct rootfs *rootfs, const struct cgroup_view *view, int parent_fd,
-			 unsigned attributes)
+/* Nobody else can reach the new tmpfs, so names in it can be trusted. */
+static int add_hierarchy(const struct rootfs *rootfs, const struct cgroup_view *view, int parent_fd)
 {
-	auto_close int target_fd = TRY(rooted_make(parent_fd, view->name, S_IFDIR));
 	const string_list controllers = text_split(rootfs->arena, view->name, ",");
 
 	list_each(controller, &controllers)
 		if (controllers.count > 1 && symlinkat(view->name, parent_fd, *controller) < 0)
 			return fail_errno("link %s", *controller);
-	return bind_cgroup(view, target_fd, attributes);
+	auto_close int tree_fd =
+		open_tree(AT_FDCWD, view->directory, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+	if (tree_fd < 0 || mkdirat(parent_fd, view->name, 0755) < 0 ||
+	    move_mount(tree_fd, "", parent_fd, view->name, MOVE_MOUNT_F_EMPTY_PATH) < 0)
+		return fail_errno("bind %s", view->directory);
+	return 0;
 }
 
 /* A container sees its own cgroups, laid out as the host's are. */
@@ -250,10 +254,8 @@ static int perform_cgroups(const struct rootfs *rootfs, struct planned_mount *mo
 		TRY(mount_finish(context_fd, attributes & ~(unsigned)MOUNT_ATTR_RDONLY, "tmpfs"));
 	TRY(attach(fd, target_fd, mount));
 	list_each(view, views)
-		TRY(add_hierarchy(rootfs, view, fd, attributes));
-	if (attributes & MOUNT_ATTR_RDONLY)
-		mount->fd = fd_take(&fd);
-	return 0;
+		TRY(add_hierarchy(rootfs, view, fd));
+	return mount_restrict(fd, attributes & LOCKABLE_ATTRIBUTES, mount->spec->destination);
 }
 
 int mount_perform(const struct rootfs *rootfs, struct planned_mount *mount)

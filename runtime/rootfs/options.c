@@ -4,62 +4,54 @@
 #include "base/libmount.h"
 #include "base/text.h"
 
-#define PROPAGATION_FLAGS (MS_SHARED | MS_SLAVE | MS_PRIVATE | MS_UNBINDABLE)
-
+/* The words of the OCI specification. Each of the first two kinds has a recursive form in "r". */
+/* clang-format off */
 static const struct attribute {
-	unsigned long flag;
+	const char *on, *off;
 	uint64_t attribute;
-	bool is_atime;
+	bool is_atime; /* one of three modes, not a bit */
 } attributes[] = {
-	{ MS_RDONLY, MOUNT_ATTR_RDONLY },
-	{ MS_NOSUID, MOUNT_ATTR_NOSUID },
-	{ MS_NODEV, MOUNT_ATTR_NODEV },
-	{ MS_NOEXEC, MOUNT_ATTR_NOEXEC },
-	{ MS_NOSYMFOLLOW, MOUNT_ATTR_NOSYMFOLLOW },
-	{ MS_NODIRATIME, MOUNT_ATTR_NODIRATIME },
-	{ MS_NOATIME, MOUNT_ATTR_NOATIME, true },
-	{ MS_RELATIME, MOUNT_ATTR_RELATIME, true },
-	{ MS_STRICTATIME, MOUNT_ATTR_STRICTATIME, true },
+	{ "ro",          "rw",            MOUNT_ATTR_RDONLY },
+	{ "nosuid",      "suid",          MOUNT_ATTR_NOSUID },
+	{ "nodev",       "dev",           MOUNT_ATTR_NODEV },
+	{ "noexec",      "exec",          MOUNT_ATTR_NOEXEC },
+	{ "nosymfollow", "symfollow",     MOUNT_ATTR_NOSYMFOLLOW },
+	{ "nodiratime",  "diratime",      MOUNT_ATTR_NODIRATIME },
+	{ "noatime",     "atime",         MOUNT_ATTR_NOATIME,     true },
+	{ "relatime",    "norelatime",    MOUNT_ATTR_RELATIME,    true },
+	{ "strictatime", "nostrictatime", MOUNT_ATTR_STRICTATIME, true },
 };
 
-/* Options of the OCI specification that mount(8) does not have. */
+static const struct {
+	const char *name;
+	unsigned long flag;
+} propagations[] = {
+	{ "private", MS_PRIVATE }, { "shared", MS_SHARED },
+	{ "slave", MS_SLAVE },     { "unbindable", MS_UNBINDABLE },
+};
+
+#define SWITCH(member) offsetof(struct mount_options, member)
 static const struct {
 	const char *name;
 	size_t offset;
 } switches[] = {
-	{ "tmpcopyup", offsetof(struct mount_options, copy_up) },
-	{ "idmap", offsetof(struct mount_options, map_ids) },
-	{ "ridmap", offsetof(struct mount_options, map_ids_recursive) },
+	{ "bind", SWITCH(bind) },       { "rbind", SWITCH(recursive) },
+	{ "idmap", SWITCH(map_ids) },   { "ridmap", SWITCH(map_ids_recursive) },
+	{ "remount", SWITCH(remount) }, { "tmpcopyup", SWITCH(copy_up) },
 };
 
-static const struct libmnt_optmap *find_flag(const char *name)
-{
-	for (const struct libmnt_optmap *entry = libmount.mnt_get_builtin_optmap(MNT_LINUX_MAP);
-	     entry->name; entry++)
-		if (text_equal(entry->name, name) && entry->id != MS_MOVE)
-			return entry;
-	return NULL;
-}
+/* No file system heeds these. */
+static const char *const without_effect[] = { "defaults", "iversion", "noiversion", "loud", "silent" };
+/* clang-format on */
 
-static const struct attribute *find_attribute(const struct libmnt_optmap *flag)
-{
-	for (size_t i = 0; flag && i < ARRAY_SIZE(attributes); i++)
-		if (attributes[i].flag == (unsigned long)flag->id)
-			return &attributes[i];
-	return NULL;
-}
+/* The kernel takes these for any file system, so they go to it like its own. */
+#define SUPERBLOCK_FLAGS "async dirsync lazytime mand nolazytime nomand sync"
 
-/* Whether the flag is an attribute of mounts. */
-static bool change_attribute(struct mount_attr *change, const struct libmnt_optmap *flag)
+static void change_attribute(struct mount_attr *change, const struct attribute *own, bool on)
 {
-	const struct attribute *own = find_attribute(flag);
-	if (!own)
-		return false;
-
-	bool on = !(flag->mask & MNT_INVERT);
-	if (own->is_atime) { /* one of three modes, not a bit */
-		uint64_t opposite =
-			own->flag == MS_RELATIME ? MOUNT_ATTR_STRICTATIME : MOUNT_ATTR_RELATIME;
+	if (own->is_atime) {
+		uint64_t opposite = own->attribute == MOUNT_ATTR_RELATIME ? MOUNT_ATTR_STRICTATIME
+									  : MOUNT_ATTR_RELATIME;
 		change->attr_clr |= MOUNT_ATTR__ATIME;
 		change->attr_set &= ~(uint64_t)MOUNT_ATTR__ATIME;
 		change->attr_set |= on ? own->attribute : opposite;
@@ -70,45 +62,44 @@ static bool change_attribute(struct mount_attr *change, const struct libmnt_optm
 		change->attr_set &= ~own->attribute;
 		change->attr_clr |= own->attribute;
 	}
-	return true;
 }
 
-static void apply_flag(struct arena *arena, const struct libmnt_optmap *flag,
-		       struct mount_options *options)
+static bool apply_to_mount(struct arena *arena, const char *word, bool recursive,
+			   struct mount_options *options)
 {
-	unsigned long id = (unsigned long)flag->id;
-
-	if (change_attribute(&options->own, flag))
-		return;
-	if (id & PROPAGATION_FLAGS)
-		list_push(arena, &options->propagation, id);
-	else if (id & MS_BIND)
-		options->recursive |= (id & MS_REC) != 0;
-	else if (id & MS_REMOUNT)
-		options->remount = true;
-	else if (!(id & (MS_SILENT | MS_I_VERSION))) /* no file system heeds these two */
-		list_push(arena, &options->filesystem, { flag->name });
-}
-
-/* Whether the option is paddock's rather than the file system's. */
-static bool apply_word(struct arena *arena, const char *word, struct mount_options *options)
-{
-	const struct libmnt_optmap *flag = find_flag(word);
-
-	if (flag) {
-		apply_flag(arena, flag, options);
-		return true;
-	}
-	flag = *word == 'r' ? find_flag(word + 1) : NULL;
-	if (flag && change_attribute(&options->tree, flag))
-		return true;
-	for (size_t i = 0; i < ARRAY_SIZE(switches); i++) {
-		if (text_equal(word, switches[i].name)) {
-			*((bool *)options + switches[i].offset) = true;
+	for (const struct attribute *own = attributes; own < attributes + ARRAY_SIZE(attributes);
+	     own++) {
+		if (text_equal(word, own->on) || text_equal(word, own->off)) {
+			change_attribute(recursive ? &options->tree : &options->own, own,
+					 text_equal(word, own->on));
 			return true;
 		}
 	}
-	return text_equal(word, "defaults");
+	for (size_t i = 0; i < ARRAY_SIZE(propagations); i++) {
+		if (text_equal(word, propagations[i].name)) {
+			list_push(arena, &options->propagation,
+				  propagations[i].flag | (recursive ? MS_REC : 0));
+			return true;
+		}
+	}
+	return false;
+}
+
+static void apply_word(struct arena *arena, const char *word, struct mount_options *options)
+{
+	if (apply_to_mount(arena, word, false, options) ||
+	    (*word == 'r' && apply_to_mount(arena, word + 1, true, options)))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(switches); i++) {
+		if (text_equal(word, switches[i].name)) {
+			*((bool *)options + switches[i].offset) = true;
+			return;
+		}
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(without_effect); i++)
+		if (text_equal(word, without_effect[i]))
+			return;
+	list_push(arena, &options->filesystem, { word });
 }
 
 static const char *unquoted(struct arena *arena, const char *value, size_t length)
@@ -118,32 +109,47 @@ static const char *unquoted(struct arena *arena, const char *value, size_t lengt
 	return arena_copy(arena, value, length);
 }
 
-/* An item may hold several options, as on mount(8)'s command line. */
-static int parse_item(struct arena *arena, const char *item, struct mount_options *options)
+/* An item in mount(8)'s syntax: several options, or a value in quotes. */
+static int parse_string(struct arena *arena, const char *item, struct mount_options *options)
 {
 	char *rest = arena_strdup(arena, item), *name, *value;
 	size_t name_length, value_length;
 	int r;
 
+	TRY(libmount_load());
 	while ((r = libmount.mnt_optstr_next_option(&rest, &name, &name_length, &value,
 						    &value_length)) == 0) {
 		const char *key = arena_copy(arena, name, name_length);
 		if (value)
 			list_push(arena, &options->filesystem,
 				  { key, unquoted(arena, value, value_length) });
-		else if (!apply_word(arena, key, options))
-			list_push(arena, &options->filesystem, { key });
+		else
+			apply_word(arena, key, options);
 	}
 	return r < 0 ? fail(EINVAL, "the option \"%s\" is malformed", item) : 0;
+}
+
+static int parse_item(struct arena *arena, const char *item, struct mount_options *options)
+{
+	size_t key_length = strcspn(item, "=");
+
+	if (key_length == 0 || strpbrk(item, ",\""))
+		return parse_string(arena, item, options);
+	if (item[key_length])
+		list_push(arena, &options->filesystem,
+			  { arena_copy(arena, item, key_length), item + key_length + 1 });
+	else
+		apply_word(arena, item, options);
+	return 0;
 }
 
 int mount_options_parse(struct arena *arena, const struct mount_spec *mount,
 			struct mount_options *options)
 {
-	TRY(libmount_load());
 	*options = (struct mount_options){ .bind = mount_is_bind(mount) };
 	list_each(item, &mount->options)
 		TRY(parse_item(arena, *item, options));
+	options->bind |= options->recursive;
 	options->map_ids |= options->map_ids_recursive || mount->uid_mappings.count > 0 ||
 			    mount->gid_mappings.count > 0;
 	if (options->map_ids && !options->bind)
@@ -151,27 +157,26 @@ int mount_options_parse(struct arena *arena, const struct mount_spec *mount,
 	return 0;
 }
 
-static int compare_names(const void *a, const void *b)
+static void add_both_forms(struct arena *arena, string_list *names, const char *name)
 {
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
+	list_push(arena, names, name);
+	list_push(arena, names, arena_printf(arena, "r%s", name));
 }
 
-int mount_option_names(struct arena *arena, string_list *known)
+string_list mount_option_names(struct arena *arena)
 {
-	string_list names = { 0 };
+	string_list names = text_split(arena, SUPERBLOCK_FLAGS, " ");
 
-	TRY(libmount_load());
-	list_push(arena, &names, "defaults");
+	for (size_t i = 0; i < ARRAY_SIZE(attributes); i++) {
+		add_both_forms(arena, &names, attributes[i].on);
+		add_both_forms(arena, &names, attributes[i].off);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(propagations); i++)
+		add_both_forms(arena, &names, propagations[i].name);
 	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
 		list_push(arena, &names, switches[i].name);
-	for (const struct libmnt_optmap *flag = libmount.mnt_get_builtin_optmap(MNT_LINUX_MAP);
-	     flag->name; flag++) {
-		if (find_flag(flag->name))
-			list_push(arena, &names, flag->name);
-		if (find_attribute(flag))
-			list_push(arena, &names, arena_printf(arena, "r%s", flag->name));
-	}
-	qsort(names.items, names.count, sizeof(*names.items), compare_names);
-	*known = names;
-	return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(without_effect); i++)
+		list_push(arena, &names, without_effect[i]);
+	string_list_sort(&names);
+	return names;
 }

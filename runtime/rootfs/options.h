@@ -1,4 +1,4 @@
-/* A mount's options, parsed by libmount into what the descriptor mount API takes. */
+/* A mount's options, parsed into what the descriptor mount API takes. */
 #pragma once
 
 #include "base/mount.h"
@@ -17,4 +17,4 @@ int mount_options_parse(struct arena *arena, const struct mount_spec *mount,
 			struct mount_options *options);
 
 /* Every option that paddock itself understands, sorted. */
-int mount_option_names(struct arena *arena, string_list *known);
+string_list mount_option_names(struct arena *arena);
