@@ -67,6 +67,7 @@ fails_alike() {
 
 @test "doctor agrees with sandbox where there is no Landlock" {
 	require_command strace
+	allow_tracer
 	fails_alike strace -f -o /dev/null -e inject=landlock_create_ruleset:error=ENOSYS
 }
 

@@ -14,6 +14,7 @@ setup() {
 # refusing CALLS ERRNO PROGRAM...: as on a host whose kernel or seccomp profile refuses them.
 refusing() {
 	require_command strace
+	allow_tracer
 	strace -f -o /dev/null -e "trace=$1" -e "inject=$1:error=$2" "${@:3}"
 }
 

@@ -1,7 +1,10 @@
 # For the suites that disturb paddock at each of its system calls. See tests/each-call.
 # shellcheck shell=bash disable=SC2016,SC2154
 
-require_injection() { [ "$(uname -m)" = x86_64 ] || skip "probe inject knows only x86-64"; }
+require_injection() {
+	[ "$(uname -m)" = x86_64 ] || skip "probe inject knows only x86-64"
+	allow_tracer
+}
 
 # each_call ACTION SAMPLE CHECK PROGRAM...
 each_call() {

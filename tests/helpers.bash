@@ -63,6 +63,9 @@ end_process() { kill -KILL "$1" 2>/dev/null && wait "$1" 2>/dev/null; }
 
 scratch_mounts() { findmnt -lno TARGET | grep -F "$SCRATCH/" || :; }
 
+# LeakSanitizer cannot run under strace or the probe's injection.
+allow_tracer() { export ASAN_OPTIONS=detect_leaks=0; }
+
 # --- Users
 
 is_root() { [ "$EUID" = 0 ]; }

@@ -315,7 +315,7 @@ check_sockets() {
 # bats test_tags=user
 @test "the same holds on a kernel whose Landlock does not know sockets" {
 	require_command strace
-	export ASAN_OPTIONS=detect_leaks=0 # that check cannot run under a tracer
+	allow_tracer
 	LAUNCHER=(strace -o /dev/null -e 'inject=landlock_create_ruleset:retval=6:when=1+')
 	check_sockets
 	run "${LAUNCHER[@]}" paddock sandbox -- sh -c 'for name; do test ! -S "$name" || exit; done' \

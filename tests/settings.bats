@@ -106,8 +106,8 @@ answer() {
 @test "only the user's answer runs it again, and only a person is asked" {
 	put .env
 	open_terminal
-	# The terminal answers this query by typing.
-	put script 'echo ran >>runs; printf "\033[c"; cat .env'
+	# The terminal answers this query by typing, and an echo of that could land inside cat's error.
+	put script 'echo ran >>runs; stty -echo; printf "\033[c"; cat .env'
 	type_line 'paddock sandbox -- sh script; echo "status $?"'
 	await 'Enter for no:'
 	type_line o

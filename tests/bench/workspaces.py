@@ -74,6 +74,12 @@ def large(bench: Bench) -> None:
     tree = bench.tree("large", 200000)
     count_mounts(bench, "200,000 files, 5 denied", tree, None)
     first_and_repeat(bench, "200,000 files", tree, 0.5, 0.125)
+    empty = bench.directory("empty")
+    bench.results.compare(
+        "200,000 files, joining a kept sandbox", timed(start(bench, "--name", "large"), cwd=tree),
+        Rival("an empty workspace", timed(start(bench, "--name", "empty"), cwd=empty), 1))
+    for name in ("large", "empty"):
+        output(bench.paddock, "delete", name)
     shapes = ("*.x{}", "name{}", "**/dir{}/*.txt")
     patterns = [word for index in range(39) for word in ("--deny", shapes[index % 3].format(index))]
     bench.results.compare(
