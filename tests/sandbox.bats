@@ -372,6 +372,13 @@ check_sockets() {
 }
 
 # bats test_tags=both
+@test "a bundle has a writable cache that is not an overlay, so that it can run many times at once" {
+	put ~/.cache/pip/entry host
+	paddock spec --sandbox --bundle ../bundle -- sh -c 'mkdir -p "$XDG_CACHE_HOME/pip"'
+	assert_equal "$(jq '[.mounts[] | select(.type == "overlay")] | length' ../bundle/config.json)" 0
+	paddock run --bundle ../bundle box </dev/null
+}
+
 @test "spec --sandbox writes a bundle that run confines in the same way" {
 	put .env
 	put key.pem

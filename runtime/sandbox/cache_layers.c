@@ -75,7 +75,8 @@ static int open_directory(struct cache_layers *layers)
 	const char *place = place_cache(arena);
 
 	layers->directory = "";
-	if (!place)
+	/* A bundle may run many times at once, and a layer can have only one writer. */
+	if (!place || request->lifetime == SANDBOX_BUNDLE)
 		return 0;
 	const char *base = path_join(arena, location_find(arena, place).path, LAYERS_DIRECTORY);
 	auto_close int base_fd = dir_open_private(base);
@@ -91,9 +92,7 @@ static int open_directory(struct cache_layers *layers)
 	TRY(read_mount_points(layers));
 	if (request->lifetime == SANDBOX_ONE_OFF)
 		return take_slot(layers, fd);
-	layers->slot = request->lifetime == SANDBOX_KEPT
-			       ? arena_printf(arena, "kept-%.64s", path_name(request->name))
-			       : "bundle";
+	layers->slot = arena_printf(arena, "kept-%.64s", path_name(request->name));
 	return 0;
 }
 
