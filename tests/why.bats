@@ -110,3 +110,12 @@ agrees() {
 	run paddock why read .env
 	assert_output_has 'to allow: --read .env'
 }
+
+@test "a write to a read-only workspace is refused for that reason" {
+	put notes && put ../outside
+	run paddock why --read-only write notes
+	assert_output_has "the workspace is read-only"
+	run paddock why --read-only write ../outside
+	assert_output_has "outside the workspace"
+	agrees write notes ../outside -- --read-only
+}

@@ -53,7 +53,9 @@ static int compare_regions(const void *a, const void *b)
 
 	if (order == 0)
 		order = (first->kind == REGION_HOST) - (second->kind == REGION_HOST);
-	return order ? order : first->writable - second->writable;
+	if (order == 0)
+		order = first->writable - second->writable;
+	return order ? order : second->is_exact - first->is_exact;
 }
 
 static bool is_needed(const struct region *region, const struct region *outer, bool outer_is_asked)
@@ -84,6 +86,16 @@ static void add_top(struct arena *arena, const struct region *lasting, const cha
 			    .kind = hidden ? REGION_EMPTY : REGION_HOST });
 }
 
+/* A read-only workspace in a read-only tree needs no mount, but a refusal has to name it. */
+static void add_label(struct arena *arena, struct region region, region_list *regions)
+{
+	if (text_equal(tree_find(regions, region.path)->path, region.path))
+		return;
+	region.is_label = true;
+	list_push(arena, regions, region);
+	qsort(regions->items, regions->count, sizeof(*regions->items), compare_regions);
+}
+
 region_list tree_arrange(struct arena *arena, const region_list *wanted)
 {
 	region_list sorted = { 0 }, regions = { 0 };
@@ -107,6 +119,9 @@ region_list tree_arrange(struct arena *arena, const region_list *wanted)
 			regions.count--;
 		list_push(arena, &regions, *region);
 	}
+	list_each(region, wanted)
+		if (region->is_exact && !region->writable)
+			add_label(arena, *region, &regions);
 	list_each(region, &regions)
 		if (!region->reason)
 			region->reason = has_boundary ? BOUNDARY_REASON : "outside the workspace";
@@ -150,7 +165,8 @@ void tree_add_mounts(struct arena *arena, const region_list *regions, struct con
 	add_mount(arena, "/dev/pts", "devpts", "nosuid,noexec,newinstance,ptmxmode=0666,mode=0620",
 		  config);
 	list_each(region, regions)
-		add_region(arena, region, config);
+		if (!region->is_label)
+			add_region(arena, region, config);
 }
 
 static void want_hidden(struct arena *arena, const char *path, const char *reason,

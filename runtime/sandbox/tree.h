@@ -21,6 +21,7 @@ struct region {
 	const char *source;  /* on the host, if it is not `path` */
 	string_list options; /* of the file system */
 	const char *reason;  /* for people: why the path is like this */
+	bool is_label;	     /* needs no mount, and is there only for its reason */
 };
 
 typedef LIST(struct region) region_list;
@@ -28,7 +29,7 @@ typedef LIST(struct region) region_list;
 /* The region that holds `path`, never NULL. The list is one that tree_arrange() returned. */
 const struct region *tree_find(const region_list *regions, const char *path);
 
-/* Orders the wanted regions for mounting, and leaves out those that would change nothing. */
+/* Orders the wanted regions for mounting, and leaves out most that would change nothing. */
 region_list tree_arrange(struct arena *arena, const region_list *wanted);
 
 /* Adds the kernel's file systems and the regions to `config->mounts`. */
