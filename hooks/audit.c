@@ -17,13 +17,16 @@
 
 #define AUDIT_FORMAT_VERSION 1
 
-static void add_rules(struct arena *arena, struct json *array, const rule_list *rules)
+static void add_rules(struct arena *arena, struct json *array, const rule_list *rules,
+		      const char *base)
 {
 	list_each(rule, rules) {
 		struct json *entry = json_add_object(arena, array, NULL);
 
 		json_add_string(arena, entry, "rule", rule->text);
 		json_add_string(arena, entry, "source", rule->source);
+		if (base)
+			json_add_string(arena, entry, "base", base);
 	}
 }
 
@@ -35,11 +38,15 @@ static void add_file_rules(struct arena *arena, struct json *line, const struct 
 	struct json *lifted = json_add_array(arena, line, "lifted");
 
 	list_each(set, &config->agent.rule_sets) {
-		add_rules(arena, set->access == ACCESS_DENIED ? denied : protected, &set->patterns);
-		add_rules(arena, set->access == ACCESS_DENIED ? denied : protected, &set->paths);
+		add_rules(arena, set->access == ACCESS_DENIED ? denied : protected, &set->patterns,
+			  NULL);
+		add_rules(arena, set->access == ACCESS_DENIED ? denied : protected, &set->paths,
+			  NULL);
 	}
+	list_each(set, &config->agent.outside_sets)
+		add_rules(arena, protected, &set->patterns, set->base);
 	list_each(file, &plan->ignore_files)
-		add_rules(arena, denied, &file->patterns);
+		add_rules(arena, denied, &file->patterns, NULL);
 	list_each(lift, &config->agent.lifts)
 		json_add_string(arena, lifted, NULL, lift->path);
 	json_add_strings(arena, line, "maskedPaths", &config->platform.masked_paths);
@@ -71,8 +78,8 @@ static void add_network(struct arena *arena, struct json *line, const struct con
 	if (!policy->enabled)
 		return;
 	json_add_string(arena, network, "default", policy->default_allow ? "allow" : "deny");
-	add_rules(arena, json_add_array(arena, network, "allow"), &policy->allow);
-	add_rules(arena, json_add_array(arena, network, "deny"), &policy->deny);
+	add_rules(arena, json_add_array(arena, network, "allow"), &policy->allow, NULL);
+	add_rules(arena, json_add_array(arena, network, "deny"), &policy->deny, NULL);
 }
 
 /* The environment is left out: it is where secrets travel. */

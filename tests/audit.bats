@@ -39,6 +39,14 @@ audited() { jq -c "$1" "$LOG"; }
 	assert_line '"/ws"'
 }
 
+@test "the line has the rules of a git directory outside the workspace" {
+	edit_config '.annotations = {"run.paddock.workspace": "/ws", "run.paddock.resolved": ({version: 1,
+		outsideSets: [{base: "/git", patterns: [{text: "/hooks", source: "here"}]}]} | tojson)}'
+	paddock run outside
+	run audited '.protected[]'
+	assert_line '{"rule":"/hooks","source":"here","base":"/git"}'
+}
+
 @test "a container that cannot be audited does not run" {
 	mkdir "$LOG"
 	run paddock run unaudited
