@@ -55,6 +55,7 @@ struct network_policy {
 struct supplied_file {
 	const char *path;
 	struct bytes content;
+	bool is_redacted; /* it stands on a file of the host, whose secrets it lacks */
 };
 
 /* What git's index holds for a denied file. If its mask shows the same, git leaves it alone. */

@@ -75,6 +75,10 @@ pretend_wsl() {
 	run inside true --read ..
 	assert_status 125
 	assert_output_has "ignores case"
+	run paddock plan --read ..
+	assert_failure
+	assert_output_has "ignores case"
+	paddock plan --read ../data
 	run inside true --read ../data --deny-path "$SCRATCH/c/data/key"
 	assert_status 125
 	assert_allowed read ../data/table -- --read ../data
@@ -196,6 +200,12 @@ launch() {
 	assert_output_lacks "$PWD"
 	run paddock spec --seatbelt --read-only
 	assert_output_lacks '(allow file-write* (subpath (param "WORKSPACE")))'
+}
+
+@test "a Seatbelt profile protects the submodules of another writable repository" {
+	make_repository ~/other
+	run paddock spec --seatbelt --write ~/other
+	assert_output_matches '"/other/.git"\)\) "/\[mM\][^"]*/\[hH\]\[oO\]\[oO\]\[kK\]\[sS\]'
 }
 
 @test "what Seatbelt cannot say stays closed, or is refused" {

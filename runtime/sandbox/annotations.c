@@ -59,6 +59,7 @@ static const struct json_type lift_type = JSON_STRUCT(struct lift, lift_fields);
 static const struct json_field file_fields[] = {
 	{ "path", &json_string, offsetof(struct supplied_file, path), JSON_REQUIRED },
 	{ "content", &json_string, offsetof(struct supplied_file, content.data), JSON_REQUIRED },
+	{ "redacted", &json_bool, offsetof(struct supplied_file, is_redacted) },
 	{ 0 },
 };
 static const struct json_type file_type = JSON_STRUCT(struct supplied_file, file_fields);

@@ -13,11 +13,11 @@
 #include "sandbox/grants.h"
 #include "sandbox/layers.h"
 #include "sandbox/location.h"
-#include "sandbox/npmrc.h"
 #include "sandbox/repository.h"
 #include "sandbox/rules.h"
 #include "sandbox/sockets.h"
 #include "sandbox/system_files.h"
+#include "sandbox/tool_settings.h"
 #include "sandbox/user.h"
 
 struct builder {
@@ -31,6 +31,7 @@ struct builder {
 	region_list wanted;
 	rule_list protected_paths, denied_paths; /* built in, and lifted by naming them */
 	struct bytes passwd;
+	string_list other_homes;
 };
 
 int sandbox_find_workspace(struct arena *arena, const char *asked, const char **workspace)
@@ -303,8 +304,10 @@ static void deny_account_home(struct builder *builder, uid_t uid)
 {
 	const char *home = system_files_find_home(builder->arena, builder->passwd, uid);
 
-	if (home && !(builder->sandbox->home && text_equal(home, builder->sandbox->home)))
+	if (home && !(builder->sandbox->home && text_equal(home, builder->sandbox->home))) {
 		rules_deny_home(builder->arena, home, &builder->denied_paths);
+		list_push(builder->arena, &builder->other_homes, home);
+	}
 }
 
 static int protect_host(struct builder *builder)
@@ -357,9 +360,13 @@ static int set_environment(struct builder *builder)
 static int supply_files(struct builder *builder)
 {
 	struct sandbox *sandbox = builder->sandbox;
+	struct rule_set denied = { ACCESS_DENIED, true };
 
 	if (sandbox->home)
-		npmrc_keep_settings(builder->arena, sandbox->home, &sandbox->config);
+		tool_settings_guard(builder->arena, sandbox->home, sandbox, &denied.paths);
+	list_each(home, &builder->other_homes)
+		tool_settings_guard(builder->arena, *home, sandbox, &denied.paths);
+	rules_add_set(builder->arena, builder->agent, denied);
 	system_files_add_ssh(builder->arena, &sandbox->config);
 	system_files_add_account(builder->arena, builder->passwd, &sandbox->config);
 	return 0;

@@ -4,6 +4,7 @@
 #include "deny/match/spelling.h"
 #include "egress/egress.h"
 #include "sandbox/git.h"
+#include "sandbox/tool_settings.h"
 
 /* With any other /dev, the mount points would be made in the image or on the host. */
 static bool has_own_dev(const struct deny_plan *plan)
@@ -19,6 +20,7 @@ int sandbox_plan(struct arena *arena, struct config *config, struct deny_plan *p
 	if (r < 0)
 		return fail_within(r, "network policy");
 	TRY(deny_plan(arena, config, plan));
+	tool_settings_carry(arena, plan);
 	if (config->agent.rule_sets.count)
 		TRY(spelling_check(arena, plan));
 	if (!config->process)

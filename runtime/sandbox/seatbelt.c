@@ -45,6 +45,9 @@ static const char *const library_secrets[] = {
 };
 /* clang-format on */
 
+/* What each of `outside_sets` is like. The matcher gives them no origin. */
+static const struct rule_set outside = { ACCESS_PROTECTED, true };
+
 struct writer {
 	struct seatbelt seatbelt;
 	struct arena *arena;
@@ -194,7 +197,7 @@ static string_list lifts_of(struct writer *writer, const struct rule_set *set, e
 		bool is_covered = false;
 		for (const struct layer *layer = scope->layers;
 		     layer < scope->layers + scope->layer_count; layer++)
-			is_covered |= layer->cover && layer->set->origin == set &&
+			is_covered |= layer->cover && (layer->set->origin ?: &outside) == set &&
 				      layer->set->kind == kind;
 		list_push(writer->arena, &filters,
 			  seatbelt_path(&writer->seatbelt, is_covered ? "subpath" : "literal",
@@ -241,6 +244,33 @@ static int add_sets(struct writer *writer)
 		}
 		add_denies(writer, set, SET_PATHS, &paths);
 	}
+	return 0;
+}
+
+static int add_outside_sets(struct writer *writer)
+{
+	struct seatbelt *seatbelt = &writer->seatbelt;
+
+	list_each(set, &writer->agent->outside_sets) {
+		seatbelt_pattern_list patterns = { 0 };
+		string_list matches = { 0 };
+
+		seatbelt->base = set->base;
+		TRY(seatbelt_read_patterns(seatbelt, "", &set->patterns, &patterns));
+		TRY(seatbelt_cover(seatbelt, &patterns, &matches));
+		add_denies(writer, &outside, SET_PATTERNS, &matches);
+		seatbelt_approaches(seatbelt, &patterns, &writer->approaches);
+	}
+	seatbelt->base = NULL;
+	return 0;
+}
+
+/* A profile cannot put a copy in a file's place. */
+static int add_redacted_files(struct writer *writer)
+{
+	list_each(file, &writer->agent->files)
+		if (file->is_redacted)
+			add_path_rule(writer, "deny " READING " " WRITING, file->path);
 	return 0;
 }
 
@@ -314,8 +344,8 @@ int seatbelt_format(struct arena *arena, struct sandbox *sandbox, const struct d
 {
 	/* The last rule to match wins. */
 	static int (*const steps[])(struct writer * writer) = {
-		check_policy,	  add_network, add_grants, add_sets,
-		add_ignore_files, add_matches, add_moves,
+		check_policy,	    add_network,      add_grants,  add_sets,  add_outside_sets,
+		add_redacted_files, add_ignore_files, add_matches, add_moves,
 	};
 	const struct agent_policy *agent = &plan->config->agent;
 	struct writer writer = {

@@ -216,7 +216,7 @@ static const char *regex_of(struct seatbelt *seatbelt, const struct seatbelt_pat
 	list_push(arena, &pieces, ending);
 	const char *filter =
 		arena_printf(arena, "(regex (string-append \"^\" (regex-quote %s) \"%s\"))",
-			     path_expression(seatbelt, seatbelt->workspace),
+			     path_expression(seatbelt, seatbelt->base ?: seatbelt->workspace),
 			     text_escape(arena, text_join(arena, &pieces, ""), "\\\""));
 	seatbelt->regex_bytes += strlen(filter);
 	return filter;
@@ -356,8 +356,9 @@ static void cover_pattern(struct seatbelt *seatbelt, const struct seatbelt_patte
 	}
 	if (!fills_parent)
 		return;
-	/* A directory is covered if all that it could hold is, unless it is the workspace. */
-	list_push(arena, &open_parents, seatbelt_path(seatbelt, "literal", seatbelt->workspace));
+	/* A directory is covered if all that it could hold is, unless it is the base. */
+	list_push(arena, &open_parents,
+		  seatbelt_path(seatbelt, "literal", seatbelt->base ?: seatbelt->workspace));
 	list_push(
 		arena, filters,
 		all_but(arena, as_directory(arena, parents_of(seatbelt, pattern)), &open_parents));

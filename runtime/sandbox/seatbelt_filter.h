@@ -12,6 +12,7 @@ struct seatbelt {
 	struct arena *arena;
 	const char *workspace, *home; /* written as parameters; `home` may be NULL */
 	size_t pattern_count, regex_bytes;
+	const char *base; /* where patterns count from, if not the workspace */
 };
 
 /* One gitignore line. Each part is a regular expression for one name, or NULL for "**". */
@@ -33,7 +34,7 @@ const char *seatbelt_path(const struct seatbelt *seatbelt, const char *kind, con
 const char *seatbelt_any_but(struct arena *arena, const string_list *filters,
 			     const string_list *exceptions);
 
-/* Appends `lines`, which count from `directory`, a path relative to the workspace. */
+/* Appends `lines`, which count from `directory`, a path relative to the base. */
 int seatbelt_read_patterns(struct seatbelt *seatbelt, const char *directory, const rule_list *lines,
 			   seatbelt_pattern_list *patterns);
 

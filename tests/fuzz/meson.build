@@ -14,6 +14,7 @@ foreach name : [
   'sandbox',
   'complaint',
   'json_edit',
+  'redact',
 ]
   executable(name, name + '.c', dependencies: review, link_args: '-fsanitize=fuzzer')
 endforeach

@@ -8,6 +8,7 @@
 #include "sandbox/rules.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/sockets.h"
+#include "sandbox/tool_settings.h"
 
 static const char *const standard_devices[] = {
 	"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom",
@@ -254,6 +255,23 @@ static bool is_kernel_setting(const struct sandbox *sandbox, const char *path)
 					    sandbox->config.process->user.uid == 0);
 }
 
+static void check_copy(struct question *self)
+{
+	const char *path = self->verdict.location.path;
+
+	if (self->use != USE_READ) {
+		meet(self, OBSTACLE_READ_ONLY, SOURCE_REDACTED);
+		want(self, "--write", path);
+	} else if (!self->verdict.obstacle) {
+		self->verdict.denial.source =
+			verdict_option_is_closed(self->sandbox, "--read")
+				? SOURCE_REDACTED
+				: arena_printf(
+					  self->arena, SOURCE_REDACTED "; for all of it: --read %s",
+					  verdict_grant_word(self->arena, self->sandbox, path));
+	}
+}
+
 static void check_tree(struct question *self)
 {
 	const struct region *region =
@@ -274,6 +292,8 @@ static void check_tree(struct question *self)
 	} else if (is_hosts_socket(self, region)) {
 		meet(self, OBSTACLE_SOCKET, SOURCE_HOST_SOCKETS);
 		want_access(self);
+	} else if (tool_settings_is_copy(&self->sandbox->config.agent, path)) {
+		check_copy(self);
 	} else if (tree_is_kernels(path)) {
 		self->verdict.denial.source = "the kernel's";
 		if (self->use != USE_READ && is_kernel_setting(self->sandbox, path)) {
