@@ -71,9 +71,12 @@ static int grant_path(const struct deriver *self, const char *path, enum grant g
 	TRY(fd);
 	if (grant == GRANT_WRITE_AS_MOUNTED && TRY(is_read_only(fd, path)))
 		return 0;
-	return ruleset_grant(self->ruleset, fd,
-			     grant == GRANT_CONNECT ? LANDLOCK_FS_RESOLVE_UNIX : LANDLOCK_FS_WRITE,
-			     path);
+	if (grant == GRANT_CONNECT)
+		return ruleset_grant(self->ruleset, fd, LANDLOCK_FS_RESOLVE_UNIX, path);
+	/* The host's root grants reading already. Granting it here ends each open's search sooner.
+	 */
+	unsigned again = config_runs_on_host(self->derivation->config) ? LANDLOCK_FS_READ : 0;
+	return ruleset_grant(self->ruleset, fd, LANDLOCK_FS_WRITE | again, path);
 }
 
 /* "ro" leaves the mounts below a recursive bind as they are. Nobody means that of the host's /sys.

@@ -106,7 +106,7 @@ def inside(bench: Bench) -> None:
     bench.results.compare("1 GB through stdout", piped(*bench.sandbox()),
                           Rival("a plain pipe", piped(), 1.2), runs=9, spaced=False)
     bench.results.compare("1 GB watched for denials", piped(*bench.sandbox(), errors="2>&1"),
-                          Rival("a plain pipe", piped(), 2), runs=9, spaced=False)
+                          Rival("a plain pipe", piped(), 1.2), runs=9, spaced=False)
 
 
 @group("view")
