@@ -134,3 +134,10 @@ runs_scripts() {
 	run env PLAIN=visible paddock sandbox -- cat /proc/self/environ
 	assert_output_has visible
 }
+
+@test "a denial is not written into the middle of the command's line" {
+	echo SECRET >.env
+	run paddock sandbox --mount-budget 0 -- sh -c 'printf begun >&2; cat .env 2>/dev/null; echo " and ended" >&2'
+	assert_equal "${lines[0]}" "begun and ended"
+	assert_contains "${lines[1]}" "paddock: denied read .env"
+}

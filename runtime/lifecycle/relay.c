@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/fd.h"
 
 #define CHUNK_SIZE 65536
@@ -82,19 +83,23 @@ void relay_prepare(const struct relay *relay, struct pollfd events[static RELAY_
 }
 
 /* Returns the bytes moved, 0 if there are none just now, or -1 if either end has closed. */
-static ssize_t move_chunk(const struct relay *relay, int from_fd, int to_fd, bool watched)
+static ssize_t move_chunk(struct relay *relay, int from_fd, int to_fd, bool watched)
 {
 	static char chunk[CHUNK_SIZE];
 	ssize_t size = TEMP_FAILURE_RETRY(read(from_fd, chunk, sizeof(chunk)));
 
 	if (size <= 0)
 		return size < 0 && errno == EAGAIN ? 0 : -1;
+	if (watched && chunk[size - 1] == '\n')
+		relay->line_open_since_ms = 0;
+	else if (watched && !relay->line_open_since_ms)
+		relay->line_open_since_ms = clock_ms();
 	if (watched && relay->observer->on_output)
 		relay->observer->on_output(chunk, (size_t)size, relay->observer->context);
 	return fd_write_all(to_fd, chunk, (size_t)size) < 0 ? -1 : size;
 }
 
-static bool move_from_pipe(const struct relay *relay, struct stream_pipe *own)
+static bool move_from_pipe(struct relay *relay, struct stream_pipe *own)
 {
 	ssize_t size = move_chunk(relay, own->read_fd, own->destination, own->watched);
 

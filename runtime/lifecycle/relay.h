@@ -17,6 +17,7 @@ struct relay {
 	bool raw;	  /* the caller's terminal has our modes */
 	char typed[4096]; /* read, and not yet taken by the pty */
 	size_t typed_size;
+	int64_t line_open_since_ms; /* 0 if the error output is at the start of a line */
 };
 
 void relay_begin(struct relay *relay, struct streams *streams, const struct observer *observer,

@@ -6,9 +6,13 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "base/process.h"
 #include "lifecycle/relay.h"
+
+/* How long a report waits for the command to finish the line that it is writing. */
+#define LINE_PATIENCE_MS 500
 
 enum {
 	EVENT_CHILD = RELAY_EVENTS,
@@ -132,15 +136,21 @@ static void report(const struct denial *denial, void *context)
 		relay_take_terminal(&relay);
 }
 
+static bool reports_wait(void)
+{
+	return relay.line_open_since_ms && clock_ms() - relay.line_open_since_ms < LINE_PATIENCE_MS;
+}
+
 static int attend(struct outcome *outcome)
 {
 	struct child *child = attended->child;
 
 	for (;;) {
+		bool waits = reports_wait();
 		struct pollfd events[EVENTS] = {
 			[EVENT_CHILD] = { attended->monitored ? child->channel_fd : child->pidfd,
 					  POLLIN },
-			[EVENT_KEEPER] = { attended->keeper->fd, POLLIN },
+			[EVENT_KEEPER] = { attended->keeper->fd, waits ? 0 : POLLIN },
 		};
 		if (continued) {
 			continued = false;
@@ -148,10 +158,10 @@ static int attend(struct outcome *outcome)
 			relay_copy_size(&relay);
 		}
 		relay_prepare(&relay, events);
-		if (poll(events, EVENTS, -1) < 0 && errno != EINTR)
+		if (poll(events, EVENTS, waits ? LINE_PATIENCE_MS : -1) < 0 && errno != EINTR)
 			return fail_errno("wait for the command");
 		relay_act(&relay, events);
-		if (events[EVENT_KEEPER].revents)
+		if (events[EVENT_KEEPER].revents & (reports_wait() ? ~POLLIN : ~0))
 			TRY(keeper_read(attended->keeper, report, attended->observer->context));
 		if (!events[EVENT_CHILD].revents)
 			continue;
