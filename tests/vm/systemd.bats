@@ -118,3 +118,21 @@ assert_unit() {
 	assert_output_matches '/libpod-[0-9a-f]+\.scope'
 	assert_line 17
 }
+
+@test "podman pauses, updates and measures a container under systemd" {
+	export DBUS_SESSION_BUS_ADDRESS=unix:path=/run/user/$EUID/bus CONTAINERS_CONF=$PWD/containers.conf
+	printf '[engine]\nevents_logger="file"\nlock_type="file"\n' >containers.conf
+	local podman=(podman --root "$SCRATCH/podman" --runroot "$SCRATCH/run/podman" --storage-driver vfs
+		--cgroup-manager systemd --runtime "$PADDOCK")
+	cp -r "$BUSYBOX_ROOT" root
+	"${podman[@]}" run -d --name box --network none --log-driver none --rootfs "$PWD/root" sleep 600 3>&-
+	defer "${podman[@]}" rm -f -t 0 box
+	"${podman[@]}" pause box
+	assert_equal "$("${podman[@]}" inspect -f '{{.State.Status}} {{.OCIRuntime}}' box)" "paused $PADDOCK"
+	"${podman[@]}" unpause box
+	"${podman[@]}" update --memory 64m box
+	local pid
+	pid=$("${podman[@]}" inspect -f '{{.State.Pid}}' box)
+	assert_equal "$(<"/sys/fs/cgroup$(cut -d: -f3 "/proc/$pid/cgroup")/memory.max")" 67108864
+	assert_equal "$("${podman[@]}" stats --no-stream --format '{{.PIDs}}' box)" 1
+}
