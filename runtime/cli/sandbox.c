@@ -16,15 +16,13 @@
 #include "cli/commands.h"
 #include "cli/policy_options.h"
 #include "lifecycle/kept.h"
+#include "lifecycle/program.h"
 #include "sandbox/explain/witness.h"
 #include "sandbox/location.h"
 #include "sandbox/rules.h"
 #include "sandbox/sandbox.h"
 
 #define STATUS_TIMED_OUT 124
-#define STATUS_SETUP_FAILED 125
-#define STATUS_CANNOT_RUN 126
-#define STATUS_NOT_FOUND 127
 
 /* A search through denied files must not fill an agent's context. */
 #define BURST_SHOWN_MAX 10
@@ -148,7 +146,7 @@ static int run_unconfined(const struct sandbox *sandbox)
 		if (strchr(rule->text, '='))
 			putenv((char *)rule->text);
 	execvp(words[0], words);
-	int status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+	int status = program_failure_status(errno);
 	log_error("run %s: %s", words[0], strerror(errno));
 	return status;
 }

@@ -11,8 +11,6 @@
 #include "base/text.h"
 #include "lifecycle/program.h"
 
-#define STATUS_SET_UP_FAILED 125
-
 void child_close(struct child *child)
 {
 	if (child->go_between > 0)
@@ -37,7 +35,7 @@ static NORETURN void finish(int channel_fd, int result)
 {
 	if (result < 0)
 		channel_send_failure(channel_fd, result);
-	_exit(result < 0 ? STATUS_SET_UP_FAILED : result);
+	_exit(result < 0 ? STATUS_SETUP_FAILED : result);
 }
 
 /* The child is born as the go-between's sibling, so that the runtime can wait for it. */

@@ -3,6 +3,7 @@
 
 #include "spec/process.h"
 
+#define STATUS_SETUP_FAILED 125
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
 
