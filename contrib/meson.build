@@ -13,6 +13,12 @@ if get_option('prefix') in ['/usr', '/usr/local']
   )
 endif
 
+# The version stands in meson.build alone. The tarball's recipes get it here.
+meson.add_dist_script('sh', '-ec',
+  'cd "$MESON_PROJECT_DIST_ROOT/contrib/packaging"; sed -i "s/@VERSION@/$0/" PKGBUILD paddock.spec',
+  meson.project_version(),
+)
+
 if not meson.is_cross_build()
   custom_target('completions and manual page',
     command: [find_program('from-help'), paddock, '@OUTPUT@'],

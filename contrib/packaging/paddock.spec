@@ -1,6 +1,6 @@
-# Build from the tarball of `meson dist`: rpmbuild -tb build/meson-dist/paddock-0.1.0.tar.xz
+# Build from the tarball of `meson dist`: rpmbuild -tb build/meson-dist/paddock-@VERSION@.tar.xz
 Name:           paddock
-Version:        0.1.0
+Version:        @VERSION@
 Release:        1%{?dist}
 Summary:        OCI runtime that sandboxes the commands of coding agents
 License:        Apache-2.0
