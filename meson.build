@@ -44,6 +44,10 @@ add_project_link_arguments(
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif
+instrument = declare_dependency()
+if get_option('report_dir') != ''
+  subdir('tests/instrument')
+endif
 
 includes = include_directories('.', 'runtime')
 

@@ -16,7 +16,7 @@ core = declare_dependency(
     dependencies: core_dependencies,
   ),
   include_directories: includes,
-  dependencies: core_dependencies,
+  dependencies: [core_dependencies, instrument],
 )
 
 paddock = executable('paddock', 'cli/main.c', dependencies: core, install: true)
