@@ -1,3 +1,4 @@
+subdir('bench')
 subdir('probe')
 subdir('unit')
 if get_option('fuzz')
