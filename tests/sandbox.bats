@@ -336,7 +336,7 @@ check_sockets() {
 @test "--pids stops a command that starts too many processes" {
 	is_root && [ ! -w /sys/fs/cgroup ] && skip "root needs a cgroup for this limit"
 	local script='for _ in 1 2 3 4 5 6 7 8; do sleep 60 & done'
-	run inside "$script" --pids 20
+	run inside "$script" --pids 9
 	assert_success
 	run inside "$script" --pids 4
 	assert_failure

@@ -6,10 +6,9 @@
 #pragma once
 
 #include <libmount/libmount.h>
-#include <sys/types.h>
 
-#include "base/arena.h"
 #include "base/library.h"
+#include "base/mount_table.h"
 
 struct libmount {
 	LIBRARY_FUNCTION(mnt_optstr_next_option);
@@ -32,22 +31,5 @@ struct libmount {
 /* Valid once libmount_load() has succeeded. */
 extern struct libmount libmount;
 
-/* Starts loading it on another thread, which libmount_load() joins. Do that before any clone. */
-void libmount_load_ahead(void);
-
 /* From one thread at a time. Can be repeated. */
 int libmount_load(void);
-
-struct mount_row {
-	int id, parent_id;
-	dev_t device;
-	const char *root; /* the directory of the file system that the mount shows */
-	const char *target, *type;
-	const char *options; /* the file system's own */
-	bool read_only;
-};
-
-typedef LIST(struct mount_row) mount_table;
-
-/* The caller's mounts, in the kernel's order. `proc_fd` is its /proc, or AT_FDCWD for "/proc". */
-int mount_table_read(struct arena *arena, int proc_fd, mount_table *table);

@@ -4,7 +4,7 @@
 #include <sys/vfs.h>
 
 #include "base/error.h"
-#include "base/libmount.h"
+#include "base/mount_table.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cgroup/cgroup.h"

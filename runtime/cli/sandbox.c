@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
-#include "base/libmount.h"
 #include "base/log.h"
 #include "base/path.h"
 #include "base/places.h"
@@ -15,12 +14,14 @@
 #include "cli/approval.h"
 #include "cli/commands.h"
 #include "cli/policy_options.h"
+#include "lifecycle/head_start.h"
 #include "lifecycle/kept.h"
 #include "lifecycle/program.h"
 #include "sandbox/explain/witness.h"
 #include "sandbox/location.h"
 #include "sandbox/rules.h"
 #include "sandbox/sandbox.h"
+#include "sandbox/user.h"
 
 #define STATUS_TIMED_OUT 124
 
@@ -33,6 +34,7 @@ struct sandbox_options {
 	const char *report, *trace_policy;
 	bool trace, no_ask;
 	uint64_t idle_ms;
+	struct head_start *head_start; /* of a one-off sandbox */
 };
 
 /* clang-format off */
@@ -163,15 +165,17 @@ static int make_plan(void *context, const struct deny_plan **made)
 static int run_one_off(const struct invocation *call, struct inquiry *inquiry,
 		       const struct observer *observer, struct outcome *outcome)
 {
+	struct head_start *head_start = ((struct sandbox_options *)call->options)->head_start;
 	const struct launch launch = {
 		.config = &inquiry->sandbox->config,
-		.make_plan = make_plan,
-		.plan_context = inquiry,
+		.head_start = head_start,
 		.state_root = call->global->root,
 		.systemd_cgroup = call->global->systemd_cgroup,
 		.rootless_cgroup = !caller_is_host_root(),
 	};
 
+	head_start->make_plan = make_plan;
+	head_start->plan_context = inquiry;
 	return container_run(call->arena, &launch, observer, outcome);
 }
 
@@ -260,17 +264,27 @@ static int run_confined(const struct invocation *call, struct sandbox *sandbox,
 	return STATUS_TIMED_OUT;
 }
 
+static int begin_one_off(struct arena *arena, struct head_start *head_start)
+{
+	struct config identity = { .process = &(struct process_spec){ 0 } };
+
+	TRY(user_configure(arena, &identity));
+	return head_start_begin(head_start, &identity);
+}
+
 static int run_sandbox(const struct invocation *call)
 {
 	struct sandbox_options *options = call->options;
 	CLEANUP(reporter_close) struct reporter reporter = { options->report, -1, -1 };
+	CLEANUP(head_start_close) struct head_start head_start = HEAD_START_NONE;
 	struct sandbox sandbox;
 
 	if (getenv("PADDOCK_SANDBOX") && prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER)
 		return fail(EPERM, "this is already a paddock sandbox, which cannot start another; "
 				   "to fix: run the command as it is, or start it from outside");
+	options->head_start = &head_start;
 	if (!options->request.name)
-		libmount_load_ahead();
+		TRY(begin_one_off(call->arena, &head_start));
 	if (options->idle_ms && !options->request.name)
 		return fail(EINVAL, "--idle needs --name");
 	options->trace |= options->trace_policy != NULL;
@@ -286,9 +300,10 @@ static int run_sandbox(const struct invocation *call)
 						     options->trace_policy));
 	if (options->trace)
 		sandbox.config.platform.seccomp = trace_profile(call->arena);
-	return sandbox.policy.type == POLICY_INSECURE_NONE
-		       ? run_unconfined(&sandbox)
-		       : run_confined(call, &sandbox, &reporter);
+	if (sandbox.policy.type != POLICY_INSECURE_NONE)
+		return run_confined(call, &sandbox, &reporter);
+	head_start_close(&head_start);
+	return run_unconfined(&sandbox);
 }
 
 const struct command sandbox_command = {

@@ -6,12 +6,10 @@
 #include "base/channel.h"
 #include "base/fd.h"
 #include "base/mount.h"
-#include "base/path.h"
 #include "base/rooted.h"
 #include "base/text.h"
 #include "deny/masks/cover.h"
 #include "deny/masks/overlay.h"
-#include "deny/masks/placeholder.h"
 #include "deny/view.h"
 
 #define ATTEMPTS_MAX 100
@@ -20,6 +18,7 @@ struct application {
 	struct deny_tree tree;
 	int keeper_fd;
 	int top_pin_fd;
+	bool has_placeholders;		  /* the keeper has said so */
 	const struct deny_mount *hideout; /* the blank that covers the vault, if one does */
 };
 
@@ -71,17 +70,12 @@ static int (*const appliers[])(struct application *, int, const struct deny_moun
 	[DENY_OVERLAY] = apply_overlay,
 };
 
-/* Where no placeholder can be made, the watcher answers for the path, as for any other. */
-static int hold_placeholder(struct application *work, const char *path)
+static int await_placeholders(struct application *work)
 {
-	auto_arena struct arena arena = { 0 };
-
-	auto_close int parent_fd = TRY(cover_open(&work->tree, path_parent(&arena, path)));
-	auto_close int fd = placeholder_hold(parent_fd, path_name(path));
-	if (fd < 0)
-		return fd == -EAGAIN ? fd : 0;
-	return channel_send(work->keeper_fd, DENY_MESSAGE_PLACEHOLDER, NULL, 0,
-			    &(struct channel_fds){ { fd }, 1 });
+	if (work->keeper_fd < 0 || work->has_placeholders)
+		return 0;
+	work->has_placeholders = true;
+	return channel_expect(work->keeper_fd, DENY_MESSAGE_HELD, NULL, 0, NULL);
 }
 
 /* A mount on the root would lie above the container's "/", and so would change nothing. */
@@ -99,7 +93,7 @@ static int apply_mount(struct application *work, const struct deny_mount *mount)
 	if (text_equal(mount->path, "/"))
 		return apply_to_root(work, mount);
 	if (mount->mechanism == DENY_PLACEHOLDER)
-		TRY(hold_placeholder(work, mount->path));
+		TRY(await_placeholders(work));
 	/* The kernel mounts on no file that the host has replaced since it was opened. */
 	for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
 		auto_close int fd =
@@ -171,9 +165,13 @@ static int apply_all(struct application *work)
 	TRY(prepare_vault(work));
 	if (work->keeper_fd >= 0)
 		TRY(send_tree(&work->tree, work->keeper_fd));
+	list_each(mount, &plan->mounts)
+		if (mount->mechanism == DENY_VIEW) /* the keeper speaks of views afterwards */
+			TRY(await_placeholders(work));
 	TRY(view_mount(plan, work->tree.root_fd, work->keeper_fd));
 	list_each(mount, &plan->mounts)
 		TRY(unless_vanished(apply_mount(work, mount)));
+	TRY(await_placeholders(work));
 	TRY(vault_finish_pins(&work->tree.vault, &work->top_pin_fd));
 	return work->keeper_fd < 0
 		       ? 0

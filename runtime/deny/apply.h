@@ -13,8 +13,8 @@ enum {
 	DENY_FD_USER_NAMESPACE, /* only if the container has one of its own */
 };
 
-/* Carries a descriptor from placeholder_hold(). */
-#define DENY_MESSAGE_PLACEHOLDER 2U
+/* From the keeper, which makes the placeholders meanwhile: they are in place. */
+#define DENY_MESSAGE_HELD 2U
 
 /* Every mount is in place. Without this, what lacks one was never the container's to change. */
 #define DENY_MESSAGE_APPLIED 3U

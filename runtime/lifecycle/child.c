@@ -11,11 +11,16 @@
 #include "base/text.h"
 #include "lifecycle/program.h"
 
-void child_close(struct child *child)
+void child_reap_go_between(struct child *child)
 {
 	if (child->go_between > 0)
 		waitpid(child->go_between, NULL, 0);
 	child->go_between = 0;
+}
+
+void child_close(struct child *child)
+{
+	child_reap_go_between(child);
 	fd_close(&child->pidfd);
 	fd_close(&child->channel_fd);
 	fd_close(&child->master_fd);

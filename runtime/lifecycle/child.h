@@ -6,7 +6,7 @@
 
 struct child {
 	pid_t pid;	  /* 0 before it exists, and once it is reaped */
-	pid_t go_between; /* reaped last, so that nobody waits for it to end */
+	pid_t go_between; /* reaped late, so that nobody waits for it to end */
 	int pidfd, channel_fd;
 	int master_fd, listener_fd;
 	int blamed_status; /* 126 or 127 if it has said that the program is at fault */
@@ -17,6 +17,7 @@ struct child {
 		.pidfd = -1, .channel_fd = -1, .master_fd = -1, .listener_fd = -1 \
 	}
 
+void child_reap_go_between(struct child *child);
 void child_close(struct child *child);
 
 struct spawn {

@@ -15,10 +15,7 @@ struct attachment {
 struct launch {
 	const struct config *config;
 	const struct deny_plan *plan;
-	/* For a one-off sandbox, instead: plans on a thread, and may add only files and variables.
-	 */
-	int (*make_plan)(void *context, const struct deny_plan **plan);
-	void *plan_context;
+	struct head_start *head_start; /* for a one-off sandbox, instead of a plan */
 	const char *state_root;
 	const char *id; /* NULL for a one-off sandbox, which is stored nowhere */
 	struct attachment attachment;

@@ -30,8 +30,7 @@ struct creation {
 	struct setup setup;
 	struct child child;
 	struct keeper keeper;
-	int keeper_channel; /* the keeper's end of its channel from the container */
-	bool claimed;	    /* there is something on the host to undo */
+	bool claimed; /* there is something on the host to undo */
 };
 
 struct stage {
@@ -45,7 +44,6 @@ static void creation_close(struct creation *self)
 	child_close(&self->child);
 	container_close(&self->container);
 	fd_close(&self->keeper.fd);
-	fd_close(&self->keeper_channel);
 }
 
 static int prepare(struct creation *self)
@@ -67,6 +65,7 @@ static int prepare(struct creation *self)
 	setup->timeout_ms = self->observer->timeout_ms;
 	setup->new_keyring = launch->id && !launch->no_new_keyring;
 	setup->plan = launch->plan;
+	setup->has_head_start = launch->head_start;
 	return streams_plan(&needs, &setup->streams);
 }
 
@@ -162,18 +161,6 @@ static int spawn_directly(struct creation *self, struct spawn *spawn)
 	return r < 0 ? fail_within(users_explain(self->config, r), "namespaces") : 0;
 }
 
-static int spawn_while_planning(struct creation *self, struct spawn *spawn)
-{
-	struct head_start head_start;
-
-	TRY(head_start_begin(&head_start, &self->setup));
-	spawn->clone_flags &= ~(uint64_t)CLONE_NEWUSER;
-	spawn->prepare = head_start_build;
-	spawn->prepare_context = &head_start;
-	spawn->lends_memory = true;
-	return head_start_end(&head_start, child_spawn(spawn, &self->child));
-}
-
 static int spawn(struct creation *self)
 {
 	const struct deny_plan *plan = self->launch->plan;
@@ -185,12 +172,16 @@ static int spawn(struct creation *self)
 		return fail_within(r, "cgroups");
 	if (!plan || keeper_is_needed(plan)) {
 		TRY(channel_open(ends));
-		self->keeper_channel = ends[0];
+		self->setup.keepers_end = ends[0];
 		self->setup.keeper_fd = ends[1];
 	}
 	struct spawn how = { namespaces_clone_flags(self->config), cgroup_fd,
 			     .run = setup_run_first, .context = &self->setup };
-	TRY(plan ? spawn_directly(self, &how) : spawn_while_planning(self, &how));
+	self->setup.awaits_go = plan ||
+				cgroup_record(self->container.cgroup)->directories.count > 0 ||
+				cgroup_record(self->container.cgroup)->unit;
+	TRY(plan ? spawn_directly(self, &how)
+		 : head_start_spawn(self->launch->head_start, &self->setup, how, &self->child));
 	fd_close(&self->setup.keeper_fd);
 	fd_close(&self->setup.gate_fd);
 	streams_hand_over(&self->setup.streams);
@@ -216,18 +207,18 @@ static int map_users(struct creation *self)
 
 static int start_keeper(struct creation *self)
 {
-	if (self->keeper_channel < 0)
+	if (self->setup.keepers_end < 0)
 		return 0;
 	TRY(keeper_start(
 		&(struct keeper_job){ .plan = self->setup.plan,
 				      .container_pid = self->child.pid,
 				      .container_pidfd = self->child.pidfd,
-				      .container_fd = self->keeper_channel,
+				      .container_fd = self->setup.keepers_end,
 				      .cgroup = is_sandbox(self->launch) ? self->container.cgroup
 									 : NULL,
 				      .detached = self->gated || self->launch->attachment.detach },
 		&self->keeper));
-	fd_close(&self->keeper_channel);
+	fd_close(&self->setup.keepers_end);
 	return 0;
 }
 
@@ -243,6 +234,8 @@ static int make_cgroups(struct creation *self)
 {
 	auto_close_fds struct channel_fds doors = { 0 };
 
+	if (!self->setup.awaits_go)
+		return 0;
 	TRY(cgroup_finish(self->container.cgroup, self->child.pid, &doors));
 	return tell_child(self, MESSAGE_GO, &doors);
 }
@@ -261,6 +254,15 @@ static int record_processes(struct creation *self)
 	TRY(identify(self->keeper.pid, &self->container.record.keeper));
 	TRY(save(self));
 	store_unlock(&self->container);
+	return 0;
+}
+
+/* They have ended by now, and until they are reaped they count against a limit on processes. */
+static int reap_helpers(struct creation *self)
+{
+	child_reap_go_between(&self->child);
+	if (self->launch->head_start)
+		head_start_close(self->launch->head_start);
 	return 0;
 }
 
@@ -291,9 +293,10 @@ static const struct stage stages[] = {
 	{ "mount tree", plan_mounts },
 	{ NULL,         spawn },
 	{ "namespaces", map_users },
-	{ "keeper",     start_keeper }, /* before the child can put anything in the workspace */
+	{ "keeper",     start_keeper }, /* it removes a sandbox's cgroups, even if we are killed */
 	{ "cgroups",    make_cgroups }, /* lets the child go on */
 	{ "state",      record_processes },
+	{ NULL,         reap_helpers },
 	{ NULL,         serve },
 	{ NULL,         commit },
 };
@@ -337,7 +340,7 @@ static int conclude(struct creation *self, int result)
 	{                                                                                  \
 		.launch = (launch_), .config = (launch_)->config, .observer = (observer_), \
 		.container = { .arena = (arena_), .dir_fd = -1 }, .child = CHILD_NONE,     \
-		.keeper = { .fd = -1 }, .keeper_channel = -1,                              \
+		.keeper = { .fd = -1 },                                                    \
 	}
 
 static const struct observer nobody;

@@ -1,16 +1,25 @@
 /*
- * Builds a one-off sandbox's namespaces and mount tree while its denies are being planned. Neither
- * needs the other, and each takes about a fifth of a start.
+ * A one-off sandbox starts on two processors at once:
  *
- * A thread plans. The main thread lends its memory to a go-between, which builds, waits for the
- * plan, and only then clones the first process: so that has both.
+ *	runtime		the config	the plan, on a thread	the keeper
+ *	beside it	namespaces	the mount tree		the first process
+ *
+ * The namespaces are made by a short-lived process, since they depend only on who the caller is.
+ * The tree is built by a go-between that runs in the runtime's memory, waits for the plan, and only
+ * then clones the first process: so that has both.
  */
 #pragma once
 
 #include "base/thread.h"
+#include "lifecycle/child.h"
 #include "lifecycle/setup.h"
 
 struct head_start {
+	struct child maker; /* of the namespaces */
+	/* Runs on a thread, and may add only files and variables to the config. */
+	int (*make_plan)(void *context, const struct deny_plan **plan);
+	void *plan_context;
+
 	struct setup *setup;
 	struct thread planner;
 	struct arena arena; /* the planner has the setup's */
@@ -18,12 +27,17 @@ struct head_start {
 	bool is_planned;
 };
 
-/* Starts `launch->make_plan`, which fills `setup->plan`. The caller must not use the arena again
- * before head_start_end(). */
-int head_start_begin(struct head_start *self, struct setup *setup);
+#define HEAD_START_NONE             \
+	{                           \
+		.maker = CHILD_NONE \
+	}
 
-/* In the go-between. `context` is the head start. */
-int head_start_build(void *context);
+/* Starts making the namespaces. `identity` has those of the config to come, and its id maps. */
+int head_start_begin(struct head_start *self, const struct config *identity);
 
-/* In the runtime, with the result of spawning. Returns the failure that came first in order. */
-int head_start_end(struct head_start *self, int result);
+/* Spawns the first process, and fills `setup->plan`. */
+int head_start_spawn(struct head_start *self, struct setup *setup, struct spawn spawn,
+		     struct child *child);
+
+/* Can be repeated, at any stage. */
+void head_start_close(struct head_start *self);

@@ -6,7 +6,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -43,7 +42,7 @@ struct keeper_process {
 	int life_fd; /* the deputy acts when this closes */
 	struct filter filter;
 	struct channel_fds tree;
-	LIST(int) placeholders;
+	placeholder_holds placeholders;
 	struct channel_message sockets;
 	struct thread proxy;
 	struct proxy *egress;
@@ -142,6 +141,13 @@ static int appoint_deputy(struct keeper_process *keeper)
 	return keeper->deputy < 0 ? fail_errno("start the keeper's deputy") : 0;
 }
 
+static int hold_placeholders(struct keeper_process *keeper)
+{
+	TRY(placeholders_hold(&keeper->arena, keeper->plan, &keeper->placeholders));
+	int r = channel_send(keeper->job->container_fd, DENY_MESSAGE_HELD, NULL, 0, NULL);
+	return r == -EPIPE ? -ECONNRESET : r;
+}
+
 static int prepare_filter(struct keeper_process *keeper)
 {
 	return keeper_prepare_filter(&keeper->arena, &keeper->filter);
@@ -201,11 +207,6 @@ static int serve_network(void *context)
 
 static int take_message(struct keeper_process *keeper, const struct channel_message *message)
 {
-	if (message->type == DENY_MESSAGE_PLACEHOLDER && message->fds.count == 1 &&
-	    keeper->placeholders.count < keeper->plan->mounts.count) {
-		list_push(&keeper->arena, &keeper->placeholders, message->fds.items[0]);
-		return 0;
-	}
 	if (message->type == DENY_MESSAGE_APPLIED && !keeper->is_applied) {
 		keeper->is_applied = true;
 		return 0;
@@ -278,6 +279,7 @@ static int watch(struct keeper_process *keeper)
 static int (*const steps[])(struct keeper_process *) = {
 	detach,
 	appoint_deputy,
+	hold_placeholders,
 	prepare_filter,
 	prepare_watcher, /* while the container builds its mount tree */
 	receive_tree,    /* joins a user namespace, which a process with threads cannot */
@@ -298,25 +300,14 @@ static void confess(const struct keeper_process *keeper, int result)
 		channel_send_failure(keeper->runtime.fd, result);
 }
 
-static void release_placeholders(struct keeper_process *keeper)
-{
-	struct channel_message unread;
-
-	list_each(fd, &keeper->placeholders)
-		fd_close(fd);
-	/* After a failure, some may still be on their way here. */
-	if (!keeper->is_watching && shutdown(keeper->job->container_fd, SHUT_RD) == 0)
-		while (channel_receive(keeper->job->container_fd, &unread) == 0)
-			channel_fds_close(&unread.fds);
-}
-
 static int tidy_up(struct keeper_process *keeper)
 {
 	/* The sweep goes first: removing a placeholder would make it read that directory again. */
 	int result = keeper->is_watching ? watcher_sweep(&keeper->watcher) : 0;
 
 	presence_withdraw(keeper->presence_fd);
-	release_placeholders(keeper);
+	list_each(fd, &keeper->placeholders)
+		fd_close(fd);
 	placeholders_remove(keeper->plan);
 	if (keeper->job->cgroup)
 		cgroup_sweep(keeper->job->cgroup);

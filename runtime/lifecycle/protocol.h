@@ -33,4 +33,6 @@ enum lifecycle_message {
 	MESSAGE_WELCOME, /* the keeper's channel, if there is one */
 	MESSAGE_COMMAND, /* a struct kept_command */
 	MESSAGE_RETIRE,	 /* answered by ending if nothing runs, else by MESSAGE_PROCEED */
+
+	MESSAGE_NAMESPACES, /* from the process that makes them for a head start */
 };

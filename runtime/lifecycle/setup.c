@@ -18,7 +18,6 @@ struct step {
 
 /* clang-format off */
 static const struct step head_start_steps[] = {
-	{ "namespaces",  step_make_namespaces_ahead },
 	{ "mount tree",  step_build_tree_ahead },
 	{ 0 },
 };
@@ -31,20 +30,6 @@ static const struct step first_process_steps[] = {
 	{ "mount tree",  step_build_tree },
 	{ "terminal",    step_open_terminal },
 	{ NULL,          step_run_create_hooks }, /* they may mount, so denies come after */
-	{ "mount tree",  step_seal_tree },
-	{ "denies",      step_apply_denies },
-	{ "network",     step_open_egress },
-	{ "pivot",       step_pivot },
-	{ 0 },
-};
-
-/* What is left for the first process after a head start. A sandbox has no hooks. */
-static const struct step head_started_steps[] = {
-	{ "streams",     step_adopt_streams },
-	{ "identity",    step_take_identity },
-	{ "mount tree",  step_finish_tree },      /* overlaps the start of the keeper */
-	{ "terminal",    step_open_terminal },
-	{ "cgroups",     step_enter_cgroups },
 	{ "mount tree",  step_seal_tree },
 	{ "denies",      step_apply_denies },
 	{ "network",     step_open_egress },
@@ -89,6 +74,7 @@ static int run_steps(const struct step *step, struct setup *setup)
 static int run_life(const struct step *own_steps, int channel_fd, struct setup *setup)
 {
 	setup->channel_fd = channel_fd;
+	fd_close(&setup->keepers_end); /* or a wait for a keeper that has died would never end */
 	setup->inherited_umask = umask(0);
 	TRY(run_steps(own_steps, setup));
 	TRY(run_steps(confinement_steps, setup));
@@ -106,10 +92,7 @@ int setup_run_ahead(struct setup *setup)
 
 int setup_run_first(int channel_fd, void *context)
 {
-	struct setup *setup = context;
-
-	return run_life(setup->has_head_start ? head_started_steps : first_process_steps,
-			channel_fd, setup);
+	return run_life(first_process_steps, channel_fd, context);
 }
 
 int setup_run_later(int channel_fd, void *context)
@@ -169,6 +152,7 @@ int setup_prepare(struct arena *arena, const struct config *config,
 		.rootless = geteuid() != 0,
 		.proc_fd = -1,
 		.keeper_fd = -1,
+		.keepers_end = -1,
 		.gate_fd = -1,
 		.terminal_fd = -1,
 	};
@@ -191,5 +175,6 @@ void setup_close(struct setup *setup)
 	streams_close(&setup->streams);
 	fd_close(&setup->proc_fd);
 	fd_close(&setup->keeper_fd);
+	fd_close(&setup->keepers_end);
 	fd_close(&setup->gate_fd);
 }

@@ -23,10 +23,12 @@ struct setup {
 	struct streams streams;
 	const struct launch *launch; /* NULL for `exec` */
 	const struct deny_plan *plan;
-	bool has_head_start; /* setup_run_ahead() comes first */
+	bool has_head_start; /* the namespaces exist, and setup_run_ahead() comes first */
+	bool awaits_go;	     /* the runtime has id maps or cgroups to make */
 	uint64_t timeout_ms;
 	bool new_keyring;
 	int keeper_fd, gate_fd; /* the process's ends, or -1 */
+	int keepers_end;	/* of `keeper_fd`, or -1 */
 
 	/* The process's own. */
 	int channel_fd, terminal_fd;

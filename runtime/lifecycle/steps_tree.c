@@ -18,49 +18,26 @@
 #include "lifecycle/protocol.h"
 
 /* Where the host lets a user namespace be made but gives it no powers, this is where it shows. */
-static int make_namespaces(const struct setup *setup)
+int step_make_namespaces(struct setup *setup)
 {
 	const struct config *config = setup->config;
 
-	TRY(users_explain(setup->config, namespaces_unshare(config)));
+	if (setup->has_head_start)
+		return 0;
+	if (!namespaces_need_go_between(config))
+		TRY(namespaces_join(config));
+	TRY(users_explain(config, namespaces_unshare(config, ~0)));
 	return config_unshares(config, CLONE_NEWNET)
-		       ? users_explain(setup->config, network_raise_loopback())
+		       ? users_explain(config, network_raise_loopback())
 		       : 0;
-}
-
-int step_make_namespaces_ahead(struct setup *setup)
-{
-	const struct linux_spec *platform = &setup->config->platform;
-
-	if (config_unshares(setup->config, CLONE_NEWUSER))
-		TRY(users_explain(setup->config,
-				  users_enter_alone(setup->proc_fd, &platform->uid_mappings,
-						    &platform->gid_mappings)));
-	return make_namespaces(setup);
-}
-
-int step_build_tree_ahead(struct setup *setup)
-{
-	TRY(rootfs_open(&setup->rootfs));
-	return rootfs_populate_ahead(&setup->rootfs);
-}
-
-int step_finish_tree(struct setup *setup)
-{
-	return rootfs_populate(&setup->rootfs);
-}
-
-int step_make_namespaces(struct setup *setup)
-{
-	if (!namespaces_need_go_between(setup->config))
-		TRY(namespaces_join(setup->config));
-	return make_namespaces(setup);
 }
 
 int step_enter_cgroups(struct setup *setup)
 {
 	struct channel_fds doors;
 
+	if (!setup->awaits_go)
+		return 0;
 	TRY(channel_expect(setup->channel_fd, MESSAGE_GO, NULL, 0, &doors));
 	TRY(cgroup_enter(&doors));
 	/* A container is not tied to the CPUs of whoever started it; a sandboxed command is. */
@@ -100,12 +77,19 @@ static int ask_to_map_ids(int index, int tree_fd, void *context)
 	return channel_expect(setup->channel_fd, MESSAGE_PROCEED, NULL, 0, NULL);
 }
 
+int step_build_tree_ahead(struct setup *setup)
+{
+	TRY(rootfs_open(&setup->rootfs));
+	return rootfs_populate_ahead(&setup->rootfs);
+}
+
 int step_build_tree(struct setup *setup)
 {
 	struct rootfs *rootfs = &setup->rootfs;
 
 	rootfs->services = (struct mount_services){ ask_for_source, ask_to_map_ids, setup };
-	TRY(rootfs_open(rootfs));
+	if (!setup->has_head_start)
+		TRY(rootfs_open(rootfs));
 	TRY(rootfs_populate(rootfs));
 	/* Images rely on this. If it cannot be made, entering it will say why. */
 	auto_close UNUSED int cwd_fd =

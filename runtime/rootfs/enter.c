@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/libmount.h"
+#include "base/mount_table.h"
 #include "base/path.h"
 #include "base/text.h"
 

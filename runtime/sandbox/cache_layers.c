@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "base/libmount.h"
+#include "base/mount_table.h"
 #include "base/path.h"
 #include "base/places.h"
 #include "base/text.h"
@@ -62,7 +62,7 @@ static int read_mount_points(struct cache_layers *layers)
 {
 	mount_table table = { 0 };
 
-	TRY(mount_table_read(layers->arena, AT_FDCWD, &table));
+	TRY(mount_table_read_host(layers->arena, &table));
 	list_each(row, &table)
 		list_push(layers->arena, &layers->mount_points, row->target);
 	return 0;

@@ -9,6 +9,8 @@
 #include "base/places.h"
 
 #define CPU_PERIOD_MICROSECONDS 100000U
+/* The keeper joins the user namespace, so its watcher and its proxy count there. */
+#define KEEPER_THREADS 2
 #define BIT(capability) (UINT64_C(1) << (capability))
 
 static int64_t held_capabilities(void)
@@ -69,7 +71,8 @@ void user_set_limits(struct arena *arena, const struct policy_limits *limits, st
 
 	/* The kernel counts a user's processes for each user namespace, which needs no cgroup. */
 	if (limits->pids && config->process->user.uid != 0)
-		list_push(arena, &config->process->rlimits, { RLIMIT_NPROC, pids, pids });
+		list_push(arena, &config->process->rlimits,
+			  { RLIMIT_NPROC, pids + KEEPER_THREADS, pids + KEEPER_THREADS });
 	else if (limits->pids)
 		resources.pids.limit = (optional_i64){ (int64_t)pids, true };
 	if (limits->memory_bytes) {

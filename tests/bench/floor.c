@@ -61,8 +61,10 @@ struct container {
 
 static void enter_cgroup(const char *hierarchy, const char *id)
 {
-	static const char *const devices[] = { "c 1:3 rwm", "c 1:5 rwm", "c 1:7 rwm", "c 1:8 rwm",
-					       "c 1:9 rwm", "c 5:0 rwm", "c 5:2 rwm", "c 136:* rwm" };
+	static const char *const devices[] = {
+		"c 1:3 rwm", "c 1:5 rwm", "c 1:7 rwm", "c 1:8 rwm",
+		"c 1:9 rwm", "c 5:0 rwm", "c 5:2 rwm", "c 136:* rwm"
+	};
 	const char *path = joined(CGROUPS, hierarchy, id);
 
 	MUST(mkdir(path, 0755));

@@ -1,11 +1,13 @@
 #include "deny/masks/placeholder.h"
 
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/path.h"
 #include "base/rooted.h"
 
 #define OPEN_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW)
@@ -39,13 +41,31 @@ static int try_hold(int parent_fd, const char *name)
 	return fail_code(EPERM, "mark the placeholder %s", name);
 }
 
-int placeholder_hold(int parent_fd, const char *name)
+static int hold(struct arena *arena, const char *path)
 {
 	int fd, attempts = 0;
 
-	while ((fd = try_hold(parent_fd, name)) == -EAGAIN && ++attempts < ATTEMPTS_MAX)
+	auto_close int parent_fd = rooted_openat2(AT_FDCWD, path_parent(arena, path),
+						  O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+	if (parent_fd < 0)
+		return fail_errno("open the directory of %s", path);
+	while ((fd = try_hold(parent_fd, path_name(path))) == -EAGAIN && ++attempts < ATTEMPTS_MAX)
 		usleep(ATTEMPT_PAUSE_US);
 	return fd;
+}
+
+int placeholders_hold(struct arena *arena, const struct deny_plan *plan, placeholder_holds *holds)
+{
+	list_each(mount, &plan->mounts) {
+		if (mount->mechanism != DENY_PLACEHOLDER)
+			continue;
+		int fd = hold(arena, mount->host_path);
+		if (fd == -EAGAIN)
+			return fd;
+		if (fd >= 0)
+			list_push(arena, holds, fd);
+	}
+	return 0;
 }
 
 static void remove_unheld(const char *path)

@@ -17,11 +17,13 @@ static inline bool placeholder_is(mode_t mode)
 	return S_ISDIR(mode) && (mode & (S_ISVTX | S_IWGRP | S_IWOTH)) == S_ISVTX;
 }
 
+typedef LIST(int) placeholder_holds;
+
 /*
- * Makes `name` if it is absent, and returns a descriptor that keeps it in place while it is open.
- * -EEXIST means that something of the user's has that name.
+ * Makes those of the plan that are absent, and adds descriptors that keep them in place while they
+ * are open. Where none can be made, the watcher answers for the path, as for any other.
  */
-int placeholder_hold(int parent_fd, const char *name);
+int placeholders_hold(struct arena *arena, const struct deny_plan *plan, placeholder_holds *holds);
 
 /*
  * Removes those of the plan that nobody holds. One that the user has filled becomes ordinary. It is

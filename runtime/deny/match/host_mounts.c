@@ -1,9 +1,7 @@
 #include "deny/match/host_mounts.h"
 
-#include <fcntl.h>
-
 #include "base/error.h"
-#include "base/libmount.h"
+#include "base/mount_table.h"
 #include "base/text.h"
 
 static const char *const kernel_types[] = {
@@ -97,7 +95,7 @@ static int read_rows(struct arena *arena, row_list *rows)
 {
 	mount_table table = { 0 };
 
-	TRY(mount_table_read(arena, AT_FDCWD, &table));
+	TRY(mount_table_read_host(arena, &table));
 	list_each(mount, &table)
 		list_push(arena, rows, row_of(mount));
 	return 0;
