@@ -29,8 +29,9 @@ static int read_destination(const struct json_reader *reader, const struct json_
 	TRY(json_read_string(reader, type, value, field));
 	if (!value->text[0])
 		return json_fail(value, "the path is empty");
-	if (value->text[0] != '/')
-		*(const char **)field = arena_printf(reader->arena, "/%s", value->text);
+	const char *path = path_from(reader->arena, "/", value->text);
+	/* "/dev/" must be known for /dev. Where ".." leads depends on the image's links. */
+	*(const char **)field = strstr(path, "/..") ? path : path_clean(reader->arena, path);
 	return 0;
 }
 
@@ -41,6 +42,20 @@ static int read_device(const struct json_reader *reader, const struct json_type 
 
 	TRY(json_read_struct(reader, type, value, field));
 	device->file_mode.value &= ALLPERMS; /* podman sends all of st_mode */
+	device->lacks_numbers = !json_get(value, "major") || !json_get(value, "minor");
+	return 0;
+}
+
+static int read_time_offsets(const struct json_reader *reader, const struct json_type *type,
+			     const struct json *value, void *field)
+{
+	struct time_offsets *offsets = field;
+
+	TRY(json_read_struct(reader, type, value, field));
+	json_each(clock, value)
+		if (strcasecmp(clock->key, "monotonic") != 0 &&
+		    strcasecmp(clock->key, "boottime") != 0)
+			offsets->other_clock = clock->key;
 	return 0;
 }
 
@@ -149,6 +164,10 @@ static const struct json_field time_offsets_fields[] = {
 	{ 0 },
 };
 
+static const struct json_type time_offsets = {
+	read_time_offsets, json_write_struct, sizeof(struct time_offsets), .fields = time_offsets_fields,
+};
+
 #define AT(member) offsetof(struct memory_policy, member)
 static const struct json_field memory_policy_fields[] = {
 	{ "mode",  ONE_OF(memory_policy_modes, "memory policy mode"), AT(mode), JSON_REQUIRED },
@@ -183,7 +202,7 @@ static const struct json_field linux_fields[] = {
 	{ "intelRdt",      &json_content, AT(has_intel_rdt) },
 	{ "memoryPolicy",  POINTER_TO(STRUCT(memory_policy, memory_policy_fields)), AT(memory_policy) },
 	{ "personality",   POINTER_TO(STRUCT(personality_spec, personality_fields)), AT(personality) },
-	{ "timeOffsets",   POINTER_TO(STRUCT(time_offsets, time_offsets_fields)), AT(time_offsets) },
+	{ "timeOffsets",   POINTER_TO(&time_offsets), AT(time_offsets) },
 	{ 0 },
 };
 #undef AT

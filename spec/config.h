@@ -39,6 +39,7 @@ struct device_spec {
 	uint32_t major, minor;
 	optional_u32 file_mode; /* permission bits only */
 	uint32_t uid, gid;
+	bool lacks_numbers; /* refused, except for a FIFO */
 };
 
 struct net_device_spec {
@@ -53,6 +54,7 @@ struct time_offset {
 
 struct time_offsets {
 	struct time_offset *monotonic, *boottime;
+	const char *other_clock; /* refused */
 };
 
 struct memory_policy {

@@ -65,7 +65,7 @@ void json_record_error(const struct json *value, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(message, sizeof(message), format, arguments);
+	error_format(message, sizeof(message), format, arguments);
 	va_end(arguments);
 	error_record(0, "%s: %s", json_place(&scratch, value), message);
 }

@@ -1,17 +1,21 @@
 #include "spec/process.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <linux/ioprio.h>
 #include <linux/sched.h>
 #include <sys/capability.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "spec/tables.h"
 
 #define CAPABILITY_BITS 64
-#define CPU_WORDS 128 /* the 8192 processors that a kernel can be built for */
+/* The kernel's limits on one argument or variable, and on all of them with their pointers. */
+#define EXEC_STRING_PAGES 32U
+#define EXEC_BYTES_MAX ((size_t)6 << 20)
 
 #define POLICY_ISO 4 /* reserved by the kernel, and never implemented */
 
@@ -197,10 +201,36 @@ static int check_env(const string_list *env)
 	return 0;
 }
 
+static int check_exec_size(const struct process_spec *process)
+{
+	const string_list *lists[] = { &process->args, &process->env };
+	size_t total = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		list_each(text, lists[i]) {
+			size_t size = strlen(*text) + 1;
+			TRY(limit_check("bytes in one argument or variable", size,
+					EXEC_STRING_PAGES * (size_t)getpagesize()));
+			total += size + sizeof(*text);
+		}
+	}
+	return limit_check("bytes of arguments and variables", total, EXEC_BYTES_MAX);
+}
+
+static int check_console_size(const struct console_size *size)
+{
+	if (size->height > USHRT_MAX || size->width > USHRT_MAX)
+		return fail(EINVAL,
+			    "process.consoleSize: a terminal has at most %d rows and columns",
+			    USHRT_MAX);
+	return 0;
+}
+
 static int check_user(const struct user_spec *user)
 {
 	bool bad = user->uid == UINT32_MAX || user->gid == UINT32_MAX;
 
+	TRY(limit_check("additionalGids", user->additional_gids.count, NGROUPS_MAX));
 	list_each(gid, &user->additional_gids)
 		bad |= *gid == UINT32_MAX;
 	return bad ? fail(EINVAL, "process.user: %u is not a valid id", UINT32_MAX) : 0;
@@ -242,8 +272,8 @@ static int check_scheduler(const struct scheduler_spec *scheduler)
 
 static int check_cpu_list(const char *name, const char *list)
 {
-	unsigned long words[CPU_WORDS];
-	int result = list ? number_set_parse(list, words, CPU_WORDS) : 0;
+	unsigned long words[CPUS_MAX / LONG_BIT];
+	int result = list ? number_set_parse(list, words, ARRAY_SIZE(words)) : 0;
 
 	return result < 0 ? fail_within(result, "bad execCPUAffinity.%s", name) : 0;
 }
@@ -267,6 +297,9 @@ int process_spec_validate(const struct process_spec *process)
 			    io->priority);
 	if (process->scheduler)
 		TRY(check_scheduler(process->scheduler));
+	if (process->terminal && process->console_size)
+		TRY(check_console_size(process->console_size));
+	TRY(check_exec_size(process));
 	TRY(check_env(&process->env));
 	TRY(check_user(&process->user));
 	TRY(check_rlimits(process));

@@ -1,4 +1,5 @@
 /* The checks that span fields. Where tools match on runc's wording, a message keeps it. */
+#include <limits.h>
 #include <linux/mempolicy.h>
 #include <net/if.h>
 #include <sched.h>
@@ -10,7 +11,14 @@
 #include "spec/config.h"
 
 #define ID_RANGES_MAX 340 /* the kernel's limit */
-#define NODE_WORDS 64
+#define MOUNTS_MAX 50000
+#define MOUNT_OPTION_MAX 65536
+#define DEVICES_MAX 50000
+#define HOOKS_MAX 1000
+#define ANNOTATIONS_MAX 1000000
+/* libseccomp's time grows with the square of the first, and faster still with the second. */
+#define SECCOMP_NAMES_MAX 4096
+#define SECCOMP_CONDITIONS_MAX 512
 
 static int check_version(const struct config *config)
 {
@@ -45,6 +53,26 @@ static int check_supported(const struct config *config)
 		return fail(ENOTSUP, "linux.intelRdt is not supported");
 	if (platform->personality && platform->personality->has_flags)
 		return fail(ENOTSUP, "linux.personality.flags is not supported");
+	return 0;
+}
+
+static int check_counts(const struct config *config)
+{
+	TRY(limit_check("mounts", config->mounts.count, MOUNTS_MAX));
+	TRY(limit_check("devices", config->platform.devices.count, DEVICES_MAX));
+	TRY(limit_check("annotations", config->annotations.count, ANNOTATIONS_MAX));
+	for (enum hook_kind kind = 0; kind < HOOK_KINDS; kind++)
+		TRY(limit_check("hooks of one kind", config->hooks[kind].count, HOOKS_MAX));
+	TRY(limit_check("bytes of hostname", strlen(config->hostname ?: ""), HOST_NAME_MAX));
+	return limit_check("bytes of domainname", strlen(config->domainname ?: ""), HOST_NAME_MAX);
+}
+
+static int check_devices(const struct config *config)
+{
+	list_each(device, &config->platform.devices)
+		if (device->lacks_numbers && device->type != S_IFIFO)
+			return fail(EINVAL, "linux.devices: %s needs a \"major\" and a \"minor\"",
+				    device->path);
 	return 0;
 }
 
@@ -86,6 +114,10 @@ static int check_time_offsets(const struct config *config)
 {
 	const struct time_offsets *offsets = config->platform.time_offsets;
 
+	if (offsets && offsets->other_clock)
+		return fail(EINVAL,
+			    "linux.timeOffsets: the clock \"%s\" is neither monotonic nor boottime",
+			    offsets->other_clock);
 	if (!offsets || (!offsets->monotonic && !offsets->boottime))
 		return 0;
 	if (!config_namespace(config, CLONE_NEWTIME))
@@ -148,6 +180,8 @@ static int check_mount(const struct config *config, const struct mount_spec *mou
 	bool id_mapped = has_ranges || string_list_has(&mount->options, "idmap") ||
 			 string_list_has(&mount->options, "ridmap");
 
+	list_each(option, &mount->options)
+		TRY(limit_check("bytes in one option", strlen(*option), MOUNT_OPTION_MAX));
 	if (!id_mapped)
 		return 0;
 	if (!mount_is_bind(mount))
@@ -265,15 +299,15 @@ static int check_net_devices(const struct config *config)
 static int check_memory_policy(const struct config *config)
 {
 	const struct memory_policy *policy = config->platform.memory_policy;
-	unsigned long nodes[NODE_WORDS];
+	unsigned long nodes[NODES_MAX / LONG_BIT];
 	int count = 0;
 
 	if (!policy)
 		return 0;
-	int result = number_set_parse(policy->nodes ?: "", nodes, NODE_WORDS);
+	int result = number_set_parse(policy->nodes ?: "", nodes, ARRAY_SIZE(nodes));
 	if (result < 0)
 		return fail_within(result, "invalid memory policy node");
-	for (size_t i = 0; i < NODE_WORDS; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(nodes); i++)
 		count += __builtin_popcountl(nodes[i]);
 	bool takes_none = policy->mode == MPOL_DEFAULT || policy->mode == MPOL_LOCAL;
 	if (takes_none && count)
@@ -281,6 +315,20 @@ static int check_memory_policy(const struct config *config)
 	if (!takes_none && !count && policy->mode != MPOL_PREFERRED)
 		return fail(EINVAL, "memory policy mode requires at least one node but got 0");
 	return 0;
+}
+
+static int check_seccomp_size(const struct config *config)
+{
+	size_t names = 0, conditions = 0;
+
+	if (!config->platform.seccomp)
+		return 0;
+	list_each(rule, &config->platform.seccomp->syscalls) {
+		names += rule->names.count;
+		conditions += rule->names.count * rule->args.count;
+	}
+	TRY(limit_check("names in seccomp rules", names, SECCOMP_NAMES_MAX));
+	return limit_check("conditions in seccomp rules", conditions, SECCOMP_CONDITIONS_MAX);
 }
 
 static int check_seccomp(const struct config *config)
@@ -294,8 +342,12 @@ static int check_seccomp(const struct config *config)
 	list_each(rule, &seccomp->syscalls) {
 		if (rule->action != SCMP_ACT_NOTIFY)
 			continue;
-		if (string_list_has(&rule->names, "write"))
-			return fail(EINVAL, "SCMP_ACT_NOTIFY cannot be used for the write syscall");
+		/* These hand over the listener, so they cannot wait for it. */
+		list_each(name, &rule->names)
+			if (text_equal(*name, "write") || text_equal(*name, "sendmsg"))
+				return fail(EINVAL,
+					    "SCMP_ACT_NOTIFY cannot be used for the %s syscall",
+					    *name);
 		if (!seccomp->listener_path)
 			return fail(EINVAL,
 				    "SCMP_ACT_NOTIFY is used, but seccomp listenerPath is not set");
@@ -306,9 +358,10 @@ static int check_seccomp(const struct config *config)
 int config_validate(const struct config *config)
 {
 	static int (*const checks[])(const struct config *) = {
-		check_version,	    check_supported,	  check_basics,	 check_namespaces,
-		check_time_offsets, check_user_namespace, check_mounts,	 check_sysctls,
-		check_net_devices,  check_memory_policy,  check_seccomp,
+		check_version,	    check_supported,  check_counts,	  check_basics,
+		check_devices,	    check_namespaces, check_time_offsets, check_user_namespace,
+		check_mounts,	    check_sysctls,    check_net_devices,  check_memory_policy,
+		check_seccomp_size, check_seccomp,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++)

@@ -5,14 +5,19 @@
 #include "base/error.h"
 #include "base/text.h"
 
-#define WORD_BITS (sizeof(unsigned long) * CHAR_BIT)
-
 const char *pair_lookup(const pair_list *pairs, const char *key)
 {
 	list_each(pair, pairs)
 		if (text_equal(pair->key, key))
 			return pair->value;
 	return NULL;
+}
+
+int limit_check(const char *things, size_t count, size_t limit)
+{
+	if (count > limit)
+		return fail(E2BIG, "%zu %s are more than the limit of %zu", count, things, limit);
+	return 0;
 }
 
 /* Takes a number and the spaces around it. One that overflows becomes ULONG_MAX. */
@@ -50,15 +55,15 @@ int number_set_parse(const char *text, unsigned long *words, size_t word_count)
 		unsigned long first, last;
 		if (!take_range(&cursor, &first, &last))
 			return fail(EINVAL, "\"%.200s\" is not a list such as 0-3,7", text);
-		if (last >= word_count * WORD_BITS)
+		if (last >= word_count * LONG_BIT)
 			return fail(ERANGE, "\"%.200s\" goes past %zu", text,
-				    word_count * WORD_BITS - 1);
-		for (unsigned long word = first / WORD_BITS; word <= last / WORD_BITS; word++) {
+				    word_count * LONG_BIT - 1);
+		for (unsigned long word = first / LONG_BIT; word <= last / LONG_BIT; word++) {
 			unsigned long bits = ULONG_MAX;
-			if (word == first / WORD_BITS)
-				bits &= ULONG_MAX << first % WORD_BITS;
-			if (word == last / WORD_BITS)
-				bits &= ULONG_MAX >> (WORD_BITS - 1 - last % WORD_BITS);
+			if (word == first / LONG_BIT)
+				bits &= ULONG_MAX << first % LONG_BIT;
+			if (word == last / LONG_BIT)
+				bits &= ULONG_MAX >> (LONG_BIT - 1 - last % LONG_BIT);
 			words[word] |= bits;
 		}
 	}

@@ -25,5 +25,12 @@ typedef LIST(struct pair) pair_list;
 /* The value for `key`, or NULL. */
 const char *pair_lookup(const pair_list *pairs, const char *key);
 
+/* Refuses a count of `things`, such as "mounts", that is past its limit in docs/limits.md. */
+int limit_check(const char *things, size_t count, size_t limit);
+
+/* The most processors and memory nodes that Linux can be built for. */
+#define CPUS_MAX 8192
+#define NODES_MAX 1024
+
 /* Sets the bits of a list such as "0-3,7" in `words`, which are zeroed first. */
 int number_set_parse(const char *text, unsigned long *words, size_t word_count);

@@ -47,6 +47,47 @@ options_of() { echo "awk '\$5 == \"$1\" { print \$6, \$7 }' /proc/self/mountinfo
 	assert_output_matches 'mount tree: error mounting "tmpfs" to rootfs at "/t".*colour'
 }
 
+@test "a mistyped flag does not leave a bind writable, and tmpcopyup fills only a tmpfs" {
+	make_bundle true
+	add_mount /mnt bind rootfs bind sync mode=755
+	paddock run one
+	edit_config '.mounts[-1].options += ["readonly"]'
+	run paddock run one
+	assert_output_has '"readonly" is no other option'
+	edit_config '.mounts[-1] += {type: "ramfs", options: ["tmpcopyup"]}'
+	run paddock run one
+	assert_output_has 'only a tmpfs takes "tmpcopyup"'
+}
+
+@test "an overlay takes more layers than one option holds" {
+	printf '%s\n' 6.8 "$(uname -r)" | sort -CV || skip "needs Linux 6.8"
+	make_bundle sh -c 'cat /mnt/top; ls /mnt | wc -l'
+	local name layers=
+	for name in a:b {1..19}; do
+		mkdir "$SCRATCH/layer-$name"
+		echo "$name" | tee "$SCRATCH/layer-$name/"{top,"$name"}
+		layers+=:$SCRATCH/layer-${name/:/\\:}
+	done
+	add_mount /mnt overlay overlay "lowerdir=${layers#:}"
+	run paddock run one
+	assert_output $'a:b\n21'
+	add_mount /t tmpfs tmpfs "size=$(printf %0256d 1)"
+	run paddock run one
+	assert_output_has "size is longer than the limit of 255 bytes"
+}
+
+@test "a /dev that is bound from the host gains nothing, and a device elsewhere is still made" {
+	make_bundle stat -c %F /elsewhere/pipe
+	mkdir host-dev
+	edit_config '.mounts |= map(select(.destination | startswith("/dev") | not)) |
+		del(.linux.maskedPaths, .linux.readonlyPaths) |
+		.linux.devices = [{path: "/elsewhere/pipe", type: "p"}, {path: "/dev/pipe", type: "p"}]'
+	add_mount /dev/ bind host-dev rbind
+	run paddock run one
+	assert_output fifo
+	assert_equal "$(ls host-dev)" ""
+}
+
 @test "a read-only tmpfs can hold mount points" {
 	make_bundle sh -c 'touch /t/inner/file && touch /t/file'
 	add_mount /t tmpfs tmpfs ro

@@ -44,6 +44,9 @@ status_of() { echo "awk '/^($1):/ { \$1 = \"\"; printf \"%s\", \$0 }' /proc/self
 	assert_line "lo: <LOOPBACK,UP,LOWER_UP>"
 	assert_line 77
 	assert_line example.test
+	edit_config '.linux.sysctl = {"net.ipv4.ip_default_ttl": "77 88"}'
+	run paddock run one
+	assert_output_has '"88" is left over'
 }
 
 @test "a time namespace takes its offsets" {
@@ -94,6 +97,17 @@ status_of() { echo "awk '/^($1):/ { \$1 = \"\"; printf \"%s\", \$0 }' /proc/self
 	edit_config 'del(.process.capabilities)'
 	run paddock run one
 	assert_output " ${zeros}00 ${zeros}00 ${zeros}00 ${zeros}00 ${zeros}00"
+}
+
+@test "a capability that the other sets rule out is left out, with a warning" {
+	make_bundle sh -c "$(status_of 'Cap...')"
+	edit_config '.process.capabilities = {bounding: ["CAP_KILL"], permitted: ["CAP_KILL"],
+		effective: ["CAP_KILL", "CAP_CHOWN"], inheritable: ["CAP_FOWNER"]}'
+	local zeros=00000000000000
+	run paddock run one
+	assert_line " ${zeros}00 ${zeros}20 ${zeros}20 ${zeros}20 ${zeros}00"
+	assert_output_has "can't raise effective capability CAP_CHOWN"
+	assert_output_has "can't raise inheritable capability CAP_FOWNER"
 }
 
 @test "a user gets exactly their groups, and nothing that set-up borrowed" {

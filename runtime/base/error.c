@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* For the cause and the fix, after a very long path. */
+#define ROOM_FOR_ADVICE 512
+
 static __thread char message[ERROR_MESSAGE_MAX];
 
 /* A message that outgrows the buffer is cut short. */
@@ -17,6 +20,21 @@ static void append(char *buffer, const char *text)
 	buffer[used + length] = '\0';
 }
 
+void error_format(char *buffer, size_t size, const char *format, va_list arguments)
+{
+	va_list again;
+	char *whole;
+
+	va_copy(again, arguments);
+	size_t length = (size_t)vsnprintf(buffer, size, format, arguments), kept = size / 2;
+	if (length >= size && vasprintf(&whole, format, again) >= 0) {
+		snprintf(buffer + size - kept - sizeof("..."), kept + sizeof("..."), "...%s",
+			 whole + length - kept);
+		free(whole);
+	}
+	va_end(again);
+}
+
 void error_record(int cause, const char *format, ...)
 {
 	char text[ERROR_MESSAGE_MAX]; /* an argument may be the previous message */
@@ -24,8 +42,7 @@ void error_record(int cause, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	/* Leave room for the cause and the fix after a very long path. */
-	vsnprintf(text, sizeof(text) - (cause ? 512 : 0), format, arguments);
+	error_format(text, sizeof(text) - ROOM_FOR_ADVICE, format, arguments);
 	va_end(arguments);
 	if (cause) {
 		append(text, ": ");
@@ -45,7 +62,7 @@ void error_prefix(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
+	error_format(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	error_record(0, "%s: %s", text, message);
 }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <errno.h>
+#include <stdarg.h>
 
 #include "base/macro.h"
 
@@ -16,6 +17,10 @@
 PRINTF_LIKE(2, 3) void error_record(int cause, const char *format, ...);
 PRINTF_LIKE(1, 2) void error_prefix(const char *format, ...);
 PRINTF_LIKE(1, 2) void error_advise(const char *format, ...);
+
+/* vsnprintf(), but text that is too long loses its middle: its end says what is wrong. */
+PRINTF_LIKE(3, 0)
+void error_format(char *buffer, size_t size, const char *format, va_list arguments);
 
 /* The last message that this thread recorded. */
 const char *error_message(void);

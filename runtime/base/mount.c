@@ -4,8 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/text.h"
+
+#define OPTION_VALUE_MAX 255 /* what fsconfig(2) takes */
 
 int mount_clone(int fd, bool recursive, const char *name)
 {
@@ -38,8 +42,38 @@ int mount_begin(const char *type, const char *source)
 	return fd_take(&context_fd);
 }
 
+/* From Linux 6.8, an overlay takes its layers singly. Those after a "::" hold only data. */
+static int add_layers(int context_fd, const char *layers)
+{
+	auto_arena struct arena arena = { 0 };
+	char *path = arena_strdup(&arena, layers), *end = path;
+	const char *key = "lowerdir+";
+
+	for (const char *at = layers;; at++) {
+		if (*at && *at != ':') {
+			at += *at == '\\' && at[1];
+			*end++ = *at;
+			continue;
+		}
+		*end = '\0';
+		if (end > path)
+			TRY(mount_option(context_fd, key, path));
+		else
+			key = "datadir+";
+		if (!*at)
+			return 0;
+		end = path;
+	}
+}
+
 int mount_option(int context_fd, const char *key, const char *value)
 {
+	if (value && strlen(value) > OPTION_VALUE_MAX && text_equal(key, "lowerdir"))
+		return add_layers(context_fd, value);
+	if (value && strlen(value) > OPTION_VALUE_MAX)
+		return fail(E2BIG,
+			    "the value of the mount option %s is longer than the limit of %d bytes",
+			    key, OPTION_VALUE_MAX);
 	if (fsconfig(context_fd, value ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, key, value, 0) <
 	    0)
 		return with_kernel_reason(fail_errno("set mount option %s", key), context_fd);

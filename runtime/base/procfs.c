@@ -28,7 +28,10 @@ int procfs_write(int proc_fd, const char *path, const char *text)
 		rooted_openat2(proc_fd, path, O_WRONLY, RESOLVE_BENEATH | RESOLVE_NO_XDEV);
 	if (fd < 0)
 		return fail_errno("open /proc/%s", path);
-	if (write(fd, text, strlen(text)) < 0)
+	ssize_t taken = write(fd, text, strlen(text));
+	if (taken < 0)
 		return fail_errno("write /proc/%s", path);
+	if (text[taken]) /* a sysctl stops after as many numbers as it holds */
+		return fail(EINVAL, "write /proc/%s: \"%s\" is left over", path, text + taken);
 	return 0;
 }

@@ -5,9 +5,6 @@
 
 #include "cgroup/cgroup.h"
 
-/* The most processors or memory nodes that Linux has. */
-#define CPUS_MAX 8192
-
 /* The text comes without its last newline. */
 int control_read(struct arena *arena, const char *directory, const char *file, const char **text);
 int control_write(struct arena *arena, const char *directory, const char *file, const char *text);

@@ -123,9 +123,7 @@ int devices_plan(struct arena *arena, const struct resources *resources,
 		 struct device_policy *policy)
 {
 	*policy = (struct device_policy){ 0 };
-	if (resources->devices.count > DEVICE_RULES_MAX)
-		return fail(E2BIG, "there are more device rules than the limit of %d",
-			    DEVICE_RULES_MAX);
+	TRY(limit_check("device rules", resources->devices.count, DEVICE_RULES_MAX));
 	list_each(rule, &resources->devices)
 		TRY(apply_rule(arena, policy, rule));
 	for (size_t i = 0; i < ARRAY_SIZE(standard_devices); i++)

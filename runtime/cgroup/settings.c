@@ -9,6 +9,8 @@
 
 #define CPU_TIME_MIN_US 1000
 #define CPU_PERIOD_MAX_US 1000000
+#define SETTINGS_MAX 4096
+#define UNIFIED_VALUE_MAX 65536
 
 struct translation {
 	struct arena *arena;
@@ -319,11 +321,19 @@ static int translate_rdma(const struct translation *to, const struct resources *
 	return 0;
 }
 
+static int check_count(const struct translation *to)
+{
+	return limit_check("cgroup settings", to->settings->count, SETTINGS_MAX);
+}
+
 static int translate_unified(const struct translation *to, const struct resources *resources)
 {
 	if (resources->unified.count && !to->unified)
 		return fail(ENOTSUP, "invalid configuration: cannot use unified on cgroup v1");
 	list_each(entry, &resources->unified) {
+		TRY(check_count(to));
+		TRY(limit_check("bytes in one value of \"unified\"", strlen(entry->value),
+				UNIFIED_VALUE_MAX));
 		/* The kernel takes one line in a write, and never sees an empty one. */
 		string_list lines = text_split(to->arena, entry->value, "\r\n");
 		if (!lines.count)
@@ -346,6 +356,7 @@ int settings_translate(struct arena *arena, const struct resources *resources, b
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		TRY(parts[i](&to, resources));
+	TRY(check_count(&to));
 	list_each(setting, settings)
 		if (strchr(setting->file, '/') || strcspn(setting->file, ".") == 0 ||
 		    !strchr(setting->file, '.'))

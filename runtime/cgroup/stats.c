@@ -1,8 +1,11 @@
 #include "cgroup/stats.h"
 
 #include <limits.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "base/fd.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "cgroup/control.h"
 #include "cgroup/group.h"
@@ -280,12 +283,52 @@ int cgroup_read_stats(struct arena *arena, const struct cgroup *cgroup, struct j
 	return 0;
 }
 
+static const char *oom_file(const struct cgroup *cgroup)
+{
+	return group_is_unified(cgroup) ? "memory.events" : "memory.oom_control";
+}
+
 uint64_t cgroup_oom_kills(const struct cgroup *cgroup)
 {
 	auto_arena struct arena arena = { 0 };
-	const char *text =
-		read_file(&(struct report){ &arena, cgroup },
-			  group_is_unified(cgroup) ? "memory.events" : "memory.oom_control");
+	const char *failure = arena_strdup(&arena, error_message());
+	const char *text = read_file(&(struct report){ &arena, cgroup }, oom_file(cgroup));
 
+	error_record(0, "%s", failure);
 	return text ? control_field(text, "oom_kill") : 0;
+}
+
+int cgroup_watch_oom(const struct cgroup *cgroup, struct pollfd *watch)
+{
+	const char *directory = group_directory(cgroup, "memory");
+	auto_arena struct arena arena = { 0 };
+
+	*watch = (struct pollfd){ .fd = -1 };
+	if (!directory)
+		return 0;
+	const char *path = path_from(&arena, directory, oom_file(cgroup));
+	auto_close int file_fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (file_fd < 0)
+		return errno == ENOENT ? 0 : fail_errno("open %s", path);
+	if (group_is_unified(cgroup)) {
+		*watch = (struct pollfd){ fd_take(&file_fd), POLLPRI };
+		return 0;
+	}
+	auto_close int event_fd = eventfd(0, EFD_CLOEXEC);
+	if (event_fd < 0)
+		return fail_errno("watch %s", path);
+	TRY(control_write(&arena, directory, "cgroup.event_control",
+			  arena_printf(&arena, "%d %d", event_fd, file_fd)));
+	*watch = (struct pollfd){ fd_take(&event_fd), POLLIN };
+	return 0;
+}
+
+void cgroup_take_oom_notice(struct pollfd *watch)
+{
+	uint64_t notice;
+
+	if (watch->events == POLLPRI)
+		lseek(watch->fd, 0, SEEK_SET);
+	if (read(watch->fd, &notice, sizeof(notice)) < 0)
+		fd_close(&watch->fd); /* the cgroup has gone */
 }

@@ -5,9 +5,9 @@
 #include "cli/commands.h"
 #include "lifecycle/seal.h"
 #include "sandbox/sandbox.h"
+#include "spec/json.h"
 
 #define STATUS_EXEC_FAILED 255
-#define PROCESS_BYTES_MAX ((size_t)64 << 20)
 #define ID_MAX (UINT32_MAX - 1)
 
 struct exec_options {
@@ -129,7 +129,7 @@ static int process_from_file(struct arena *arena, const char *path, struct proce
 	const struct process_spec first = *process;
 	struct bytes text;
 
-	TRY(file_read(arena, AT_FDCWD, path, PROCESS_BYTES_MAX, &text));
+	TRY(file_read(arena, AT_FDCWD, path, JSON_SIZE_MAX, &text));
 	*process = (struct process_spec){ 0 };
 	TRY(process_spec_parse(arena, path, text, process));
 	if (!process->capabilities)

@@ -13,9 +13,6 @@
 #include "base/procfs.h"
 #include "base/text.h"
 
-#define WORD_BITS (sizeof(unsigned long) * CHAR_BIT)
-#define CPUS_MAX 8192
-#define NODES_MAX 1024
 /* All rights for a possessor; view, read, link and search for the user, so that `exec` can join. */
 #define KEYRING_PERMISSIONS 0x3f1b0000U
 
@@ -83,11 +80,12 @@ static int set_scheduler(const struct scheduler_spec *scheduler, const struct re
 
 static int set_memory_policy(const struct memory_policy *policy)
 {
-	unsigned long nodes[NODES_MAX / WORD_BITS];
+	unsigned long nodes[NODES_MAX / LONG_BIT];
 
 	TRY(number_set_parse(policy->nodes ? policy->nodes : "", nodes, ARRAY_SIZE(nodes)));
-	if (syscall(SYS_set_mempolicy, (unsigned)policy->mode | policy->flags, nodes, NODES_MAX) <
-	    0)
+	/* The kernel reads one bit fewer than it is told of. */
+	if (syscall(SYS_set_mempolicy, (unsigned)policy->mode | policy->flags, nodes,
+		    NODES_MAX + 1) < 0)
 		return fail_errno("set_mempolicy");
 	return 0;
 }
@@ -111,7 +109,7 @@ int attributes_set_scheduling(const struct config *config, const struct process_
 
 int attributes_set_affinity(const char *cpus)
 {
-	unsigned long set[CPUS_MAX / WORD_BITS];
+	unsigned long set[CPUS_MAX / LONG_BIT];
 
 	memset(set, 0xff, sizeof(set));
 	if (cpus)

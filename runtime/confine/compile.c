@@ -82,11 +82,6 @@ static int add_rule(scmp_filter_ctx context, const struct syscall_rule *rule,
 	if (action == default_action)
 		return 0; /* libseccomp refuses a rule that says nothing */
 	list_each(name, &rule->names) {
-		/* These hand over the listener, so they cannot wait for it. */
-		if (action == SCMP_ACT_NOTIFY &&
-		    (text_equal(*name, "write") || text_equal(*name, "sendmsg")))
-			return fail(EINVAL, "SCMP_ACT_NOTIFY cannot be used for the %s syscall",
-				    *name);
 		int number = seccomp_syscall_resolve_name(*name);
 		if (number == __NR_SCMP_ERROR) {
 			log_debug("seccomp: libseccomp does not know the system call %s", *name);
@@ -118,8 +113,6 @@ int filter_compile(struct arena *arena, const struct seccomp_spec *profile, bpf_
 {
 	uint32_t default_action = with_errno(profile->default_action, profile->default_errno_ret);
 
-	if (default_action == SCMP_ACT_NOTIFY)
-		return fail(EINVAL, "SCMP_ACT_NOTIFY cannot be used as default action");
 	CLEANUP(release_context) scmp_filter_ctx context = seccomp_init(default_action);
 	if (!context)
 		return fail(EINVAL, "libseccomp refuses the default action %#x", default_action);

@@ -72,6 +72,13 @@ static struct capability_sets grantable(const struct capability_sets *asked, uin
 	sets.permitted &= held;
 	sets.effective &= held;
 	sets.inheritable &= held;
+
+	/* capset(2) refuses both. */
+	warn_of(sets.effective & ~sets.permitted, "raise effective", "it is not permitted");
+	sets.effective &= sets.permitted;
+	warn_of(sets.inheritable & ~sets.bounding, "raise inheritable",
+		"it is not in the bounding set");
+	sets.inheritable &= sets.bounding;
 	/* The kernel keeps ambient capabilities within the permitted and inheritable ones. */
 	uint64_t may_be_ambient = sets.permitted & sets.inheritable;
 	warn_of(sets.ambient & ~may_be_ambient, "raise ambient",

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/libmount.h"
+#include "base/map.h"
 #include "base/path.h"
 #include "base/rooted.h"
 #include "base/text.h"
@@ -96,30 +97,47 @@ int derived_ruleset_prepare(const struct config *config)
 	return 0;
 }
 
-static int grant_writable_mounts(const struct deriver *self)
+static bool lies_below_any(const struct map *tops, const char *path)
+{
+	for (const char *end = path; *end;) {
+		end = strchrnul(end + 1, '/');
+		if (map_get(tops, path, (size_t)(end - path)))
+			return true;
+	}
+	return false;
+}
+
+static int grant_mounts_below_binds(const struct deriver *self)
 {
 	const struct config *config = self->derivation->config;
 	auto_arena struct arena arena = { 0 };
+	CLEANUP(map_release) struct map tops = { 0 };
 	mount_table table = { 0 };
+
+	list_each(mount, &config->mounts)
+		if (may_hold_writable_mounts(config, mount))
+			map_put_text(&tops, path_clean(&arena, mount->destination), mount);
+	if (tops.count > 0)
+		TRY(mount_table_read(&arena, self->derivation->proc_fd, &table));
+	list_each(row, &table)
+		if (!row->read_only && lies_below_any(&tops, row->target))
+			TRY(grant_path(self, row->target, GRANT_WRITE));
+	return 0;
+}
+
+static int grant_writable_mounts(const struct deriver *self)
+{
+	const struct config *config = self->derivation->config;
 
 	if (!config->root.readonly)
 		return grant_path(self, "/", GRANT_WRITE);
 	TRY(grant_path(self, "/dev", GRANT_WRITE));
 	list_each(device, &config->platform.devices)
 		TRY(grant_path(self, device->path, GRANT_WRITE));
-	list_each(mount, &config->mounts) {
+	list_each(mount, &config->mounts)
 		if (!text_after(mount->destination, "/dev/"))
 			TRY(grant_path(self, mount->destination, GRANT_WRITE_AS_MOUNTED));
-		if (!may_hold_writable_mounts(config, mount))
-			continue;
-		if (table.count == 0)
-			TRY(mount_table_read(&arena, self->derivation->proc_fd, &table));
-		const char *top = path_clean(&arena, mount->destination);
-		list_each(row, &table)
-			if (!row->read_only && path_below(row->target, top))
-				TRY(grant_path(self, row->target, GRANT_WRITE));
-	}
-	return 0;
+	return grant_mounts_below_binds(self);
 }
 
 /* Lets /dev/stdout and its like reopen a file of the host, for no more than it was opened for. */

@@ -51,6 +51,8 @@ static int write_map(int proc_fd, pid_t pid, const struct map *map)
 			  arena_printf(&arena, "%u %u %u\n", mapping->container_id,
 				       mapping->host_id, mapping->size));
 	const char *text = text_join(&arena, &lines, "");
+	/* The kernel takes a map in one write of less than a page. */
+	TRY(limit_check("bytes of id mappings", strlen(text), (size_t)getpagesize() - 1));
 	if (geteuid() != 0 && !maps_only_self(map))
 		return run_helper(&arena, map, pid, text);
 	return procfs_write(proc_fd, arena_printf(&arena, "%d/%s", pid, map->file), text);

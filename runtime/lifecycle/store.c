@@ -12,12 +12,12 @@
 #include "base/places.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "spec/json.h"
 
 #define RECORD_FILE "state.json"
 #define CONFIG_FILE "config.json"
 #define CREATING_MARKER "creating"
 #define GATE_SOCKET "gate"
-#define STORED_BYTES_MAX ((size_t)256 << 20)
 
 void container_close(struct container *container)
 {
@@ -89,7 +89,7 @@ static int read_record(struct container *container, const char *id)
 	struct arena *arena = container->arena;
 	struct bytes text;
 
-	int r = file_read(arena, container->dir_fd, RECORD_FILE, STORED_BYTES_MAX, &text);
+	int r = file_read(arena, container->dir_fd, RECORD_FILE, JSON_SIZE_MAX, &text);
 	if (r < 0)
 		return r == -ENOENT ? does_not_exist(id) : r;
 	TRY(record_parse(arena, path_from(arena, container->directory, RECORD_FILE), text,
@@ -155,7 +155,7 @@ int store_read_config(const struct container *container, struct config *config)
 	struct arena *arena = container->arena;
 	struct bytes text;
 
-	TRY(file_read(arena, container->dir_fd, CONFIG_FILE, STORED_BYTES_MAX, &text));
+	TRY(file_read(arena, container->dir_fd, CONFIG_FILE, JSON_SIZE_MAX, &text));
 	TRY(config_parse(arena, path_from(arena, container->directory, CONFIG_FILE), text, config));
 	config_place(arena, container->record.bundle, config);
 	return 0;
@@ -237,6 +237,7 @@ int store_save(const struct container *container)
 	if (!container->directory)
 		return 0;
 	const struct bytes text = record_format(container->arena, &container->record);
+	TRY(limit_check("bytes of the container's state", text.size, JSON_SIZE_MAX));
 	return file_replace(container->dir_fd, RECORD_FILE, text.data, text.size, 0600);
 }
 

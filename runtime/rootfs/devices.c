@@ -141,16 +141,18 @@ int devices_make(const struct rootfs *rootfs)
 {
 	const struct planned_mount *dev = mount_at(rootfs, "/dev");
 
-	if (dev ? dev->options.bind : config_runs_on_host(rootfs->config))
-		return 0; /* it is the host's own, and not ours to add to */
+	bool is_hosts = dev ? dev->options.bind : config_runs_on_host(rootfs->config);
+
 	list_each(device, &rootfs->config->platform.devices) {
+		if (is_hosts && path_below(path_clean(rootfs->arena, device->path), "/dev"))
+			continue; /* not ours to add to */
 		if (text_equal(device->path, "/dev/ptmx"))
 			continue; /* only a link reaches the container's own devpts */
 		const char *parent = path_parent(rootfs->arena, device->path);
 		auto_close int dir_fd = TRY(rooted_make(rootfs->root_fd, parent, S_IFDIR));
 		TRY(make_device(dir_fd, device, false));
 	}
-	return make_defaults(rootfs);
+	return is_hosts ? 0 : make_defaults(rootfs);
 }
 
 int terminal_open(int root_fd, struct terminal *terminal)

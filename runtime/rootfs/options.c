@@ -143,6 +143,23 @@ static int parse_item(struct arena *arena, const char *item, struct mount_option
 	return 0;
 }
 
+/* A bind ignores the file system's options, so a mistyped "ro" would leave it writable. */
+static int check_bind_flags(struct arena *arena, const struct mount_options *options)
+{
+	list_each(option, &options->filesystem) {
+		if (option->value)
+			continue;
+		const string_list harmless = text_split(arena, SUPERBLOCK_FLAGS, " ");
+		if (!string_list_has(&harmless, option->key))
+			return fail(
+				EINVAL,
+				"bind mounts cannot have any filesystem-specific options applied, "
+				"and \"%s\" is no other option",
+				option->key);
+	}
+	return 0;
+}
+
 int mount_options_parse(struct arena *arena, const struct mount_spec *mount,
 			struct mount_options *options)
 {
@@ -154,7 +171,9 @@ int mount_options_parse(struct arena *arena, const struct mount_spec *mount,
 			    mount->gid_mappings.count > 0;
 	if (options->map_ids && !options->bind)
 		return fail(EINVAL, "only a bind mount can be id-mapped");
-	return 0;
+	if (options->copy_up && !options->bind && !text_equal(mount->type ?: "", "tmpfs"))
+		return fail(EINVAL, "only a tmpfs takes \"tmpcopyup\"");
+	return options->bind ? check_bind_flags(arena, options) : 0;
 }
 
 static void add_both_forms(struct arena *arena, string_list *names, const char *name)

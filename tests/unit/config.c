@@ -55,10 +55,10 @@ TEST(the_habits_of_engines_are_accepted)
 {
 	assert_succeeds(load(
 		"'future': {'x': [1]}, 'process': null, 'hostname': '', 'windows': {'a': 1},"
-		"'mounts': [{'destination': 'mnt', 'type': 'bind'}],"
+		"'mounts': [{'destination': 'mnt/', 'type': 'bind'}],"
 		"'linux': {'namespaces': [{'type': 'pid', 'path': ''}], 'intelRdt': {},"
 		" 'rootfsPropagation': 'rslave', 'personality': {'domain': 'LINUX', 'flags': []},"
-		" 'devices': [{'path': '/dev/x', 'type': 'u', 'fileMode': 8630}],"
+		" 'devices': [{'path': '/dev/x', 'type': 'p', 'fileMode': 4534}],"
 		" 'resources': {'hugepageLimits': [{'pagesize': '1GB', 'limit': 1}],"
 		"  'devices': [{'allow': false, 'access': 'rwa'}]}}"));
 	assert_null(config.process);
@@ -112,6 +112,11 @@ static const struct refusal refusals[] = {
 	{ PROCESS("'scheduler': {'policy': 'SCHED_RR', 'period': 1}"), "SCHED_DEADLINE" },
 	{ PROCESS("'ioPriority': {'class': 'IOPRIO_CLASS_BE', 'priority': 8}"), "not from 0 to 7" },
 	{ PROCESS("'execCPUAffinity': {'final': '3-1'}"), "execCPUAffinity.final" },
+	{ PROCESS("'terminal': true, 'consoleSize': {'height': 1, 'width': 65536}"), "at most 65535" },
+	{ LINUX("'devices': [{'path': '/dev/x', 'type': 'c', 'major': 1}]"), "/dev/x needs a" },
+	{ WITH("time", "'timeOffsets': {'realtime': {'secs': 1}}"), "\"realtime\" is neither" },
+	{ LINUX("'memoryPolicy': {'mode': 'MPOL_BIND', 'nodes': '1024'}"), "goes past 1023" },
+	{ SYSCALL("{'names': ['sendmsg'], 'action': 'SCMP_ACT_NOTIFY'}"), "for the sendmsg syscall" },
 	{ "'hostname': 'a'", "unable to set hostname without a private UTS namespace" },
 	{ "'domainname': 'a'", "unable to set domainname" },
 	{ "'annotations': {'': 'a'}", "a key is empty" },
@@ -169,6 +174,17 @@ TEST(a_bad_or_unsupported_field_is_refused_by_name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(refusals); i++)
 		assert_refused(load(refusals[i].input), &refusals[i]);
+}
+
+TEST(a_message_about_a_very_long_value_keeps_its_place_and_its_cause)
+{
+	const char *path = arena_printf(&arena, "%0*d", 100000, 0);
+
+	assert_fails_with(load(arena_printf(&arena, LINUX("'maskedPaths': ['%s']"), path)),
+			  "0\" is not an absolute path");
+	assert_contains(error_message(), "config.json:1: linux.maskedPaths[0]: \"0");
+	assert_fails_with(fail_within(fail_code(ENOENT, "open %s", path), "mount %s", path),
+			  "0: no such file or directory");
 }
 
 TEST(a_config_needs_a_root_and_a_version_that_is_implemented)
