@@ -32,6 +32,7 @@ static const struct json_field record_fields[] = {
 	{ "init",        &identity,    AT(init) },
 	{ "keeper",      &identity,    AT(keeper) },
 	{ "cgroup",      STRUCT(cgroup_record, cgroup_fields), AT(cgroup) },
+	{ "rootMount",   &json_u64,    AT(root_mount) },
 	{ "sharesPids",  &json_bool,   AT(shares_pids) },
 	{ "hasKeyring",  &json_bool,   AT(has_keyring) },
 	{ "kept",        &json_bool,   AT(kept) },

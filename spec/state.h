@@ -27,7 +27,8 @@ struct container_record {
 	uint32_t owner;	     /* the uid that created it */
 	struct process_identity init, keeper;
 	struct cgroup_record cgroup;
-	bool shares_pids; /* the death of its first process does not end the others */
+	uint64_t root_mount; /* the id of its root, if that is mounted in the host's namespace */
+	bool shares_pids;    /* the death of its first process does not end the others */
 	bool has_keyring;
 	bool kept; /* it is a kept sandbox */
 	pair_list annotations;

@@ -104,8 +104,6 @@ becomes_denied() { wait_until answers "probe read $1" EACCES; }
 
 keeper_of() { pgrep -P "$1" -x paddock-keeper; }
 
-has_ended() { [ ! -e "/proc/$1" ] || grep -q '^State:.Z' "/proc/$1/status"; }
-
 # A script that tries everything on the secrets, and prints only what was not refused.
 ATTEMPTS='
 refused() { case $(probe "$@") in EACCES | EROFS | EBUSY | EXDEV | EPERM) ;; *) echo "allowed: $*" ;; esac; }

@@ -73,11 +73,50 @@ poststop one stopped"
 	test -e "$SCRATCH/second"
 }
 
-@test "a hook that outlasts its timeout is killed" {
+hanging() { [ "$(pgrep -cfx "sleep 6001")" = "$1" ]; }
+
+@test "a hook that outlasts its timeout is killed, with its children" {
 	make_bundle true
-	add_hook createRuntime 'exec sleep 600' 1
-	run paddock run one
+	add_hook createRuntime "sleep 600 & echo \$! >$SCRATCH/child; wait" 1
+	run paddock run one </dev/null
 	assert_output_has "ran past specified timeout of 1s"
+	wait_until has_ended "$(<"$SCRATCH/child")"
+}
+
+@test "SIGTERM ends a run whose hook hangs, and leaves nothing" {
+	local kind pids=()
+	make_bundle sleep 600
+	cp config.json plain.json
+	for kind in createRuntime createContainer startContainer poststart; do
+		cp plain.json config.json
+		add_hook poststop "touch $SCRATCH/$kind.stopped"
+		add_hook $kind 'exec sleep 6001'
+		background paddock run $kind 2>"$SCRATCH/$kind.log"
+		pids+=($!)
+		wait_until hanging ${#pids[@]}
+	done
+	kill -TERM "${pids[@]}"
+	for kind in createRuntime createContainer startContainer poststart; do
+		wait_until grep -q "interrupted by SIGTERM" "$SCRATCH/$kind.log"
+		test -e "$SCRATCH/$kind.stopped"
+	done
+	wait_until hanging 0
+	assert_equal "$(paddock list -q)" ""
+}
+
+@test "a signal that comes during a short hook still reaches the program" {
+	make_bundle sh -c 'trap "echo caught; exit" TERM; echo ready; while :; do sleep 0.1; done'
+	add_hook poststart "until grep -q ready $SCRATCH/out; do sleep 0.02; done; kill -TERM \$PPID"
+	paddock run one >"$SCRATCH/out"
+	assert_equal "$(<"$SCRATCH/out")" $'ready\ncaught'
+}
+
+@test "a hook's output is dropped past what an error quotes" {
+	make_bundle true
+	add_hook createRuntime 'echo first; head -c 20000000 /dev/zero | tr "\0" x
+		until [ "$(stat -Lc %s /proc/$$/fd/1)" = 1024 ]; do sleep 0.02; done; exit 1' 60
+	run paddock run one
+	assert_output_matches 'exit status 1, stdout: first.x0ax{1018}, stderr: $'
 }
 
 @test "a startContainer hook is confined as the program is" {

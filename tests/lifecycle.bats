@@ -73,19 +73,33 @@ load helpers
 	assert_failure
 }
 
-@test "delete --force removes a container whose record is damaged" {
-	make_bundle true
-	paddock run --keep one
-	has_status one stopped
-	cp "$STATE_ROOT/one/state.json" "$SCRATCH/record"
-	echo '{"version": 1, "id' >"$STATE_ROOT/one/state.json"
-	run paddock state one
-	assert_output_has state.json
+@test "delete --force removes all of a running container whose record is damaged" {
+	local damage pid
+	make_bundle sleep 600
+	edit_config --arg stops "$SCRATCH/stops" \
+		'.hooks.poststop = [{path: "/bin/sh", args: ["sh", "-c", "echo >>$0", $stops]}]'
+	for damage in 'truncate -s 20' rm; do
+		start_container hurt
+		pid=$(container_field hurt pid)
+		$damage "$STATE_ROOT/hurt/state.json"
+		refute paddock state hurt
+		paddock delete --force hurt
+		has_ended "$pid"
+		refute test -e "$STATE_ROOT/hurt"
+		! is_root || assert_equal "$(find /sys/fs/cgroup -name hurt)" ""
+	done
+	assert_equal "$(wc -l <"$SCRATCH/stops")" 2
+}
 
+@test "a copy of a container's directory is not taken for the container" {
+	make_bundle sleep 600
+	start_container one
 	cp -r "$STATE_ROOT/one" "$STATE_ROOT/two"
-	cp "$SCRATCH/record" "$STATE_ROOT/one/state.json"
+	run paddock kill two KILL
+	assert_output_has "is the record of another container"
 	paddock delete --force two
 	refute test -e "$STATE_ROOT/two"
+	has_status one running
 }
 
 @test "a recycled pid is not taken for the container" {
@@ -145,7 +159,10 @@ load helpers
 	make_bundle true
 	edit_config '.annotations = {colour: "red"}'
 	paddock run --keep c0
-	for i in $(seq 99); do cp -r "$STATE_ROOT/c0" "$STATE_ROOT/c$i"; done
+	local record
+	record=$(<"$STATE_ROOT/c0/state.json")
+	mkdir -m 700 "$STATE_ROOT"/c{1..99}
+	for i in {1..99}; do echo "${record/\"c0\"/\"c$i\"}" >"$STATE_ROOT/c$i/state.json"; done
 	assert_equal "$(paddock list -q)" "$(seq -f c%g 0 99 | LC_ALL=C sort)"
 	assert_equal "$(paddock list -f json | jq -c 'map([.status, .annotations.colour]) | unique')" '[["stopped","red"]]'
 	rm -r "$STATE_ROOT"/c*
@@ -168,6 +185,46 @@ load helpers
 	wait_until has_status one running
 	kill -KILL $pid
 	wait_until has_status one stopped
+}
+
+# untied COUNT: that many programs have cleared their parent-death signal, and still run.
+untied() { [ "$(pgrep -cx -r S untied)" = "$1" ]; }
+
+@test "killing a foreground run or exec ends a program that has cleared its parent-death signal" {
+	local restricted runtime
+	make_bundle probe untie
+	for restricted in true false; do
+		edit_config ".process.noNewPrivileges = $restricted"
+		background paddock run one
+		runtime=$!
+		wait_until untied 1
+		background paddock exec one probe untie
+		wait_until untied 2
+		wait_until pgrep -P $! -x paddock-guard
+		kill -KILL $!
+		wait_until untied 1
+		wait_until pgrep -P $runtime -x paddock-guard
+		kill -KILL $runtime
+		wait_until untied 0
+		paddock delete one
+	done
+	wait_until refute pgrep -r S -x paddock-guard
+}
+
+@test "killing a foreground run ends every process of a container that has no pid namespace" {
+	require_root "to make cgroups"
+	make_bundle sh -c 'probe untie; :'
+	edit_config '.linux.namespaces -= [{type: "pid"}]'
+	background paddock run one
+	wait_until untied 1
+	kill -KILL $!
+	wait_until untied 0
+}
+
+@test "the program does not inherit signals that the caller ignores" {
+	make_bundle grep SigIgn /proc/self/status
+	run env --default-signal --ignore-signal=HUP,INT,PIPE,QUIT paddock run one
+	assert_output $'SigIgn:\t0000000000000000'
 }
 
 @test "the console socket gets the terminal" {
@@ -222,6 +279,15 @@ load helpers
 	NOTIFY_SOCKET=$SCRATCH/notify start_container one
 	wait_until grep -q BARRIER "$SCRATCH/heard"
 	assert_equal "$(<"$SCRATCH/heard")" "READY=1"$'\n'"MAINPID=$(container_field one pid)"$'\nBARRIER=1'
+}
+
+@test "SIGTERM ends a run that waits for READY=1, and leaves nothing" {
+	make_bundle sleep 600
+	NOTIFY_SOCKET=$SCRATCH/notify background paddock run --detach one 2>"$SCRATCH/log"
+	wait_until has_status one running
+	kill -TERM $!
+	wait_until grep -q "interrupted by SIGTERM" "$SCRATCH/log"
+	assert_equal "$(paddock list -q)" ""
 }
 
 @test "of many commands that race for one id, one wins" {

@@ -49,7 +49,7 @@ int file_read(struct arena *arena, int dir_fd, const char *path, size_t limit, s
 
 int file_in_memory(const void *data, size_t size)
 {
-	auto_close int fd = memfd_create("paddock", MFD_CLOEXEC);
+	auto_close int fd = memfd_create("paddock", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (fd < 0 || fd_write_all(fd, data, size) < 0 || lseek(fd, 0, SEEK_SET) < 0)
 		return fail_errno("create a file in memory");
 	return fd_take(&fd);

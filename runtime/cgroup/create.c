@@ -268,7 +268,11 @@ static int delegate(const struct cgroup *cgroup, const char *directory)
 	     !id_to_host(&config->platform.uid_mappings, owner, &owner)) ||
 	    owner == 0)
 		return 0;
-	TRY(control_read(cgroup->arena, "/sys/kernel/cgroup", "delegate", &names));
+	int r = control_read(cgroup->arena, "/sys/kernel/cgroup", "delegate", &names);
+	if (r == -ENOENT)
+		names = "cgroup.procs\ncgroup.subtree_control\ncgroup.threads";
+	else
+		TRY(r);
 	string_list files = text_split(cgroup->arena, names, "\n");
 	list_push(cgroup->arena, &files, ".");
 	list_each(file, &files) {

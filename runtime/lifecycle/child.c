@@ -9,6 +9,7 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "lifecycle/interrupt.h"
 #include "lifecycle/program.h"
 
 void child_reap_go_between(struct child *child)
@@ -18,8 +19,18 @@ void child_reap_go_between(struct child *child)
 	child->go_between = 0;
 }
 
+static void end(pid_t *pid)
+{
+	if (*pid <= 0)
+		return;
+	kill(*pid, SIGKILL); /* an unreaped child's pid cannot be recycled */
+	waitpid(*pid, NULL, 0);
+	*pid = 0;
+}
+
 void child_close(struct child *child)
 {
+	end(&child->guard);
 	child_reap_go_between(child);
 	fd_close(&child->pidfd);
 	fd_close(&child->channel_fd);
@@ -134,11 +145,13 @@ static bool keep_blame(const struct channel_message *message, struct child *chil
 
 int child_receive(struct child *child, struct channel_message *message)
 {
-	do
+	do {
+		if (child->runs_hooks)
+			TRY(interrupt_poll(&(struct pollfd){ child->channel_fd, POLLIN }, 1));
 		TRY(channel_receive(child->channel_fd, message));
-	while (keep_descriptor(message, MESSAGE_TERMINAL, &child->master_fd) ||
-	       keep_descriptor(message, MESSAGE_LISTENER, &child->listener_fd) ||
-	       keep_blame(message, child));
+	} while (keep_descriptor(message, MESSAGE_TERMINAL, &child->master_fd) ||
+		 keep_descriptor(message, MESSAGE_LISTENER, &child->listener_fd) ||
+		 keep_blame(message, child));
 	return 0;
 }
 
@@ -203,9 +216,5 @@ int child_publish(struct child *child, const struct attachment *attachment,
 
 void child_abandon(struct child *child)
 {
-	if (child->pid <= 0)
-		return;
-	kill(child->pid, SIGKILL); /* an unreaped child's pid cannot be recycled */
-	waitpid(child->pid, NULL, 0);
-	child->pid = 0;
+	end(&child->pid);
 }

@@ -7,9 +7,11 @@
 struct child {
 	pid_t pid;	  /* 0 before it exists, and once it is reaped */
 	pid_t go_between; /* reaped late, so that nobody waits for it to end */
+	pid_t guard;	  /* 0 until guard_post() */
 	int pidfd, channel_fd;
 	int master_fd, listener_fd;
 	int blamed_status; /* 126 or 127 if it has said that the program is at fault */
+	bool runs_hooks;   /* so a wait for it may need to be interrupted */
 };
 
 #define CHILD_NONE                                                                \

@@ -11,6 +11,7 @@
 #include "lifecycle/child.h"
 #include "lifecycle/hooks.h"
 #include "lifecycle/notify.h"
+#include "rootfs/rootfs.h"
 
 #define END_TIMEOUT_MS 10000
 /* A keeper may have a very large workspace to sweep. */
@@ -119,6 +120,9 @@ int container_undo(struct container *container, const struct config *config)
 	TRY(await_keeper(&container->record.keeper));
 	if (container->cgroup)
 		TRY(cgroup_destroy(container->cgroup));
+	if (container->record.root_mount)
+		TRY(rootfs_remove_from_host(container->record.rootfs,
+					    container->record.root_mount));
 	TRY(store_remove(container));
 	return config ? hooks_run(config, HOOK_POSTSTOP, &container->record) : 0;
 }

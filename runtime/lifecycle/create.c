@@ -13,6 +13,7 @@
 #include "confine/attributes.h"
 #include "isolate/namespaces.h"
 #include "isolate/users.h"
+#include "lifecycle/guard.h"
 #include "lifecycle/head_start.h"
 #include "lifecycle/hooks.h"
 #include "lifecycle/kept_server.h"
@@ -30,6 +31,7 @@ struct creation {
 	struct setup setup;
 	struct child child;
 	struct keeper keeper;
+	int notify_fd;
 	bool claimed; /* there is something on the host to undo */
 };
 
@@ -44,6 +46,7 @@ static void creation_close(struct creation *self)
 	child_close(&self->child);
 	container_close(&self->container);
 	fd_close(&self->keeper.fd);
+	fd_close(&self->notify_fd);
 }
 
 static int prepare(struct creation *self)
@@ -66,6 +69,8 @@ static int prepare(struct creation *self)
 	setup->new_keyring = launch->id && !launch->no_new_keyring;
 	setup->plan = launch->plan;
 	setup->has_head_start = launch->head_start;
+	self->child.runs_hooks = config->hooks[HOOK_CREATE_CONTAINER].count > 0 ||
+				 config->hooks[HOOK_START_CONTAINER].count > 0;
 	return streams_plan(&needs, &setup->streams);
 }
 
@@ -126,12 +131,15 @@ static int claim(struct creation *self)
 	int r = store_claim(container, launch->state_root, self->config);
 	self->claimed = container->dir_fd >= 0;
 	TRY(r);
+	if (!config_namespace(self->config, CLONE_NEWNS))
+		TRY(rootfs_clone_for_host(&self->setup.rootfs, &container->record.root_mount));
 	TRY(save(self));
 	if (self->gated)
 		self->setup.gate_fd = TRY(store_make_gate(container));
 	if (launch->kept)
 		TRY(kept_furnish(container, launch->kept));
-	return notify_furnish(container, self->config);
+	TRY(notify_furnish(container, self->config));
+	return self->gated ? 0 : notify_listen(container, &self->notify_fd);
 }
 
 static int join_namespaces(void *context)
@@ -184,6 +192,8 @@ static int spawn(struct creation *self)
 		 : head_start_spawn(self->launch->head_start, &self->setup, how, &self->child));
 	fd_close(&self->setup.keeper_fd);
 	fd_close(&self->setup.gate_fd);
+	if (self->container.record.root_mount)
+		fd_close(&self->setup.rootfs.root_fd);
 	streams_hand_over(&self->setup.streams);
 	list_each(notice, &self->setup.plan->notices)
 		log_notice("%s", *notice);
@@ -266,6 +276,15 @@ static int reap_helpers(struct creation *self)
 	return 0;
 }
 
+/* A sandbox needs none: its first process is the monitor, which the command cannot change. */
+static int post_guard(struct creation *self)
+{
+	if (self->launch->attachment.detach || self->config->agent.init ||
+	    !guard_is_urgent(self->config, self->config->process))
+		return 0;
+	return guard_post(&self->child, &self->container);
+}
+
 static int serve(struct creation *self)
 {
 	int r = services_serve(&self->setup, &self->child);
@@ -297,6 +316,7 @@ static const struct stage stages[] = {
 	{ "cgroups",    make_cgroups }, /* lets the child go on */
 	{ "state",      record_processes },
 	{ NULL,         reap_helpers },
+	{ NULL,         post_guard },
 	{ NULL,         serve },
 	{ NULL,         commit },
 };
@@ -340,7 +360,7 @@ static int conclude(struct creation *self, int result)
 	{                                                                                  \
 		.launch = (launch_), .config = (launch_)->config, .observer = (observer_), \
 		.container = { .arena = (arena_), .dir_fd = -1 }, .child = CHILD_NONE,     \
-		.keeper = { .fd = -1 },                                                    \
+		.keeper = { .fd = -1 }, .notify_fd = -1,                                   \
 	}
 
 static const struct observer nobody;
@@ -356,16 +376,13 @@ int container_create(struct arena *arena, const struct launch *launch)
 
 static int start(struct creation *self)
 {
-	auto_close int notify_fd = -1;
-
 	TRY(run_stages(self));
-	TRY(notify_listen(&self->container, &notify_fd));
 	if (self->launch->kept)
 		TRY(tell_child(self, MESSAGE_WELCOME,
 			       self->keeper.fd >= 0 ? ONE_FD(self->keeper.fd) : NULL));
 	TRY(child_await_start(&self->child));
 	TRY(hooks_run(self->config, HOOK_POSTSTART, &self->container.record));
-	return notify_relay(notify_fd, self->child.pidfd,
+	return notify_relay(self->notify_fd, self->child.pidfd,
 			    self->launch->attachment.detach ? self->child.pid : 0);
 }
 

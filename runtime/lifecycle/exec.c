@@ -7,6 +7,7 @@
 #include "base/fd.h"
 #include "confine/attributes.h"
 #include "isolate/namespaces.h"
+#include "lifecycle/guard.h"
 #include "lifecycle/services.h"
 #include "lifecycle/supervise.h"
 
@@ -94,6 +95,8 @@ static int start(struct addition *self, struct container *container,
 	TRY(child_spawn(&(struct spawn){ 0, cgroup_fd, join_container, self, lends_memory,
 					 setup_run_later, setup },
 			&self->child));
+	if (!request->attachment.detach && guard_is_urgent(request->config, request->process))
+		TRY(guard_post(&self->child, NULL));
 	TRY(services_serve(setup, &self->child));
 	TRY(child_publish(&self->child, &request->attachment, request->config, &state));
 	TRY(channel_send(self->child.channel_fd, MESSAGE_PROCEED, NULL, 0, NULL));

@@ -1,19 +1,18 @@
 #include "lifecycle/hooks.h"
 
 #include <ctype.h>
-#include <limits.h>
 #include <signal.h>
 #include <spawn.h>
-#include <sys/param.h>
-#include <sys/pidfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/log.h"
-#include "base/process.h"
 #include "base/text.h"
+#include "lifecycle/interrupt.h"
 
 #define QUOTED_OUTPUT_MAX 1024
 
@@ -23,7 +22,10 @@ static const enum container_status status_during[HOOK_KINDS] = {
 	[HOOK_POSTSTART] = STATUS_RUNNING,	  [HOOK_POSTSTOP] = STATUS_STOPPED,
 };
 
-/* Files, not pipes: a hook need not read its input, and a daemon that it starts holds nobody up. */
+/*
+ * The streams are files, not pipes: a hook need not read its input, and a daemon that it starts
+ * holds nobody up. It leads a process group, unless it may need the terminal to ask for a password.
+ */
 static pid_t spawn(const struct hook_spec *hook, const char *const *env, const int stdio[static 3])
 {
 	const char *const only_path[] = { hook->path, NULL };
@@ -35,7 +37,10 @@ static pid_t spawn(const struct hook_spec *hook, const char *const *env, const i
 	sigemptyset(&none);
 	posix_spawnattr_init(&attributes);
 	posix_spawnattr_setsigmask(&attributes, &none);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	posix_spawnattr_setflags(
+		&attributes,
+		POSIX_SPAWN_SETSIGMASK |
+			(tcgetpgrp(STDIN_FILENO) == getpgrp() ? 0 : POSIX_SPAWN_SETPGROUP));
 	posix_spawn_file_actions_init(&actions);
 	int r = 0;
 	for (int fd = 0; fd < 3 && r == 0; fd++)
@@ -70,11 +75,35 @@ static const char *describe_end(struct arena *arena, int wait_status)
 	return arena_printf(arena, "signal: %s", name);
 }
 
-static bool ends_in_time(pid_t pid, uint32_t seconds)
+static void drop_unquoted_output(const int stdio[static 3])
 {
-	auto_close int pidfd = pidfd_open(pid, 0);
+	struct stat status;
 
-	return pidfd >= 0 && process_await_end(pidfd, (int)MIN(seconds * 1000ULL, INT_MAX)) == 0;
+	for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+		if (fstat(stdio[stream], &status) == 0 && status.st_size > QUOTED_OUTPUT_MAX)
+			(void)!ftruncate(stdio[stream], QUOTED_OUTPUT_MAX);
+}
+
+static int await_hook(const struct hook_spec *hook, pid_t pid, const int stdio[static 3],
+		      int *status)
+{
+	const struct timespec tick = { .tv_nsec = INTERRUPT_TICK_MS * NS_PER_MS };
+	int64_t deadline_ms = clock_ms() + hook->timeout * 1000LL, interrupt_ms = 0;
+	sigset_t ended;
+
+	sigemptyset(&ended);
+	sigaddset(&ended, SIGCHLD);
+	for (pid_t reaped; (reaped = waitpid(pid, status, WNOHANG)) != pid;) {
+		if (reaped < 0)
+			return fail_errno("wait for %s", hook->path);
+		if (hook->timeout > 0 && clock_ms() >= deadline_ms)
+			return fail(ETIMEDOUT, "%s: hook ran past specified timeout of %us",
+				    hook->path, hook->timeout);
+		TRY(interrupt_check(&interrupt_ms));
+		sigtimedwait(&ended, NULL, &tick);
+		drop_unquoted_output(stdio);
+	}
+	return 0;
 }
 
 static int run_hook(const struct hook_spec *hook, const char *const *env, struct bytes state)
@@ -83,33 +112,25 @@ static int run_hook(const struct hook_spec *hook, const char *const *env, struct
 	auto_close int input_fd = TRY(file_in_memory(state.data, state.size));
 	auto_close int output_fd = TRY(file_in_memory(NULL, 0));
 	auto_close int error_fd = TRY(file_in_memory(NULL, 0));
-	int status;
+	const int stdio[] = { input_fd, output_fd, error_fd };
+	int status = 0;
 
-	pid_t pid = TRY(spawn(hook, env, (int[]){ input_fd, output_fd, error_fd }));
-	bool late = hook->timeout > 0 && !ends_in_time(pid, hook->timeout);
-	if (late)
-		kill(pid, SIGKILL);
-	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
-		return fail_errno("wait for %s", hook->path);
-	if (late)
-		return fail(ETIMEDOUT, "%s: hook ran past specified timeout of %us", hook->path,
-			    hook->timeout);
-	if (status == 0)
-		return 0;
+	pid_t pid = TRY(spawn(hook, env, stdio));
+	int r = await_hook(hook, pid, stdio, &status);
+	if (r < 0 && (kill(-pid, SIGKILL) == 0 || kill(pid, SIGKILL) == 0))
+		waitpid(pid, NULL, 0);
+	/* What the hook has left running must not fill memory with output that nobody reads. */
+	fcntl(output_fd, F_ADD_SEALS, F_SEAL_GROW);
+	fcntl(error_fd, F_ADD_SEALS, F_SEAL_GROW);
+	if (r < 0 || status == 0)
+		return r;
 	return fail(ECANCELED, "%s, stdout: %s, stderr: %s", describe_end(&arena, status),
 		    quote_output(&arena, output_fd), quote_output(&arena, error_fd));
 }
 
-int hooks_run_with(const struct config *config, enum hook_kind kind,
-		   const struct container_record *record, const char *const *env)
+static int run_each(const hook_list *hooks, enum hook_kind kind, const char *const *env,
+		    struct bytes state)
 {
-	const hook_list *hooks = &config->hooks[kind];
-	auto_arena struct arena arena = { 0 };
-
-	if (hooks->count == 0)
-		return 0;
-	const struct bytes state =
-		state_format(&arena, &(struct container_state){ record, status_during[kind] });
 	list_each(hook, hooks) {
 		int r = run_hook(hook, hook->env.count > 0 ? hook->env.items : env, state);
 		if (r >= 0)
@@ -121,6 +142,26 @@ int hooks_run_with(const struct config *config, enum hook_kind kind,
 		log_warning("%s", error_message());
 	}
 	return 0;
+}
+
+int hooks_run_with(const struct config *config, enum hook_kind kind,
+		   const struct container_record *record, const char *const *env)
+{
+	auto_arena struct arena arena = { 0 };
+	sigset_t awaited, saved;
+
+	if (config->hooks[kind].count == 0)
+		return 0;
+	sigemptyset(&awaited);
+	sigaddset(&awaited, SIGCHLD);
+	interrupt_add_signals(&awaited);
+	signal(SIGCHLD, SIG_DFL); /* if the caller ignored it, no status could be had */
+	sigprocmask(SIG_BLOCK, &awaited, &saved);
+	int r = run_each(
+		&config->hooks[kind], kind, env,
+		state_format(&arena, &(struct container_state){ record, status_during[kind] }));
+	sigprocmask(SIG_SETMASK, &saved, NULL);
+	return r;
 }
 
 int hooks_run(const struct config *config, enum hook_kind kind,

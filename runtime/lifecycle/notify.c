@@ -9,6 +9,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "lifecycle/interrupt.h"
 
 #define DIRECTORY "notify"
 #define SOCKET_NAME "notify.sock"
@@ -95,13 +96,13 @@ static int await_barrier(int host_fd)
 	return 0;
 }
 
-static bool becomes_ready(struct arena *arena, int fd, int pidfd)
+static int becomes_ready(struct arena *arena, int fd, int pidfd)
 {
 	for (;;) {
 		struct pollfd events[] = { { fd, POLLIN }, { pidfd, POLLIN } };
 		char text[4096];
-		if (TEMP_FAILURE_RETRY(poll(events, ARRAY_SIZE(events), -1)) < 0 ||
-		    !events[0].revents)
+		TRY(interrupt_poll(events, ARRAY_SIZE(events)));
+		if (!events[0].revents)
 			return false;
 		ssize_t size = recv(fd, text, sizeof(text) - 1, 0);
 		text[size > 0 ? size : 0] = '\0';
@@ -116,7 +117,7 @@ static int relay(int fd, int pidfd, pid_t main_pid)
 {
 	auto_arena struct arena arena = { 0 };
 
-	if (!becomes_ready(&arena, fd, pidfd))
+	if (!TRY(becomes_ready(&arena, fd, pidfd)))
 		return 0;
 	auto_close int host_fd = TRY(connect_to_host());
 	TRY(send_line(host_fd, "READY=1\n", NULL));

@@ -19,6 +19,7 @@
 #include "confine/derive.h"
 #include "egress/egress.h"
 #include "isolate/users.h"
+#include "lifecycle/interrupt.h"
 #include "lifecycle/kept_server.h"
 #include "lifecycle/monitor.h"
 #include "lifecycle/protocol.h"
@@ -66,6 +67,15 @@ int step_open_terminal(struct setup *setup)
 	return 0;
 }
 
+/* systemd, Python, nohup(1) and a shell's "&" ignore these, and execve(2) would keep that. */
+static void stop_ignoring_signals(void)
+{
+	static const int ignored[] = { SIGHUP, SIGINT, SIGPIPE, SIGQUIT };
+
+	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
+		signal(ignored[i], SIG_DFL);
+}
+
 int step_set_attributes(struct setup *setup)
 {
 	const struct process_spec *process = process_of(setup);
@@ -74,6 +84,8 @@ int step_set_attributes(struct setup *setup)
 	/* The agent profile has no keyring calls, and a user's quota of keys is small. */
 	if (setup->new_keyring && !setup->config->agent.workspace)
 		TRY(attributes_join_keyring(setup->record->id, process, setup->proc_fd));
+	if (!setup->config->agent.init)
+		stop_ignoring_signals();
 	TRY(attributes_set_scheduling(setup->config, process));
 	TRY(attributes_set_labels(process, setup->proc_fd));
 	umask(process->user.umask.is_set ? process->user.umask.value : usual_umask);
@@ -164,13 +176,11 @@ int step_load_filters(struct setup *setup)
 /* Pid 1 gets only the signals that it handles, and an engine stops a created container with one. */
 static int await_connection(int gate_fd)
 {
-	static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 	struct signalfd_siginfo received;
 	sigset_t signals, saved;
 
 	sigemptyset(&signals);
-	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++)
-		sigaddset(&signals, fatal[i]);
+	interrupt_add_signals(&signals);
 	sigprocmask(SIG_BLOCK, &signals, &saved);
 	auto_close int signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
 	struct pollfd events[] = { { gate_fd, POLLIN }, { signal_fd, POLLIN } };

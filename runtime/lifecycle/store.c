@@ -15,6 +15,8 @@
 #include "spec/json.h"
 
 #define RECORD_FILE "state.json"
+/* A copy, by which `delete --force` finds the processes and cgroups if the record is damaged. */
+#define SPARE_FILE "spare.json"
 #define CONFIG_FILE "config.json"
 #define CREATING_MARKER "creating"
 #define GATE_SOCKET "gate"
@@ -84,16 +86,18 @@ static int open_directory(struct arena *arena, const char *root, const char *id,
 	return 0;
 }
 
-static int read_record(struct container *container, const char *id)
+static int read_record(struct container *container, const char *id, const char *name)
 {
 	struct arena *arena = container->arena;
 	struct bytes text;
 
-	int r = file_read(arena, container->dir_fd, RECORD_FILE, JSON_SIZE_MAX, &text);
+	const char *path = path_from(arena, container->directory, name);
+	int r = file_read(arena, container->dir_fd, name, JSON_SIZE_MAX, &text);
 	if (r < 0)
 		return r == -ENOENT ? does_not_exist(id) : r;
-	TRY(record_parse(arena, path_from(arena, container->directory, RECORD_FILE), text,
-			 &container->record));
+	TRY(record_parse(arena, path, text, &container->record));
+	if (!text_equal(container->record.id, id))
+		return fail(EINVAL, "%s is the record of another container", path);
 	container->cgroup = cgroup_load(arena, &container->record.cgroup);
 	return 0;
 }
@@ -101,17 +105,21 @@ static int read_record(struct container *container, const char *id)
 int store_open(struct arena *arena, const char *root, const char *id, struct container *container)
 {
 	TRY(open_directory(arena, root, id, container));
-	return read_record(container, id);
+	return read_record(container, id, RECORD_FILE);
 }
 
 int store_read_remains(struct container *container)
 {
+	static const char *const names[] = { RECORD_FILE, SPARE_FILE };
 	const char *id = path_name(container->directory);
 
-	int r = read_record(container, id);
-	/* A record that is a later release's, or unreadable just now, may name live processes. */
-	if (r != -ENOENT && r != -EINVAL && r != -EFBIG)
-		return r;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		int r = read_record(container, id, names[i]);
+		/* One that is a later release's, or unreadable just now, may name live processes.
+		 */
+		if (r != -ENOENT && r != -EINVAL && r != -EFBIG)
+			return r;
+	}
 	container->record = (struct container_record){ .id = id };
 	return 0;
 }
@@ -248,7 +256,12 @@ int store_make_gate(const struct container *container)
 
 int store_commit(const struct container *container)
 {
-	if (container->directory && unlinkat(container->dir_fd, CREATING_MARKER, 0) < 0)
+	if (!container->directory)
+		return 0;
+	const struct bytes text = record_format(container->arena, &container->record);
+	auto_close int fd = openat(container->dir_fd, CREATING_MARKER, O_WRONLY | O_CLOEXEC);
+	if (fd < 0 || fd_write_all(fd, text.data, text.size) < 0 ||
+	    renameat(container->dir_fd, CREATING_MARKER, container->dir_fd, SPARE_FILE) < 0)
 		return fail_errno("update %s", container->directory);
 	return 0;
 }

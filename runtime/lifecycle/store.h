@@ -27,7 +27,7 @@ void container_close(struct container *container);
 /* An unknown id is -ENOENT. */
 int store_open(struct arena *arena, const char *root, const char *id, struct container *container);
 
-/* The same, but a record that is missing or damaged is taken as empty, so that it can be removed.
+/* The same, for removal: a missing or damaged record gives way to its spare, or is taken as empty.
  */
 int store_open_remains(struct arena *arena, const char *root, const char *id,
 		       struct container *container);

@@ -3,6 +3,7 @@ core_sources += files(
   'devices.c',
   'enter.c',
   'mounts.c',
+  'on_host.c',
   'options.c',
   'rootfs.c',
 )

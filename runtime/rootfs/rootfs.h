@@ -44,6 +44,13 @@ bool rootfs_shows_cgroups(const mount_plan *plan);
 /* The host's path of a bind's source, or of the root. */
 const char *rootfs_source_path(struct arena *arena, const struct config *config, int index);
 
+/*
+ * Without a mount namespace the tree is built on the host. The runtime then clones the root, so
+ * that it knows the mount before it is attached, and removes it unless another has taken its place.
+ */
+int rootfs_clone_for_host(struct rootfs *rootfs, uint64_t *mount_id);
+int rootfs_remove_from_host(const char *path, uint64_t mount_id);
+
 /* Stops mounts from reaching the host, and makes the root a mount, at `root_fd`. */
 int rootfs_open(struct rootfs *rootfs);
 

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -73,7 +74,15 @@ static int run_descriptors(char **argv)
 	return 0;
 }
 
+static int run_untie(char **argv)
+{
+	(void)argv;
+	return prctl(PR_SET_PDEATHSIG, 0) < 0 || prctl(PR_SET_NAME, "untied") < 0 ? -1 : pause();
+}
+
 const struct probe_command process_commands[] = {
+	{ "untie", " (clears its parent-death signal, and waits under the name \"untied\")", 0,
+	  run_untie },
 	{ "syscall", "NAME|NUMBER [NUMBER|:STRING]...  (prints the result)", 1, run_syscall },
 #ifdef __x86_64__
 	{ "socket32", "socket|socketcall FAMILY", 2, run_socket32 },
