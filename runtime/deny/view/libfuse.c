@@ -39,6 +39,7 @@ static void on_init(UNUSED void *context, struct fuse_conn_info *connection)
 			    FUSE_CAP_CACHE_SYMLINKS | FUSE_CAP_DONT_MASK | FUSE_CAP_FLOCK_LOCKS |
 			    FUSE_CAP_POSIX_ACL | FUSE_CAP_POSIX_LOCKS | FUSE_CAP_READDIRPLUS);
 	connection->max_background = 64; /* the most that the kernel grants without privilege */
+	connection->max_write = TRANSFER_SIZE_MAX; /* the default is 256 pages, of any size */
 	connection->time_gran = 1;
 	greeting = true;
 }

@@ -41,8 +41,9 @@ extern struct libfuse {
 
 int libfuse_load(void);
 
-/* The largest request, and so the largest answer. */
-#define REQUEST_SIZE_MAX ((1U << 20) + 4096)
+/* The largest read or write; then the largest request, and so the largest answer. */
+#define TRANSFER_SIZE_MAX (1U << 20)
+#define REQUEST_SIZE_MAX (TRANSFER_SIZE_MAX + 4096)
 
 /* `operations` need no init. */
 int session_new(struct fuse_lowlevel_ops *operations, void *context, int device_fd,
