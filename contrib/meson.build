@@ -19,16 +19,4 @@ meson.add_dist_script('sh', '-ec',
   meson.project_version(),
 )
 
-if not meson.is_cross_build()
-  custom_target('completions and manual page',
-    command: [find_program('from-help'), paddock, '@OUTPUT@'],
-    output: ['paddock', '_paddock', 'paddock.fish', 'paddock.1'],
-    install: true,
-    install_dir: [
-      datadir / 'bash-completion' / 'completions',
-      datadir / 'zsh' / 'site-functions',
-      datadir / 'fish' / 'vendor_completions.d',
-      get_option('mandir') / 'man1',
-    ],
-  )
-endif
+subdir('manual')

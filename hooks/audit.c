@@ -12,6 +12,7 @@
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/program.h"
 #include "sandbox/sandbox.h"
 #include "spec/json.h"
 
@@ -176,18 +177,28 @@ static int audit(struct arena *arena, const char *log_path)
 	return append(log_path, json_format(arena, describe(arena, id, &plan), JSON_ONE_LINE));
 }
 
-int main(int argc, char **argv)
+static int run_audit(const struct invocation *call)
 {
-	auto_arena struct arena arena = { 0 };
+	int r = audit(call->arena, call->operands.items[0]);
 
-	if (argc != 2 || *argv[1] == '-') {
-		fputs("Usage: paddock-audit LOG\n"
-		      "An OCI hook: reads a container's state on stdin, and appends its policy to LOG.\n",
-		      stderr);
-		return 2;
-	}
-	if (audit(&arena, argv[1]) >= 0)
-		return 0;
-	log_error("audit: %s", error_message());
-	return 1;
+	return r < 0 ? fail_within(r, "audit") : 0;
+}
+
+static const struct program program = {
+	.main = {
+		.name = "paddock-audit",
+		.usage = "LOG <STATE",
+		.summary = "an OCI hook that logs each container's effective policy",
+		.details = "Reads a container's state, and appends its policy to LOG as a line of JSON.\n"
+			   "If it cannot, it fails, which keeps the container from starting.",
+		.example = "paddock state web | paddock-audit audit.jsonl",
+		.min_operands = 1,
+		.max_operands = 1,
+		.run = run_audit,
+	},
+};
+
+int main(int count, char **words)
+{
+	return program_run(&program, words + (count > 0));
 }

@@ -1,4 +1,4 @@
-executable('paddock-audit', 'audit.c', dependencies: core, install: true)
+paddock_audit = executable('paddock-audit', 'audit.c', dependencies: core, install: true)
 
 # Not installed in hooks.d itself: auditing is for the administrator to turn on.
 configure_file(
@@ -28,9 +28,9 @@ review = declare_dependency(
   dependencies: core,
 )
 
-executable('paddock-review', 'review/main.c', dependencies: review, install: true)
+paddock_review = executable('paddock-review', 'review/main.c', dependencies: review, install: true)
 
-executable('paddock-hook',
+paddock_hook = executable('paddock-hook',
   'agent/gate.c',
   'agent/harness.c',
   'agent/hook.c',

@@ -31,24 +31,3 @@ load helpers
 	assert_output_lacks 'private = True'
 	assert_output_lacks not-for-agents
 }
-
-# complete_words WORD...: what bash offers for the last one.
-complete_words() {
-	# shellcheck disable=SC2034
-	local COMP_WORDS=(paddock "$@") COMP_CWORD=$#
-	_paddock paddock "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}" || :
-	echo "${COMPREPLY[*]}"
-}
-
-@test "bash completes commands, options, values and containers" {
-	"$SOURCE/contrib/from-help" "$PADDOCK" paddock
-	# shellcheck source=/dev/null
-	source ./paddock
-	make_bundle
-	create_container made
-	assert_equal "$(complete_words sa)" sandbox
-	assert_equal "$(complete_words --root /x --log = y sa)" sandbox
-	assert_equal "$(complete_words --log-format '')" 'text json'
-	assert_equal "$(complete_words sandbox --allow-h)" --allow-host
-	assert_equal "$(complete_words kill '')" made
-}

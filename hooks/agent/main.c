@@ -1,8 +1,8 @@
-/* paddock-hook: the choice of what to do, and the printing of a failure. */
+/* The entry of paddock-hook, and its commands. */
 #include <stdio.h>
+#include <string.h>
 
-#include "base/log.h"
-#include "base/text.h"
+#include "cli/program.h"
 #include "hooks/agent/hook.h"
 #include "hooks/agent/install.h"
 #include "hooks/agent/mcp.h"
@@ -11,94 +11,129 @@
 
 /* To every harness, this status means that the command must not run. */
 #define STATUS_FAILED 2
+#define HARNESSES "claude|codex|cursor"
 
-static const char help[] =
-	"paddock-hook - run a coding agent's shell commands in a paddock sandbox\n\n"
-	"Usage:\n"
-	"  paddock-hook install HARNESS [FILE]    add the hook to the user's settings, or to FILE\n"
-	"  paddock-hook uninstall HARNESS [FILE]  take it out again\n"
-	"  paddock-hook HARNESS                   answer one event; the harness calls this\n"
-	"  paddock-hook approve CODE              let a command run once, where the harness cannot ask\n"
-	"  paddock-hook mcp [WORKSPACE]           serve the sandboxed shell over MCP, on stdio\n\n"
-	"HARNESS is claude, codex or cursor.\n\n"
-	"Example:\n  paddock-hook install claude\n";
-
-static int run_installer(struct arena *arena, char **words)
+static int run_install(const struct invocation *call)
 {
-	const struct harness *harness = harness_find(words[1]);
+	const char **words = call->operands.items;
 
-	if (!harness)
-		return fail(EINVAL, "\"%s\" is not one of claude, codex and cursor", words[1]);
-	return (text_equal(words[0], "install") ? hook_install : hook_uninstall)(arena, harness,
-										 words[2]);
+	TRY(choice_check(call->arena, words[0], HARNESSES));
+	return hook_install(call->arena, harness_find(words[0]), words[1]);
 }
 
-static int run_approve(struct arena *arena, char **words)
+static int run_uninstall(const struct invocation *call)
 {
-	bool is_approved = TRY(approval_give(arena, words[1]));
+	const char **words = call->operands.items;
+
+	TRY(choice_check(call->arena, words[0], HARNESSES));
+	return hook_uninstall(call->arena, harness_find(words[0]), words[1]);
+}
+
+static int run_approve(const struct invocation *call)
+{
+	bool is_approved = TRY(approval_give(call->arena, call->operands.items[0]));
 
 	puts(is_approved ? "Approved. Tell the agent to try again." : "Not approved.");
 	return !is_approved;
 }
 
-static int run_mcp(struct arena *arena, char **words)
+static int run_mcp(const struct invocation *call)
 {
-	auto_free char *workspace = realpath(words[1] ?: ".", NULL);
+	const char *asked = call->operands.count ? call->operands.items[0] : ".";
+	auto_free char *workspace = realpath(asked, NULL);
 
-	return workspace ? mcp_serve(arena, workspace) : fail_errno("open %s", words[1] ?: ".");
+	return workspace ? mcp_serve(call->arena, workspace) : fail_errno("open %s", asked);
 }
 
-static int run_directory(struct arena *arena, char **words)
+static int run_directory(const struct invocation *call)
 {
-	return puts(rewrite_take_directory(arena, words[1])) < 0;
+	return puts(rewrite_take_directory(call->arena, call->operands.items[0])) < 0;
 }
 
-static int run_hook(struct arena *arena, char **words)
+static int run_hook(const struct invocation *call)
 {
-	return hook_answer(arena, harness_find(words[0]));
+	return hook_answer(call->arena, harness_find(strrchr(call->title, ' ') + 1));
 }
 
-static int print_version(UNUSED struct arena *arena, UNUSED char **words)
+/* A harness that called this by mistake would take a success for leave to run the command. */
+static int run_nothing(UNUSED const struct invocation *call)
 {
-	return puts("paddock-hook version " PADDOCK_VERSION) < 0;
+	return fail(EINVAL, "no command was given; \"paddock-hook --help\" lists them");
 }
+
+#define HOOK_COMMAND(harness, title)                                                \
+	&(const struct command)                                                     \
+	{                                                                           \
+		.name = harness, .usage = "<EVENT",                                 \
+		.summary = "answer one event of " title ", which calls this",       \
+		.example = "paddock-hook " harness " <event.json", .run = run_hook, \
+	}
 
 /* clang-format off */
-static const struct mode {
-	const char *names;
-	int min_operands, max_operands;
-	int (*run)(struct arena *arena, char **words);
-} modes[] = {
-	{ "claude codex cursor", 0, 0, run_hook },
-	{ "install uninstall",   1, 2, run_installer },
-	{ "approve",             1, 1, run_approve },
-	{ "mcp",                 0, 1, run_mcp },
-	{ "directory",           1, 1, run_directory }, /* for a rewritten command that has a cd */
-	{ "--version",           0, 0, print_version },
+static const struct command *const commands[] = {
+	&(const struct command){
+		.name = "install",
+		.usage = HARNESSES " [FILE]",
+		.summary = "add the hook to the user's settings for a harness, or to FILE",
+		.example = "paddock-hook install claude",
+		.min_operands = 1,
+		.max_operands = 2,
+		.run = run_install,
+	},
+	&(const struct command){
+		.name = "uninstall",
+		.usage = HARNESSES " [FILE]",
+		.summary = "take the hook out again",
+		.example = "paddock-hook uninstall claude",
+		.min_operands = 1,
+		.max_operands = 2,
+		.run = run_uninstall,
+	},
+	&(const struct command){
+		.name = "approve",
+		.usage = "CODE",
+		.summary = "let a command run once, where the harness cannot ask",
+		.example = "paddock-hook approve 43eb935b",
+		.min_operands = 1,
+		.max_operands = 1,
+		.run = run_approve,
+	},
+	&(const struct command){
+		.name = "mcp",
+		.usage = "[WORKSPACE]",
+		.summary = "serve the sandboxed shell over MCP, on stdio",
+		.example = "paddock-hook mcp .",
+		.max_operands = 1,
+		.run = run_mcp,
+	},
+	HOOK_COMMAND("claude", "Claude Code"),
+	HOOK_COMMAND("codex", "Codex"),
+	HOOK_COMMAND("cursor", "Cursor"),
+	/* For a rewritten command that has a cd. */
+	&(const struct command){
+		.name = "directory",
+		.usage = "FILE",
+		.min_operands = 1,
+		.max_operands = 1,
+		.run = run_directory,
+	},
+	NULL,
 };
 /* clang-format on */
 
-static int dispatch(struct arena *arena, int count, char **words)
-{
-	for (int i = 0; i < count; i++)
-		if (is_among(words[i], "--help -h"))
-			return fputs(help, stdout) < 0;
-	for (const struct mode *mode = modes; count && mode < modes + ARRAY_SIZE(modes); mode++)
-		if (is_among(words[0], mode->names) && count > mode->min_operands &&
-		    count <= mode->max_operands + 1)
-			return mode->run(arena, words);
-	fputs(help, stderr);
-	return STATUS_FAILED;
-}
+static const struct program program = {
+	.main = {
+		.name = "paddock-hook",
+		.usage = "COMMAND [ARGUMENTS]",
+		.summary = "run a coding agent's shell commands in a paddock sandbox",
+		.example = "paddock-hook install claude",
+		.failure_status = STATUS_FAILED,
+		.run = run_nothing,
+	},
+	.commands = commands,
+};
 
 int main(int count, char **words)
 {
-	auto_arena struct arena arena = { 0 };
-	int r = dispatch(&arena, count - 1, words + 1);
-
-	if (r >= 0 && (fflush(stdout) || ferror(stdout)))
-		r = fail_errno("write the answer");
-	if (r < 0)
-		log_error("%s", error_message());
-	return r < 0 ? STATUS_FAILED : r;
+	return program_run(&program, words + (count > 0));
 }

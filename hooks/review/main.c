@@ -1,22 +1,11 @@
 /* paddock-review: one request on stdin, one verdict on stdout. */
-#include <stdio.h>
 #include <unistd.h>
 
-#include "base/log.h"
-#include "base/text.h"
+#include "cli/program.h"
 #include "hooks/review/review.h"
 
 #define REQUEST_SIZE_MAX ((size_t)4 << 20)
 #define STATUS_FAILED 2
-
-static const char help[] =
-	"paddock-review - decide whether a command may run with the grants that it asks for\n\n"
-	"Usage: paddock-review <REQUEST\n\n"
-	"Reads one JSON object, and writes one whose verdict is allow, ask or block.\n"
-	"On a fault in the request or in the rules, it writes a block and exits with 2.\n\n"
-	"Example:\n"
-	"  echo '{\"command\": \"npm ci\", \"userRequest\": \"set up the project\",\n"
-	"         \"grants\": {\"allowHost\": [\"@npm\"]}}' | paddock-review\n";
 
 /* clang-format off */
 #define AT(member) offsetof(struct review_request, member)
@@ -57,23 +46,32 @@ static int review_input(struct arena *arena, struct review *review)
 	return review_decide(arena, &request, review);
 }
 
+static int run_review(const struct invocation *call)
+{
+	struct review review;
+	int r = review_input(call->arena, &review);
+
+	if (r < 0)
+		review = (struct review){ VERDICT_BLOCK, error_message() };
+	json_print(json_write(call->arena, &review_json, &review), JSON_ONE_LINE);
+	return r < 0 ? r : 0;
+}
+
+static const struct program program = {
+	.main = {
+		.name = "paddock-review",
+		.usage = "<REQUEST",
+		.summary = "decide whether a command may run with the grants that it asks for",
+		.details = "Reads one JSON object, and writes one whose verdict is allow, ask or block.\n"
+			   "On a fault in the request or in the rules, it writes a block and exits with 2.",
+		.example = "echo '{\"command\": \"npm ci\", \"grants\": {\"allowHost\": [\"@npm\"]}}' | "
+			   "paddock-review",
+		.failure_status = STATUS_FAILED,
+		.run = run_review,
+	},
+};
+
 int main(int count, char **words)
 {
-	auto_arena struct arena arena = { 0 };
-	struct review review;
-
-	if (count == 2 && text_equal(words[1], "--version"))
-		return puts("paddock-review version " PADDOCK_VERSION) < 0;
-	if (count > 1) {
-		bool is_asked = is_among(words[1], "--help -h");
-		fputs(help, is_asked ? stdout : stderr);
-		return is_asked ? 0 : STATUS_FAILED;
-	}
-	int r = review_input(&arena, &review);
-	if (r < 0) {
-		log_error("%s", error_message());
-		review = (struct review){ VERDICT_BLOCK, error_message() };
-	}
-	json_print(json_write(&arena, &review_json, &review), JSON_ONE_LINE);
-	return r < 0 || fflush(stdout) ? STATUS_FAILED : 0;
+	return program_run(&program, words + (count > 0));
 }

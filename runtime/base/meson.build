@@ -9,6 +9,7 @@ core_sources += files(
   'log.c',
   'map.c',
   'mount.c',
+  'paint.c',
   'path.c',
   'places.c',
   'process.c',

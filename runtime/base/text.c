@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#define SUGGESTION_PREFIX_MIN 4
 #define SUGGESTION_LENGTH_MAX 64
 
 bool text_to_u64(const char *text, uint64_t max, uint64_t *number)
@@ -119,30 +120,43 @@ const char *text_shell_word(struct arena *arena, const char *text)
 	return word;
 }
 
+static bool is_alike(char a, char b)
+{
+	return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* Counts letters added, dropped, changed, or swapped with the next. */
 static size_t edit_distance(const char *a, const char *b)
 {
-	size_t row[SUGGESTION_LENGTH_MAX + 1];
+	size_t rows[3][SUGGESTION_LENGTH_MAX + 1] = { 0 };
 	size_t a_length = strnlen(a, SUGGESTION_LENGTH_MAX);
 	size_t b_length = strnlen(b, SUGGESTION_LENGTH_MAX);
 
-	for (size_t j = 0; j <= SUGGESTION_LENGTH_MAX; j++)
-		row[j] = j;
+	for (size_t j = 0; j <= b_length; j++)
+		rows[0][j] = j;
 	for (size_t i = 0; i < a_length; i++) {
-		size_t diagonal = row[0]++;
+		const size_t *before = rows[(i + 2) % 3], *above = rows[i % 3];
+		size_t *row = rows[(i + 1) % 3];
+
+		row[0] = i + 1;
 		for (size_t j = 0; j < b_length; j++) {
-			bool differ = tolower((unsigned char)a[i]) != tolower((unsigned char)b[j]);
-			size_t best = MIN(diagonal + differ, MIN(row[j], row[j + 1]) + 1);
-			diagonal = row[j + 1];
-			row[j + 1] = best;
+			row[j + 1] = MIN(above[j] + !is_alike(a[i], b[j]),
+					 MIN(row[j], above[j + 1]) + 1);
+			if (i && j && is_alike(a[i], b[j - 1]) && is_alike(a[i - 1], b[j]))
+				row[j + 1] = MIN(row[j + 1], before[j - 1] + 1);
 		}
 	}
-	return row[b_length];
+	return rows[a_length % 3][b_length];
 }
 
 void suggestion_offer(struct suggestion *suggestion, const char *candidate)
 {
 	size_t distance = edit_distance(suggestion->word, candidate);
 
+	/* A word that stops short is as near as two slips. */
+	if (strlen(suggestion->word) >= SUGGESTION_PREFIX_MIN &&
+	    text_after(candidate, suggestion->word))
+		distance = MIN(distance, 2);
 	if (!suggestion->best || distance < suggestion->distance) {
 		suggestion->best = candidate;
 		suggestion->distance = distance;
@@ -151,7 +165,10 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
 
 const char *suggestion_text(struct arena *arena, const struct suggestion *suggestion)
 {
-	if (!suggestion->best || suggestion->distance > MAX(2, strlen(suggestion->word) / 3))
+	size_t length = strlen(suggestion->word);
+
+	if (!suggestion->best || suggestion->distance > MAX(2, length / 3) ||
+	    suggestion->distance >= length)
 		return "";
 	return arena_printf(arena, "; did you mean \"%s\"?", suggestion->best);
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/paint.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -36,6 +37,7 @@ enum health {
 };
 
 static const char *const health_names[] = { "ok", "warning", "failed" };
+static const enum paint health_paints[] = { PAINT_GREEN, PAINT_YELLOW, PAINT_RED };
 
 struct finding {
 	const char *name;
@@ -209,8 +211,10 @@ static void print_findings(const struct doctor *self, bool as_json, bool healthy
 		json_add_string(arena, check, "detail", finding->detail);
 		json_add_string(arena, check, "fix", finding->fix);
 		if (!as_json)
-			printf("%-8s %-10s %s\n", health_names[finding->health], finding->name,
-			       text_printable(arena, finding->detail));
+			printf("%s %-10s %s\n",
+			       paint(arena, health_paints[finding->health],
+				     arena_printf(arena, "%-8s", health_names[finding->health])),
+			       finding->name, text_printable(arena, finding->detail));
 		if (!as_json && finding->fix)
 			printf("%-19s to fix: %s\n", "", text_printable(arena, finding->fix));
 	}

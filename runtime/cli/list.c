@@ -16,13 +16,13 @@
 #define COLUMN_GAP 3
 
 struct list_options {
-	const char *format;
-	bool quiet;
+	bool json, quiet;
 };
 
 static const struct cli_option options[] = {
-	{ "format", 'f', "table|json", option_string, offsetof(struct list_options, format),
+	{ "format", 'f', "table|json", option_format, offsetof(struct list_options, json),
 	  "the output's format" },
+	{ "json", 0, NULL, option_flag, offsetof(struct list_options, json), "print JSON" },
 	{ "quiet", 'q', NULL, option_flag, offsetof(struct list_options, quiet), "print only ids" },
 	{ 0 },
 };
@@ -136,16 +136,13 @@ static void print_table(struct arena *arena, const state_list *states)
 static int list(const struct invocation *call)
 {
 	const struct list_options *chosen = call->options;
-	bool json = chosen->format && text_equal(chosen->format, "json");
 	state_list states = { 0 };
 
-	if (chosen->format && !json && !text_equal(chosen->format, "table"))
-		return fail(EINVAL, "invalid format option: %s", chosen->format);
 	TRY(collect(call, &states));
 	if (chosen->quiet)
 		list_each(state, &states)
 			puts(state->record->id);
-	else if (json)
+	else if (chosen->json)
 		fputs(state_list_format(call->arena, states.items, states.count).data, stdout);
 	else
 		print_table(call->arena, &states);

@@ -1,12 +1,22 @@
 #include "cli/options.h"
 
 #include <limits.h>
-#include <stdio.h>
 
 #include "base/error.h"
 #include "base/text.h"
 
-#define HELP_COLUMN 32
+int choice_check(struct arena *arena, const char *word, const char *choices)
+{
+	const string_list valid = text_split(arena, choices, "|");
+	struct suggestion suggestion = { .word = word };
+
+	if (string_list_has(&valid, word))
+		return 0;
+	list_each(choice, &valid)
+		suggestion_offer(&suggestion, *choice);
+	return fail(EINVAL, "\"%s\" is not one of %s%s", word, text_join(arena, &valid, ", "),
+		    suggestion_text(arena, &suggestion));
+}
 
 int option_flag(UNUSED struct arena *arena, const char *value, void *field)
 {
@@ -38,15 +48,20 @@ int option_unsigned(UNUSED struct arena *arena, const char *value, void *field)
 	return 0;
 }
 
+int option_format(struct arena *arena, const char *value, void *field)
+{
+	if (choice_check(arena, value, "table|json") < 0)
+		return fail_within(-EINVAL, "invalid format option"); /* runc's words */
+	*(bool *)field = text_equal(value, "json");
+	return 0;
+}
+
 int option_ignored(UNUSED struct arena *arena, UNUSED const char *value, UNUSED void *field)
 {
 	return 0;
 }
 
-typedef LIST(struct cli_option) option_list;
-
-/* The command's options in one list, with offsets from the start of its struct. */
-static option_list all_options(struct arena *arena, const struct command *command)
+option_list options_of(struct arena *arena, const struct command *command)
 {
 	option_list all = { 0 };
 
@@ -74,6 +89,7 @@ static int unknown_option(struct arena *arena, const option_list *options, const
 {
 	struct suggestion suggestion = { .word = word };
 
+	suggestion_offer(&suggestion, "--help");
 	list_each(option, options)
 		suggestion_offer(&suggestion, arena_printf(arena, "--%s", option->name));
 	return fail(EINVAL, "unknown option %s%s", word, suggestion_text(arena, &suggestion));
@@ -98,7 +114,7 @@ static int read_option(const option_list *options, char *const *words, struct in
 
 int options_parse(const struct command *command, char *const *words, struct invocation *call)
 {
-	const option_list options = all_options(call->arena, command);
+	const option_list options = options_of(call->arena, command);
 	bool options_ended = false;
 
 	while (*words) {
@@ -117,24 +133,8 @@ int options_parse(const struct command *command, char *const *words, struct invo
 	}
 	size_t count = call->operands.count;
 	if (count < command->min_operands || count > command->max_operands)
-		return fail(EINVAL, "too %s arguments; usage: paddock %s %s",
-			    count < command->min_operands ? "few" : "many", command->name,
+		return fail(EINVAL, "too %s arguments; usage: %s %s",
+			    count < command->min_operands ? "few" : "many", call->title,
 			    command->usage);
 	return 0;
-}
-
-void options_print(const struct command *command)
-{
-	auto_arena struct arena arena = { 0 };
-	const option_list options = all_options(&arena, command);
-
-	list_each(option, &options) {
-		if (!option->help)
-			continue;
-		const char *letter =
-			option->letter ? arena_printf(&arena, "-%c,", option->letter) : "";
-		int width = printf("  %-3s --%s %s", letter, option->name,
-				   option->value_name ? option->value_name : "");
-		printf("%*s%s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 1, "", option->help);
-	}
 }

@@ -19,6 +19,7 @@ option_reader option_flag;     /* bool */
 option_reader option_string;   /* const char * */
 option_reader option_strings;  /* string_list, one item for each use */
 option_reader option_unsigned; /* unsigned */
+option_reader option_format;   /* bool: whether it is "json" rather than "table" */
 option_reader option_ignored;  /* accepted as runc accepts it, with no effect */
 
 /* A table, and where in the command's own struct its offsets start. */
@@ -39,21 +40,23 @@ struct global_options {
 struct invocation {
 	struct arena *arena;
 	const struct global_options *global;
-	void *options; /* the command's own struct, zeroed before parsing */
+	const char *title; /* "paddock list" */
+	void *options;	   /* the command's own struct, zeroed before parsing */
 	string_list operands;
 };
 
 struct command {
 	const char *name;
-	const char *usage; /* what follows the name */
-	const char *summary;
+	const char *usage;   /* what follows the name */
+	const char *summary; /* NULL hides the command */
+	const char *details; /* a paragraph, or NULL */
 	const char *example;
 	struct option_group groups[OPTION_GROUPS_MAX];
 	size_t options_size;
 	size_t min_operands, max_operands;
 	bool options_end_at_operand; /* what follows is another program's command line */
-	int failure_status;	     /* 0 is 1 */
-	/* Returns the exit status, or a failure for main() to print. */
+	int failure_status;	     /* 0 is the program's, or else 1 */
+	/* Returns the exit status, or a failure for program_run() to print. */
 	int (*run)(const struct invocation *call);
 };
 
@@ -62,4 +65,10 @@ struct command {
 /* Fills `call->options` and `call->operands` from `words`, which end with NULL. */
 int options_parse(const struct command *command, char *const *words, struct invocation *call);
 
-void options_print(const struct command *command);
+typedef LIST(struct cli_option) option_list;
+
+/* The command's options in one list, with offsets from the start of its struct. */
+option_list options_of(struct arena *arena, const struct command *command);
+
+/* Fails, with a suggestion, unless `word` is one of `choices`, which bars separate. */
+int choice_check(struct arena *arena, const char *word, const char *choices);

@@ -13,13 +13,14 @@
 #define LISTING_MAX ((size_t)1 << 30)
 
 struct ps_options {
-	const char *format;
+	bool json;
 };
 
 /* clang-format off */
 static const struct cli_option ps_options[] = {
-	{ "format", 'f', "table|json", option_string, offsetof(struct ps_options, format),
+	{ "format", 'f', "table|json", option_format, offsetof(struct ps_options, json),
 	  "the host's ps(1), or an array of pids" },
+	{ "json", 0, NULL, option_flag, offsetof(struct ps_options, json), "print JSON" },
 	{ 0 },
 };
 /* clang-format on */
@@ -85,15 +86,11 @@ static int run_ps(const struct invocation *call)
 {
 	auto_container struct container container = CONTAINER_NONE;
 	const struct ps_options *options = call->options;
-	bool json = options->format && text_equal(options->format, "json");
 	pid_list pids = { 0 };
 
-	if (!json && options->format && !text_equal(options->format, "table"))
-		return fail(EINVAL, "invalid format option \"%s\": use table or json",
-			    options->format);
 	TRY(store_open(call->arena, call->global->root, call->operands.items[0], &container));
 	TRY(cgroup_list(container.cgroup, &pids));
-	if (!json)
+	if (!options->json)
 		return print_table(call->arena, call->operands.items + 1, &pids);
 	struct json *array = json_add_array(call->arena, NULL, NULL);
 	list_each(pid, &pids)
@@ -106,7 +103,7 @@ const struct command ps_command = {
 	.name = "ps",
 	.usage = "[OPTIONS] ID [PS OPTIONS]",
 	.summary = "list the processes of a container",
-	.example = "paddock ps box -e -o pid,rss,args",
+	.example = "paddock ps web -e -o pid,rss,args",
 	.groups = { { ps_options } },
 	.options_size = sizeof(struct ps_options),
 	.min_operands = 1,

@@ -12,7 +12,8 @@ struct settings_options {
 };
 
 static const struct cli_option settings_options[] = {
-	{ "json", 0, NULL, option_flag, offsetof(struct settings_options, json), "list as JSON" },
+	{ "json", 0, NULL, option_flag, offsetof(struct settings_options, json),
+	  "print the settings as JSON, after any change" },
 	{ 0 },
 };
 
@@ -119,7 +120,8 @@ static int change(struct arena *arena, const string_list *words)
 	bool sets = text_equal(verb, "set"), removes = text_equal(verb, "remove");
 	const struct setting *setting;
 
-	if (words->count != 3 || !(sets || removes || text_equal(verb, "add")))
+	TRY(choice_check(arena, verb, "list|set|add|remove"));
+	if (words->count != 3 || text_equal(verb, "list"))
 		return fail(EINVAL, "usage: paddock settings %s", settings_command.usage);
 	TRY(setting_find(arena, words->items[1], &setting));
 	if (sets != (setting->kind == SETTING_MODE))
@@ -133,8 +135,11 @@ static int run_settings(const struct invocation *call)
 	const struct settings_options *options = call->options;
 	const string_list *words = &call->operands;
 
-	if (words->count > 1 || (words->count && !text_equal(words->items[0], "list")))
-		return change(call->arena, words);
+	if (words->count > 1 || (words->count && !text_equal(words->items[0], "list"))) {
+		int r = change(call->arena, words);
+		if (r < 0 || !options->json)
+			return r;
+	}
 	if (options->json)
 		return list_json(call->arena);
 	if (!words->count && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO))
@@ -145,7 +150,7 @@ static int run_settings(const struct invocation *call)
 
 const struct command settings_command = {
 	.name = "settings",
-	.usage = "[list [--json] | set mode MODE | add NAME VALUE | remove NAME VALUE]",
+	.usage = "[OPTIONS] [list | set mode MODE | add NAME VALUE | remove NAME VALUE]",
 	.summary = "view and change the saved mode, hosts, paths and command allowlist",
 	.example = "paddock settings add hosts @npm",
 	.groups = { { settings_options } },

@@ -8,10 +8,11 @@
 #include "sandbox/layers.h"
 #include "sandbox/permissions.h"
 #include "sandbox/trust.h"
+#include "spec/json.h"
 
 struct trust_options {
 	const char *workspace;
-	bool revoke, list;
+	bool revoke, list, json;
 };
 
 /* clang-format off */
@@ -22,21 +23,31 @@ static const struct cli_option trust_options[] = {
 	  "take back the workspace's approvals" },
 	{ "list", 0, NULL, option_flag, offsetof(struct trust_options, list),
 	  "print every approved file" },
+	{ "json", 0, NULL, option_flag, offsetof(struct trust_options, json), "print JSON" },
 	{ 0 },
 };
 /* clang-format on */
 
-static int list_approved(struct arena *arena)
+/* A file that is, or has just stopped being, approved. */
+struct approval {
+	const char *path;
+	bool is_trusted;
+	const char *sentence;
+};
+
+typedef LIST(struct approval) approval_list;
+
+static int list_approved(struct arena *arena, approval_list *approvals)
 {
 	string_list paths = { 0 };
 
 	TRY(trust_list(arena, &paths));
 	list_each(path, &paths)
-		puts(text_printable(arena, *path));
+		list_push(arena, approvals, { *path, true, *path });
 	return 0;
 }
 
-static int revoke_approvals(struct arena *arena, const char *workspace)
+static int revoke_approvals(struct arena *arena, const char *workspace, approval_list *approvals)
 {
 	string_list paths = { 0 };
 
@@ -45,12 +56,13 @@ static int revoke_approvals(struct arena *arena, const char *workspace)
 		if (!text_equal(path_parent(arena, path_parent(arena, *path)), workspace))
 			continue;
 		TRY(trust_set(arena, *path, NULL));
-		printf("revoked %s\n", text_printable(arena, *path));
+		list_push(arena, approvals,
+			  { *path, false, arena_printf(arena, "revoked %s", *path) });
 	}
 	return 0;
 }
 
-static int approve(struct arena *arena, const char *workspace)
+static int approve(struct arena *arena, const char *workspace, approval_list *approvals)
 {
 	workspace_policy_list files = { 0 };
 	string_list rule_files = { 0 };
@@ -58,30 +70,55 @@ static int approve(struct arena *arena, const char *workspace)
 	TRY(layers_read_workspace(arena, workspace, &files));
 	TRY(permissions_trust(arena, workspace, &rule_files));
 	list_each(path, &rule_files)
-		printf("trusted %s, whose allowlist now applies\n", text_printable(arena, *path));
+		list_push(
+			arena, approvals,
+			{ *path, true,
+			  arena_printf(arena, "trusted %s, whose allowlist now applies", *path) });
 	if (!files.count && !rule_files.count)
 		return fail(ENOENT, "%s has no .paddock/sandbox.json and no .cursor/sandbox.json",
 			    workspace);
 	list_each(file, &files) {
 		TRY(trust_set(arena, file->path, file->text.data));
-		printf("trusted %s, which %s%s\n", text_printable(arena, file->path),
-		       file->wishes ? "allows " : "only narrows the sandbox",
-		       file->wishes ? text_printable(arena, file->wishes) : "");
+		list_push(arena, approvals,
+			  { file->path, true,
+			    arena_printf(arena, "trusted %s, which %s%s", file->path,
+					 file->wishes ? "allows " : "only narrows the sandbox",
+					 file->wishes ?: "") });
 	}
 	return 0;
 }
 
-static int run_trust(const struct invocation *call)
+static int act(const struct invocation *call, approval_list *approvals)
 {
 	const struct trust_options *options = call->options;
 	const char *asked = call->operands.count ? call->operands.items[0] : options->workspace;
 	const char *workspace;
 
 	if (options->list)
-		return list_approved(call->arena);
+		return list_approved(call->arena, approvals);
 	TRY(sandbox_find_workspace(call->arena, asked, &workspace));
-	return options->revoke ? revoke_approvals(call->arena, workspace)
-			       : approve(call->arena, workspace);
+	return (options->revoke ? revoke_approvals : approve)(call->arena, workspace, approvals);
+}
+
+/* What was done before a failure is printed too. */
+static int run_trust(const struct invocation *call)
+{
+	const struct trust_options *options = call->options;
+	struct arena *arena = call->arena;
+	struct json *all = json_add_array(arena, NULL, NULL);
+	approval_list approvals = { 0 };
+	int r = act(call, &approvals);
+
+	list_each(approval, &approvals) {
+		struct json *entry = json_add_object(arena, all, NULL);
+		json_add_string(arena, entry, "path", approval->path);
+		json_add_bool(arena, entry, "trusted", approval->is_trusted);
+		if (!options->json)
+			puts(text_printable(arena, approval->sentence));
+	}
+	if (options->json)
+		json_print(all, JSON_INDENTED);
+	return r;
 }
 
 const struct command trust_command = {

@@ -1,6 +1,7 @@
 /* paddock why: the verdict on one path or host, its rule, and the narrowest grant. */
 #include <stdio.h>
 
+#include "base/paint.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -63,15 +64,13 @@ static int ask(struct inquiry *inquiry, const char *operation, const char *targe
 {
 	bool connects = text_equal(operation, "connect");
 
+	TRY(choice_check(inquiry->arena, operation, "read|write|remove|connect"));
 	if (connects && (!strchr(target, '/') || strstr(target, "://")))
 		return ask_of_host(inquiry, target, answer);
 	if (connects || text_equal(operation, "read"))
 		return ask_of_path(inquiry, USE_READ, target, answer);
-	if (text_equal(operation, "write"))
-		return ask_of_path(inquiry, USE_WRITE, target, answer);
-	if (text_equal(operation, "remove"))
-		return ask_of_path(inquiry, USE_REPLACE, target, answer);
-	return fail(EINVAL, "\"%s\" is not read, write, remove or connect", operation);
+	return ask_of_path(inquiry, text_equal(operation, "write") ? USE_WRITE : USE_REPLACE,
+			   target, answer);
 }
 
 static void print_text(struct arena *arena, const struct answer *answer)
@@ -80,12 +79,13 @@ static void print_text(struct arena *arena, const struct answer *answer)
 	const char *rule = denial->rule ? arena_printf(arena, "rule \"%s\", ", denial->rule) : "";
 
 	if (answer->obstacle)
-		printf("%s%s\n", denial_sentence(arena, denial),
+		printf("%s%s%s\n", paint(arena, PAINT_RED, "denied"),
+		       text_after(denial_sentence(arena, denial), "denied"),
 		       denial->grant ? "" : "; no option allows it");
 	else
-		puts(text_printable(arena,
-				    arena_printf(arena, "allowed %s %s (%s%s)", denial->operation,
-						 denial->target, rule, denial->source)));
+		printf("%s %s\n", paint(arena, PAINT_GREEN, "allowed"),
+		       text_printable(arena, arena_printf(arena, "%s %s (%s%s)", denial->operation,
+							  denial->target, rule, denial->source)));
 }
 
 static int run_why(const struct invocation *call)
@@ -115,6 +115,7 @@ const struct command why_command = {
 	.name = "why",
 	.usage = "[OPTIONS] read|write|remove PATH | connect HOST[:PORT]",
 	.summary = "say whether a sandbox allows it, by which rule, and how to allow it",
+	.details = "The status is 0 if it is allowed, 1 if it is denied, and 2 without an answer.",
 	.example = "paddock why read .env",
 	.groups = { { why_options }, { policy_options, offsetof(struct why_options, request) } },
 	.options_size = sizeof(struct why_options),

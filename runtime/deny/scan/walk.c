@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/paint.h"
 
 #define THREADS_MAX 8
 #define FRAMES_MAX 24	 /* open directories for each thread */
@@ -141,33 +142,34 @@ static void start_threads(struct crew *crew)
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-static void show_progress(struct crew *crew, unsigned visits)
+static void show_progress(const struct worker *first)
 {
+	struct crew *crew = first->crew;
 	int64_t now_ms = clock_ms();
 
 	if (now_ms < crew->next_progress_ms)
 		return;
-	crew->shows_progress = isatty(STDERR_FILENO);
+	crew->shows_progress = paint_has_screen(STDERR_FILENO);
 	crew->next_progress_ms = crew->shows_progress ? now_ms + 100 : INT64_MAX;
 	if (crew->shows_progress)
 		dprintf(STDERR_FILENO, "\rpaddock: looking for denied files: %u directories",
-			visits);
+			atomic_load(&crew->visits) + first->visits % 64);
 }
 
 static void count_visit(struct worker *worker)
 {
 	struct crew *crew = worker->crew;
+	bool is_round = ++worker->visits % 64 == 0;
 
-	if (++worker->visits % 64)
-		return;
-	unsigned visits = atomic_fetch_add_explicit(&crew->visits, 64, memory_order_relaxed) + 64;
+	if (is_round)
+		atomic_fetch_add_explicit(&crew->visits, 64, memory_order_relaxed);
 	if (worker != crew->workers[0])
 		return;
+	show_progress(worker); /* on a slow file system, a few directories take a second */
 	/* A directory that the index spares takes about a fifth of the time of one that is read. */
 	size_t done = worker->visits * DIRECTORY_WORK + 4 * worker->visitor.usage.new_work;
-	if (done >= WORK_ALONE && !crew->has_threads)
+	if (is_round && done >= WORK_ALONE && !crew->has_threads)
 		start_threads(crew);
-	show_progress(crew, visits);
 }
 
 static void step(struct worker *worker)
