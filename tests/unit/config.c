@@ -291,6 +291,7 @@ int main(void)
 		cmocka_unit_test(the_habits_of_engines_are_accepted),
 		cmocka_unit_test(an_unknown_capability_is_left_out),
 		cmocka_unit_test(a_bad_or_unsupported_field_is_refused_by_name),
+		cmocka_unit_test(a_message_about_a_very_long_value_keeps_its_place_and_its_cause),
 		cmocka_unit_test(a_config_needs_a_root_and_a_version_that_is_implemented),
 		cmocka_unit_test(a_hundred_thousand_masked_paths_and_annotations_survive),
 		cmocka_unit_test(ids_sysctls_variables_and_number_lists_are_translated),
