@@ -5,38 +5,50 @@
 #include "base/error.h"
 #include "base/text.h"
 
-char *path_clean(struct arena *arena, const char *path)
-{
-	char *clean = arena_alloc(arena, strlen(path) + 2), *end = clean;
-	bool absolute = *path == '/';
+struct cleaner {
+	char *first; /* where the first component goes */
+	char *floor; /* ".." removes nothing before this */
+	char *end;
+	bool absolute;
+};
 
-	if (absolute)
-		*end++ = '/';
-	char *first = end; /* where the first component goes */
-	char *floor = end; /* ".." removes nothing before this */
-	for (size_t length; *(path += strspn(path, "/")); path += length) {
-		length = strcspn(path, "/");
+static void add_components(struct cleaner *self, const char *path)
+{
+	for (size_t length; *path; path += length + (path[length] == '/')) {
+		length = (size_t)(strchrnul(path, '/') - path);
 		bool up = length == 2 && path[0] == '.' && path[1] == '.';
-		if (up && end > floor) {
-			while (end > floor && *--end != '/')
+		if (up && self->end > self->floor) {
+			while (self->end > self->floor && *--self->end != '/')
 				;
-		} else if (!(up && absolute) && !(length == 1 && *path == '.')) {
-			if (end > first)
-				*end++ = '/';
-			end = mempcpy(end, path, length);
+		} else if (length > 0 && !(up && self->absolute) &&
+			   !(length == 1 && *path == '.')) {
+			if (self->end > self->first)
+				*self->end++ = '/';
+			self->end = mempcpy(self->end, path, length);
 			if (up)
-				floor = end;
+				self->floor = self->end;
 		}
 	}
-	if (end == clean)
-		*end++ = '.';
-	*end = '\0';
-	return clean;
 }
 
 char *path_join(struct arena *arena, const char *base, const char *path)
 {
-	return path_clean(arena, *base ? arena_printf(arena, "%s/%s", base, path) : path);
+	char *clean = arena_alloc(arena, strlen(base) + strlen(path) + 3);
+	bool absolute = (*base ? *base : *path) == '/';
+	struct cleaner cleaner = { clean + absolute, clean + absolute, clean + absolute, absolute };
+
+	*clean = absolute ? '/' : '.';
+	add_components(&cleaner, base);
+	add_components(&cleaner, path);
+	if (cleaner.end == clean)
+		*cleaner.end++ = '.';
+	*cleaner.end = '\0';
+	return clean;
+}
+
+char *path_clean(struct arena *arena, const char *path)
+{
+	return path_join(arena, "", path);
 }
 
 const char *path_from(struct arena *arena, const char *base, const char *path)

@@ -5,7 +5,6 @@
  */
 #include "confine/filter.h"
 
-#include <linux/audit.h>
 #include <linux/net.h>
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
@@ -20,7 +19,6 @@
 
 /* The kernel ignores the upper half of an int, so a filter that compared it could be evaded. */
 #define LOW_HALF 0xffffffffU
-#define I386_SOCKETCALL 102
 
 static const char files[] =
 	"_llseek access cachestat chdir chmod chown chown32 close close_range copy_file_range creat "
@@ -100,6 +98,11 @@ static const unsigned netlink_protocols[] = { NETLINK_ROUTE, NETLINK_SOCK_DIAG,
 static const unsigned personalities[] = { PER_LINUX, PER_LINUX32, ADDR_NO_RANDOMIZE,
 					  PER_LINUX32 | ADDR_NO_RANDOMIZE, LOW_HALF };
 
+struct architecture {
+	const char *name;
+	uint32_t token;
+};
+
 struct builder {
 	struct arena *arena;
 	struct seccomp_spec *profile;
@@ -132,42 +135,26 @@ static void add_sockets(const struct builder *self)
 		     LOW_HALF, netlink_protocols[i]);
 }
 
-/*
- * TIOCSTI and TIOCLINUX type into a terminal. libseccomp cannot say "neither of two values under a
- * mask", so every other request is allowed by the highest bit in which it leaves them.
- */
-static void add_ioctls(const struct builder *self)
+/* That of the machine's 32-bit programs, or NULL. */
+static const struct architecture *second_architecture(void)
 {
-	static const uint32_t refused[] = { TIOCSTI, TIOCLINUX };
+	static const struct architecture x86 = { "SCMP_ARCH_X86", SCMP_ARCH_X86 },
+					 arm = { "SCMP_ARCH_ARM", SCMP_ARCH_ARM };
 
-	for (uint32_t bit = 1U << 31; bit; bit >>= 1) {
-		uint32_t mask = ~(bit - 1);
-		uint32_t first = refused[0] & mask, second = refused[1] & mask;
-		if ((first ^ bit) == second)
-			continue; /* where the two part, both branches lead on to one of them */
-		when(self, add_rule(self, "ioctl", 0), 1, mask, first ^ bit);
-		if (second != first)
-			when(self, add_rule(self, "ioctl", 0), 1, mask, second ^ bit);
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(refused); i++)
-		when(self, add_rule(self, "ioctl", EPERM), 1, LOW_HALF, refused[i]);
-}
-
-static void add_architectures(const struct builder *self)
-{
 	if (seccomp_arch_native() == SCMP_ARCH_X86_64)
-		self->profile->architectures = text_split(self->arena, "SCMP_ARCH_X86", " ");
-	if (seccomp_arch_native() == SCMP_ARCH_AARCH64)
-		self->profile->architectures = text_split(self->arena, "SCMP_ARCH_ARM", " ");
+		return &x86;
+	return seccomp_arch_native() == SCMP_ARCH_AARCH64 ? &arm : NULL;
 }
 
 const struct seccomp_spec *filter_agent_profile(struct arena *arena)
 {
 	const struct builder self = { arena, arena_new(arena, struct seccomp_spec) };
+	const struct architecture *second = second_architecture();
 
 	self.profile->default_action = SCMP_ACT_ERRNO(0);
 	self.profile->default_errno_ret = (optional_u32){ ENOSYS, true };
-	add_architectures(&self);
+	if (second)
+		list_push(arena, &self.profile->architectures, second->name);
 	for (size_t i = 0; i < ARRAY_SIZE(allowed); i++)
 		add_rule(&self, allowed[i], 0);
 	add_rule(&self, privileged, EPERM);
@@ -176,32 +163,61 @@ const struct seccomp_spec *filter_agent_profile(struct arena *arena)
 	for (size_t i = 0; i < ARRAY_SIZE(personalities); i++)
 		when(&self, add_rule(&self, "personality", 0), 0, LOW_HALF, personalities[i]);
 	add_sockets(&self);
-	add_ioctls(&self);
+	add_rule(&self, "ioctl", 0); /* but see the guards */
 	return self.profile;
 }
 
-/*
- * socketcall(2) keeps the family in memory, where no filter can see it, and libseccomp turns a rule
- * for one family into leave for all. AF_VSOCK would then lead out of the network namespace.
- */
-int filter_prepare_for_agents(struct arena *arena, struct filter *filter)
+/* A call that fails if the low half of an argument is either value. libseccomp cannot say that. */
+static const struct guard {
+	const char *name;
+	unsigned argument, values[2], error;
+} guards[] = {
+	/* They type into a terminal. */
+	{ "ioctl", 1, { TIOCSTI, TIOCLINUX }, EPERM },
+	/*
+	 * It keeps the family in memory, where no filter can see it, and libseccomp turns a rule
+	 * for one family into leave for all. AF_VSOCK would then lead out of the network namespace.
+	 */
+	{ "socketcall", 0, { SYS_SOCKET, SYS_SOCKETPAIR }, ENOSYS },
+};
+
+#define LOW_HALF_OFFSET (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 4 : 0)
+
+/* libseccomp's token for an architecture is the kernel's. */
+static void add_guard(struct arena *arena, bpf_program *program, uint32_t arch,
+		      const struct guard *guard)
 {
-	static const struct sock_filter guard[] = {
+	int number = seccomp_syscall_resolve_name_arch(arch, guard->name);
+	const struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_I386, 0, 6),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, arch, 0, 6),
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, I386_SOCKETCALL, 0, 4),
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_SOCKET, 1, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_SOCKETPAIR, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)number, 0, 4),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
+			 (uint32_t)offsetof(struct seccomp_data, args[guard->argument]) +
+				 LOW_HALF_OFFSET),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, guard->values[0], 1, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, guard->values[1], 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | guard->error),
 	};
 
+	for (size_t i = 0; number >= 0 && i < ARRAY_SIZE(code); i++)
+		list_push(arena, program, code[i]);
+}
+
+int filter_prepare_for_agents(struct arena *arena, struct filter *filter)
+{
+	const struct architecture *second = second_architecture();
+	bpf_program program = { 0 };
+
 	TRY(filter_prepare(arena, filter_agent_profile(arena), filter));
-	size_t count = ARRAY_SIZE(guard) + filter->program.count;
-	struct sock_filter *items = arena_array(arena, count, sizeof(*items));
-	memcpy(mempcpy(items, guard, sizeof(guard)), filter->program.items,
-	       filter->program.count * sizeof(*items));
-	filter->program = (bpf_program){ .items = items, .count = count };
+	for (size_t i = 0; i < ARRAY_SIZE(guards); i++) {
+		add_guard(arena, &program, seccomp_arch_native(), &guards[i]);
+		if (second)
+			add_guard(arena, &program, second->token, &guards[i]);
+	}
+	list_each(instruction, &filter->program)
+		list_push(arena, &program, *instruction);
+	filter->program = program;
 	return 0;
 }

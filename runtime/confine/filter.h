@@ -27,5 +27,5 @@ int filter_compile(struct arena *arena, const struct seccomp_spec *profile, bpf_
 /* The allow-list for the commands of agents. */
 const struct seccomp_spec *filter_agent_profile(struct arena *arena);
 
-/* Its filter, with the one rule that a profile cannot state. */
+/* Its filter, with the rules that a profile cannot state. */
 int filter_prepare_for_agents(struct arena *arena, struct filter *filter);

@@ -52,6 +52,14 @@ struct location location_find_in(struct arena *arena, const char *path, location
 
 struct location location_find(struct arena *arena, const char *path)
 {
+	/* Most paths hold no link, which takes one look to tell. */
+	auto_close int fd = rooted_openat2(AT_FDCWD, path, O_PATH, RESOLVE_NO_SYMLINKS);
+	struct stat status;
+
+	if (fd < 0 && errno == ENOENT)
+		return (struct location){ path_clean(arena, path) };
+	if (fd >= 0 && fstat(fd, &status) == 0)
+		return (struct location){ path_clean(arena, path), status.st_mode & S_IFMT };
 	return location_find_in(arena, path, NULL, NULL);
 }
 

@@ -143,9 +143,17 @@ TEST(only_calls_newer_than_the_profile_get_enosys)
 	assert_int_equal(verdict(&program, "clone3", 0, 0), REFUSED(ENOSYS));
 }
 
+static bpf_program agent_program(void)
+{
+	struct filter filter;
+
+	assert_int_equal(filter_prepare_for_agents(&arena, &filter), 0);
+	return filter.program;
+}
+
 TEST(the_agent_profile_refuses_two_ioctls_whatever_their_upper_half)
 {
-	const bpf_program program = build(filter_agent_profile(&arena));
+	const bpf_program program = agent_program();
 	uint64_t seed = 2;
 
 	for (uint64_t i = 0; i < 200000; i++) {
@@ -161,7 +169,7 @@ TEST(the_agent_profile_refuses_two_ioctls_whatever_their_upper_half)
 
 TEST(the_agent_profile_leaves_out_what_reaches_past_the_sandbox)
 {
-	const bpf_program program = build(filter_agent_profile(&arena));
+	const bpf_program program = agent_program();
 
 	assert_int_equal(verdict(&program, "clone", CLONE_VM, 0), SECCOMP_RET_ALLOW);
 	assert_int_equal(verdict(&program, "clone", CLONE_NEWUSER, 0), REFUSED(EPERM));

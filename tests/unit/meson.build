@@ -7,6 +7,7 @@ foreach name : [
   'cgroup',
   'git_config',
   'map',
+  'memo',
   'config',
   'json',
   'plan',

@@ -2,8 +2,10 @@
 
 bool name_next(const char **path, struct name *name)
 {
-	const char *start = *path + strspn(*path, "/");
+	const char *start = *path;
 
+	while (*start == '/')
+		start++;
 	*path = strchrnul(start, '/');
 	*name = name_of(start, (size_t)(*path - start));
 	return name->length > 0;
