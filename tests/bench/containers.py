@@ -4,13 +4,14 @@ import os
 import platform
 import statistics
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, Optional
 
 from groups import TESTS, Bench, group
 from measure import Command, Rival, Row, Sample, output, peak_megabytes, timed
 
 PODMAN_PROFILE = Path("/usr/share/containers/seccomp.json")
-V2_CONTROLLERS = Path("/sys/fs/cgroup/cgroup.controllers")
+CGROUPS = Path("/sys/fs/cgroup")
+V2_CONTROLLERS = CGROUPS / "cgroup.controllers"
 Config = dict[str, Any]
 
 
@@ -59,17 +60,27 @@ def runtimes(bench: Bench, *names: str) -> dict[str, str]:
 
 def against_runtimes(bench: Bench, work: str, sample: Callable[[str, str], Sample],
                      peers: tuple[str, ...] = ("crun", "runc"), target: float = 0.5,
-                     runs: int = 100, spaced: bool = True) -> None:
+                     runs: int = 100, spaced: bool = True, floor: Optional[Sample] = None) -> None:
     """`sample` takes a runtime's path and its name, which serves as a container's id."""
     samples = {name: sample(path, name) for name, path in runtimes(bench, *peers).items()}
     subject = samples.pop("paddock")
     rivals = [Rival(name, peer, target if name == "crun" else None)
               for name, peer in samples.items()]
-    bench.results.compare(work, subject, *rivals, runs=runs, spaced=spaced)
+    bench.results.compare(work, subject, *rivals, runs=runs, spaced=spaced, floor=floor)
 
 
-def compare_run(bench: Bench, work: str, bundle: Path) -> None:
-    against_runtimes(bench, work, lambda runtime, name: timed([runtime, "run", name], cwd=bundle))
+def compare_run(bench: Bench, work: str, bundle: Path, floor: Optional[Sample] = None) -> None:
+    against_runtimes(bench, work, lambda runtime, name: timed([runtime, "run", name], cwd=bundle),
+                     floor=floor)
+
+
+def floor_of_run(bench: Bench, name: str) -> list[str]:
+    """The command for the default bundle's floor. Empty unless root has cgroup v1."""
+    if os.geteuid() or V2_CONTROLLERS.exists():
+        return []
+    os.environ["FLOOR_CPUS"] = (CGROUPS / "cpuset/cpuset.cpus").read_text()
+    return [bench.programs["floor"], "run", name, str(bench.busybox_root()),
+            *(path.parent.name for path in CGROUPS.glob("*/tasks") if not path.parent.is_symlink())]
 
 
 @group("run-v1", root=True, cgroups="v1")
@@ -87,7 +98,9 @@ def run(bench: Bench) -> None:
                 memory={"limit": 1 << 28}, pids={"limit": 2048},
                 cpu={"quota": 200000, "period": 100000})
 
-    compare_run(bench, "run, default bundle", make_bundle(bench, "plain", "true"))
+    floor = floor_of_run(bench, "floor")
+    compare_run(bench, "run, default bundle", make_bundle(bench, "plain", "true"),
+                timed(floor) if floor else None)
     if PODMAN_PROFILE.exists():
         compare_run(bench, "run, podman's seccomp profile" + " and limits" * limits,
                     make_bundle(bench, "podman", "true", edit=as_podman))
@@ -125,9 +138,11 @@ def in_parallel(bench: Bench, count: int, width: int, *command: str) -> Command:
 def crowd(bench: Bench) -> None:
     """200 containers started 16 at a time; state, kill and list among 1,000"""
     bundle = make_bundle(bench, "true", "true")
+    floor = floor_of_run(bench, "floor{}")
     against_runtimes(bench, "200 runs, 16 at a time", lambda runtime, name: timed(
         in_parallel(bench, 200, 16, runtime, "run", name + "{}"), cwd=bundle),
-        peers=("crun",), runs=7, spaced=False)
+        peers=("crun",), runs=7, spaced=False,
+        floor=timed(in_parallel(bench, 200, 16, *floor)) if floor else None)
 
     def without_network(config: Config) -> None:
         config["linux"]["namespaces"].remove({"type": "network"})

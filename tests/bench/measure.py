@@ -32,6 +32,7 @@ class Row:
     target: Optional[float] = None  # the most that value / reference should be
     unit: str = "ms"
     spaced_ratio: Optional[float] = None
+    floor_ratio: Optional[float] = None  # of the least that any program could do
 
     @property
     def ratio(self) -> float:
@@ -119,9 +120,9 @@ class Results:
     rows: list[Row] = field(default_factory=list)
 
     def compare(self, work: str, subject: Sample, *rivals: Rival, runs: int = 100,
-                spaced: bool = True) -> None:
+                spaced: bool = True, floor: Optional[Sample] = None) -> None:
         """Adds a row for each rival, from one interleaved run after a warm-up."""
-        samples = [subject, *(rival.sample for rival in rivals)]
+        samples = [subject, *(rival.sample for rival in rivals), *([floor] if floor else [])]
         runs = max(3, round(runs * self.effort))
         for sample in samples:
             sample()
@@ -131,4 +132,5 @@ class Results:
             self.rows.append(Row(work, close[0] * 1000))
         for index, rival in enumerate(rivals, 1):
             self.rows.append(Row(work, close[0] * 1000, rival.name, close[index] * 1000,
-                                 rival.target, "ms", apart[0] / apart[index] if apart else None))
+                                 rival.target, "ms", apart[0] / apart[index] if apart else None,
+                                 close[-1] / close[index] if floor else None))

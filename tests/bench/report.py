@@ -5,7 +5,7 @@ from typing import Optional
 from measure import Row
 
 COLUMNS = (("Group", 12), ("Work", 44), ("paddock", 10), ("Against", 34), ("Ratio", 7),
-           ("Apart", 7), ("Target", 12))
+           ("Apart", 7), ("Floor", 7), ("Target", 12))
 
 
 def line(*cells: str) -> str:
@@ -26,7 +26,7 @@ def table_row(name: str, row: Row) -> str:
     against = f"{row.against}: {number(row.reference)} {row.unit}" if row.against else ""
     return line(name, row.work, f"{number(row.value)} {row.unit}", against,
                 number(row.ratio if row.against else None), number(row.spaced_ratio),
-                number(row.target) + " missed" * row.missed)
+                number(row.floor_ratio), number(row.target) + " missed" * row.missed)
 
 
 def chart(rows: list[tuple[str, Row]]) -> str:

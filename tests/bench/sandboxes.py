@@ -86,9 +86,10 @@ def keeper(bench: Bench) -> None:
 
 def compare_work(bench: Bench, label: str, work: str, tree: Path, sandbox: Command, target: float,
                  warm_up: bool = False) -> None:
+    floor = timed_inside([bench.programs["floor"], "confine"], WORK[work], tree, warm_up)
     bench.results.compare(f"{work}, {label}", timed_inside(sandbox, WORK[work], tree, warm_up),
                           Rival("native", timed_inside([], WORK[work], tree, warm_up), target),
-                          runs=15, spaced=False)
+                          runs=15, spaced=False, floor=floor)
 
 
 @group("inside")
@@ -156,3 +157,7 @@ def growth(bench: Bench) -> None:
         compare_growth(bench, "the reviewer, commands in a line", fed(
             [bench.programs["paddock-review"]],
             lambda line: {"command": line, "cwd": str(workspace)}), 500)
+        compare_growth(bench, "the hook, commands in a line", fed(
+            [bench.programs["paddock-hook"], "claude"],
+            lambda line: {"session_id": "bench", "cwd": str(workspace), "tool_name": "Bash",
+                          "tool_input": {"command": line}}), 500)
