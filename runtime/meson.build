@@ -1,5 +1,4 @@
 subdir('base')
-core_sources += files('base/memo.c', 'base/mount_table.c')
 subdir('cgroup')
 subdir('confine')
 subdir('deny')

@@ -12,6 +12,9 @@
 #include "base/error.h"
 #include "base/fd.h"
 
+/* The kernel's own files have no size, and give at most this much at a time. */
+#define PAGE_BYTES 4096
+
 int file_read_fd(struct arena *arena, int fd, const char *name, size_t limit, struct bytes *out)
 {
 	struct stat status;
@@ -23,18 +26,21 @@ int file_read_fd(struct arena *arena, int fd, const char *name, size_t limit, st
 	char *data = NULL;
 	while (MAX(size, expected) <= limit) {
 		if (size == capacity) {
-			capacity = MIN(MAX(2 * capacity, MAX(expected, 1023) + 1), limit + 1);
+			capacity = MIN(MAX(2 * capacity, (expected ? expected : PAGE_BYTES) + 1),
+				       limit + 1);
 			char *grown = arena_alloc(arena, capacity + 1);
 			data = size ? memcpy(grown, data, size) : grown;
 		}
 		ssize_t got = TEMP_FAILURE_RETRY(read(fd, data + size, capacity - size));
 		if (got < 0)
 			return fail_errno("read %s", name);
-		if (got == 0) {
+		size += (size_t)got;
+		/* There was room for more than the file's size, so a read that ends there is the
+		 * last. */
+		if (got == 0 || size == expected) {
 			*out = (struct bytes){ data, size };
 			return 0;
 		}
-		size += (size_t)got;
 	}
 	return fail(EFBIG, "%s is larger than the limit of %zu bytes", name, limit);
 }

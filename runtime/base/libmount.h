@@ -8,7 +8,6 @@
 #include <libmount/libmount.h>
 
 #include "base/library.h"
-#include "base/mount_table.h"
 
 struct libmount {
 	LIBRARY_FUNCTION(mnt_optstr_next_option);

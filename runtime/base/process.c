@@ -34,11 +34,18 @@ pid_t process_clone(uint64_t flags, int cgroup_fd, int *pidfd)
 	return pid < 0 ? fail_errno("create a process") : (pid_t)pid;
 }
 
-int process_start_time(pid_t pid, uint64_t *start_time)
+struct vital_signs {
+	uint64_t start_time;
+	bool has_ended;
+};
+
+static int read_vital_signs(pid_t pid, struct vital_signs *signs)
 {
 	enum {
 		NAME_FIELD = 2,
-		START_TIME_FIELD = 22
+		STATE_FIELD = 3,
+		THREADS_FIELD = 20,
+		START_TIME_FIELD = 22,
 	};
 	char path[32], line[1024];
 
@@ -53,23 +60,44 @@ int process_start_time(pid_t pid, uint64_t *start_time)
 	char *rest = strrchr(line, ')');
 	for (int number = NAME_FIELD; rest; number++) {
 		const char *field = strsep(&rest, " ");
-		if (number == START_TIME_FIELD && text_to_u64(field, UINT64_MAX, start_time))
+		if (number == STATE_FIELD)
+			signs->has_ended = *field == 'Z' || *field == 'X';
+		/* The first thread of a live process may be a zombie. */
+		if (number == THREADS_FIELD && !text_equal(field, "1") && !text_equal(field, "0"))
+			signs->has_ended = false;
+		if (number == START_TIME_FIELD &&
+		    text_to_u64(field, UINT64_MAX, &signs->start_time))
 			return 0;
 	}
 	return fail(EPROTO, "%s has an unknown format", path);
 }
 
+int process_start_time(pid_t pid, uint64_t *start_time)
+{
+	struct vital_signs signs = { 0 };
+
+	TRY(read_vital_signs(pid, &signs));
+	*start_time = signs.start_time;
+	return 0;
+}
+
+int process_check(pid_t pid, uint64_t start_time)
+{
+	struct vital_signs signs = { 0 };
+
+	TRY(read_vital_signs(pid, &signs));
+	return signs.start_time != start_time || signs.has_ended
+		       ? fail_code(ESRCH, "process %d", pid)
+		       : 0;
+}
+
 int process_open(pid_t pid, uint64_t start_time)
 {
-	uint64_t actual = 0;
-
 	auto_close int pidfd = pidfd_open(pid, 0);
 	if (pidfd < 0) /* the number may be a thread's by now */
 		return fail_code(errno == EINVAL || errno == ENOENT ? ESRCH : errno, "process %d",
 				 pid);
-	TRY(process_start_time(pid, &actual));
-	if (actual != start_time || process_await_end(pidfd, 0) == 0)
-		return fail_code(ESRCH, "process %d", pid);
+	TRY(process_check(pid, start_time));
 	return fd_take(&pidfd);
 }
 

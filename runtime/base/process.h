@@ -15,7 +15,10 @@ pid_t process_clone(uint64_t flags, int cgroup_fd, int *pidfd);
 /* When `pid` started, in clock ticks since boot. A process that is gone is -ESRCH. */
 int process_start_time(pid_t pid, uint64_t *start_time);
 
-/* A pidfd for `pid` if it is still the live process that started then, else -ESRCH. */
+/* -ESRCH unless `pid` is still the live process that started then. */
+int process_check(pid_t pid, uint64_t start_time);
+
+/* The same, with a pidfd for it. */
 int process_open(pid_t pid, uint64_t start_time);
 
 int process_signal(int pidfd, int signal_number);

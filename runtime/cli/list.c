@@ -1,4 +1,5 @@
 #include <pwd.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -71,6 +72,9 @@ static void examine(size_t first, size_t end, void *context)
 	struct census *census = context;
 	struct arena results = { 0 };
 
+	/* Threads that share a table of descriptors wait for one another at each open. */
+	if (first > 0)
+		unshare(CLONE_FILES);
 	for (size_t i = first; i < end; i++) {
 		auto_arena struct arena scratch = { 0 };
 		auto_container struct container container = CONTAINER_NONE;

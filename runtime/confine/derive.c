@@ -10,6 +10,7 @@
 #include "base/fd.h"
 #include "base/libmount.h"
 #include "base/map.h"
+#include "base/mount_table.h"
 #include "base/path.h"
 #include "base/rooted.h"
 #include "base/text.h"

@@ -183,6 +183,11 @@ static struct bytes label(struct arena *arena, const char *text)
 	return (struct bytes){ arena_strdup(arena, text), strlen(text) };
 }
 
+bool child_is_published(const struct attachment *attachment)
+{
+	return attachment->console_socket || attachment->pidfd_socket || attachment->pid_file;
+}
+
 int child_publish(struct child *child, const struct attachment *attachment,
 		  const struct config *config, const struct container_state *state)
 {

@@ -52,5 +52,8 @@ int child_await_start(struct child *child);
 int child_publish(struct child *child, const struct attachment *attachment,
 		  const struct config *config, const struct container_state *state);
 
+/* Whether the attachment asks for any of the first three. */
+bool child_is_published(const struct attachment *attachment);
+
 /* Kills and reaps it. */
 void child_abandon(struct child *child);

@@ -63,11 +63,14 @@ static int prepare(struct creation *self)
 
 	TRY(setup_prepare(self->container.arena, config, config->process, &launch->attachment,
 			  setup));
+	if (!launch->head_start)
+		TRY(setup_prepare_filters(setup, self->container.arena));
 	setup->launch = launch;
 	setup->record = &self->container.record;
 	setup->timeout_ms = self->observer->timeout_ms;
 	setup->new_keyring = launch->id && !launch->no_new_keyring;
 	setup->plan = launch->plan;
+	setup->awaits_proceed = launch->id;
 	setup->has_head_start = launch->head_start;
 	self->child.runs_hooks = config->hooks[HOOK_CREATE_CONTAINER].count > 0 ||
 				 config->hooks[HOOK_START_CONTAINER].count > 0;
@@ -301,7 +304,7 @@ static int commit(struct creation *self)
 						self->observer->context));
 	TRY(child_publish(&self->child, &self->launch->attachment, self->config, &state));
 	TRY(store_commit(&self->container));
-	return self->launch->id ? tell_child(self, MESSAGE_PROCEED, NULL) : 0;
+	return self->setup.awaits_proceed ? tell_child(self, MESSAGE_PROCEED, NULL) : 0;
 }
 
 /* clang-format off */

@@ -81,6 +81,7 @@ static int start(struct addition *self, struct container *container,
 
 	TRY(setup_prepare(container->arena, request->config, request->process, &request->attachment,
 			  setup));
+	TRY(setup_prepare_filters(setup, container->arena));
 	setup->record = &container->record;
 	setup->new_keyring = container->record.has_keyring;
 	TRY(streams_plan(&(struct stream_needs){ request->process, &request->attachment },
@@ -91,15 +92,20 @@ static int start(struct addition *self, struct container *container,
 	/* A process that shares memory cannot change its time namespace, or be born into a cgroup.
 	 */
 	bool lends_memory = cgroup_fd < 0 && !config_namespace(request->config, CLONE_NEWTIME);
+	bool needs_guard =
+		!request->attachment.detach && guard_is_urgent(request->config, request->process);
+	setup->awaits_proceed = needs_guard || child_is_published(&request->attachment) ||
+				filter_has_listener(&setup->profile);
 	child_block_signals();
 	TRY(child_spawn(&(struct spawn){ 0, cgroup_fd, join_container, self, lends_memory,
 					 setup_run_later, setup },
 			&self->child));
-	if (!request->attachment.detach && guard_is_urgent(request->config, request->process))
+	if (needs_guard)
 		TRY(guard_post(&self->child, NULL));
 	TRY(services_serve(setup, &self->child));
 	TRY(child_publish(&self->child, &request->attachment, request->config, &state));
-	TRY(channel_send(self->child.channel_fd, MESSAGE_PROCEED, NULL, 0, NULL));
+	if (setup->awaits_proceed)
+		TRY(channel_send(self->child.channel_fd, MESSAGE_PROCEED, NULL, 0, NULL));
 	return child_await_start(&self->child);
 }
 

@@ -89,6 +89,7 @@ static int build(void *context)
 {
 	struct head_start *self = context;
 
+	TRY(setup_prepare_filters(self->setup, &self->arena));
 	int r = join_namespaces(self);
 	if (r < 0)
 		return fail_within(r, "namespaces");

@@ -126,15 +126,22 @@ static int check_user(const struct config *config, const struct user_spec *user)
 	return 0;
 }
 
-static int prepare_filters(struct setup *setup)
+static int prepare_filters(struct setup *setup, struct arena *arena)
 {
 	const struct config *config = setup->config;
 
 	if (config->platform.seccomp)
-		TRY(filter_prepare(setup->arena, config->platform.seccomp, &setup->profile));
+		TRY(filter_prepare(arena, config->platform.seccomp, &setup->profile));
 	if (config->agent.workspace)
-		TRY(filter_prepare_for_agents(setup->arena, &setup->agent_profile));
+		TRY(filter_prepare_for_agents(arena, &setup->agent_profile));
 	return 0;
+}
+
+int setup_prepare_filters(struct setup *setup, struct arena *arena)
+{
+	int r = prepare_filters(setup, arena);
+
+	return r < 0 ? fail_within(r, "seccomp") : 0;
 }
 
 int setup_prepare(struct arena *arena, const struct config *config,
@@ -161,9 +168,6 @@ int setup_prepare(struct arena *arena, const struct config *config,
 		TRY(check_user(config, &process->user));
 	TRY(derived_ruleset_prepare(config));
 	setup->landlocked = TRY(derived_ruleset_applies(config, process));
-	int r = prepare_filters(setup);
-	if (r < 0)
-		return fail_within(r, "seccomp");
 	setup->proc_fd = TRY(procfs_open());
 	return 0;
 }

@@ -25,6 +25,7 @@ struct setup {
 	const struct deny_plan *plan;
 	bool has_head_start; /* the namespaces exist, and setup_run_ahead() comes first */
 	bool awaits_go;	     /* the runtime has id maps or cgroups to make */
+	bool awaits_proceed; /* it has something to do between MESSAGE_READY and the program */
 	uint64_t timeout_ms;
 	bool new_keyring;
 	int keeper_fd, gate_fd; /* the process's ends, or -1 */
@@ -38,10 +39,13 @@ struct setup {
 	bool may_set_groups, filtered;
 };
 
-/* Checks and compiles all that can be before a process exists. Changes nothing but a cache. */
+/* Checks all that can be before a process exists. */
 int setup_prepare(struct arena *arena, const struct config *config,
 		  const struct process_spec *process, const struct attachment *attachment,
 		  struct setup *setup);
+
+/* Compiles the filters into `arena`. Changes nothing but a cache. */
+int setup_prepare_filters(struct setup *setup, struct arena *arena);
 
 /* Closes the runtime's copies of the descriptors. */
 void setup_close(struct setup *setup);

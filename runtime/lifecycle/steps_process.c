@@ -219,7 +219,7 @@ int step_await_start(struct setup *setup)
 		TRY(step_load_filters(setup));
 	}
 	TRY(channel_send(setup->channel_fd, MESSAGE_READY, NULL, 0, NULL));
-	if (!setup->launch || setup->launch->id)
+	if (setup->awaits_proceed)
 		TRY(channel_expect(setup->channel_fd, MESSAGE_PROCEED, NULL, 0, NULL));
 	if (setup->gate_fd >= 0)
 		TRY(wait_at_gate(setup));

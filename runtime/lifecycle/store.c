@@ -184,11 +184,11 @@ static bool has_entry(const struct container *container, const char *name)
 
 enum container_status container_status(const struct container *container)
 {
-	auto_close int pidfd = container_open_init(container);
+	const struct process_identity *init = &container->record.init;
 
-	if (pidfd == -ESRCH && container->record.init.pid > 0)
+	if (init->pid > 0 && process_check(init->pid, init->start_time) == -ESRCH)
 		return STATUS_STOPPED;
-	if (container->record.init.pid == 0 || has_entry(container, CREATING_MARKER))
+	if (init->pid == 0 || has_entry(container, CREATING_MARKER))
 		return STATUS_CREATING;
 	if (cgroup_is_frozen(container->cgroup))
 		return STATUS_PAUSED;
