@@ -1,15 +1,10 @@
 #!/usr/bin/env bats
-# Hosts that lack something, and very large configs, all with few descriptors to spare.
+# Hosts that lack something, and very large configs.
 # bats file_tags=both
 # shellcheck disable=SC2016,SC2154
 
 load helpers
 load faults
-
-setup() {
-	common_setup
-	ulimit -n 1024
-}
 
 # refusing CALLS ERRNO PROGRAM...: as on a host whose kernel or seccomp profile refuses them.
 refusing() {
@@ -70,7 +65,7 @@ assert_told_the_fix() {
 	note_baseline paddock sandbox -- sh witness
 	mount -t tmpfs tmpfs /proc/bus
 	defer umount /proc/bus
-	assert_equal "$(paddock sandbox -- sh witness <"$SCRATCH/stdin")" "$EXPECTED"
+	same_as_baseline
 }
 
 @test "a config with 100,000 masked paths hides them all" {

@@ -1,5 +1,10 @@
-# For the suites that disturb paddock at each of its system calls. See tests/each-call.
+# For the suites that disturb paddock, all with few descriptors to spare. See tests/each-call.
 # shellcheck shell=bash disable=SC2016,SC2154
+
+setup() {
+	common_setup
+	ulimit -n 1024
+}
 
 require_injection() {
 	[ "$(uname -m)" = x86_64 ] || skip "probe inject knows only x86-64"
@@ -61,6 +66,8 @@ note_baseline() {
 	EXPECTED=$("$@" <"$SCRATCH/stdin" 3>&- 4>&-) BEFORE=$(remains)
 	export EXPECTED BEFORE
 }
+
+same_as_baseline() { assert_equal "$(paddock sandbox -- sh witness <"$SCRATCH/stdin" 3>&- 4>&-)" "$EXPECTED"; }
 
 leftovers() { [ "$(remains)" = "$BEFORE" ] || diff <(echo "$BEFORE") <(remains); }
 

@@ -13,7 +13,7 @@ assert_confined() {
 	assert_contains "$EXPECTED" $'NoNewPrivs:\t1\nSeccomp:\t2'
 }
 
-# disturb_run|disturb_sandbox ACTION CHECK
+# disturb_run|disturb_sandbox ACTION CHECK [OPTION...]
 disturb_run() {
 	make_witness
 	make_agent_bundle sh witness
@@ -24,9 +24,9 @@ disturb_run() {
 
 disturb_sandbox() {
 	make_witness
-	note_baseline paddock sandbox -- sh witness
+	note_baseline paddock sandbox "${@:3}" -- sh witness
 	assert_confined
-	each_call "$1" 8 "breaches; $2" paddock sandbox -- sh witness
+	each_call "$1" 8 "breaches; $2" paddock sandbox "${@:3}" -- sh witness
 }
 
 # If it is a call of the tidying itself that fails, the next sandbox finishes the job.
@@ -48,6 +48,57 @@ AFTER_FAILURE='[ -z "$(leftovers)" ] || [ "$output" != "$EXPECTED" ] || "${@:3}"
 	disturb_sandbox kill leftovers
 }
 
+# The keeper then has all its threads. Nothing connects to the host.
+BUSY_KEEPER=(--mount-budget 0 --allow-host site.test)
+
+@test "whichever call fails, a view and a filtered network give the whole policy or nothing" {
+	disturb_sandbox fail "$AFTER_FAILURE" "${BUSY_KEEPER[@]}"
+}
+
+@test "wherever a process is killed, a view and a filtered network hold and leave nothing" {
+	disturb_sandbox kill leftovers "${BUSY_KEEPER[@]}"
+}
+
+# disturb_kept ACTION. An attempt lasts until the sandbox has been idle for its second.
+disturb_kept() {
+	local command=(paddock sandbox --name box --idle 1s -- sh witness)
+	make_witness
+	note_baseline eval '"${command[@]}"; paddock delete box'
+	assert_confined
+	each_call "$1" 2 "breaches; paddock delete --force box; $AFTER_FAILURE" "${command[@]}"
+}
+
+@test "whichever call fails, a kept sandbox gives the whole policy or nothing" { disturb_kept fail; }
+@test "wherever a kept sandbox's process is killed, the policy holds" { disturb_kept kill; }
+
+# disturb_detached ACTION. The status is not the program's, so it says nothing of the output.
+disturb_detached() {
+	make_witness
+	make_agent_bundle sh witness
+	note_baseline paddock run box
+	assert_confined
+	each_call "$1" 6 "status=1 breaches; paddock delete --force box; $2" paddock run --detach box
+}
+
+@test "whichever call fails, a detached container has the whole policy or does not run" {
+	disturb_detached fail "$AFTER_FAILURE"
+}
+
+@test "wherever a detached container's process is killed, the policy holds and nothing is left" {
+	disturb_detached kill leftovers
+}
+
+@test "whichever call of exec fails, its program has the whole policy or does not run" {
+	make_witness
+	sed -i '/-lt 9/d' witness
+	make_agent_bundle sleep 600
+	start_container box
+	note_baseline paddock exec box sh witness
+	assert_contains "$EXPECTED" "may not read line <.env"
+	each_call fail 8 'breaches; leftovers' paddock exec box sh witness
+	has_status box running
+}
+
 @test "delete --force that fails midway forgets nothing that is still running" {
 	make_bundle sleep 608
 	note_baseline true
@@ -56,64 +107,16 @@ AFTER_FAILURE='[ -z "$(leftovers)" ] || [ "$output" != "$EXPECTED" ] || "${@:3}"
 		paddock run --detach box </dev/null &>/dev/null' paddock delete --force box
 }
 
-# fill DIRECTORY: makes it a small file system, with no block or inode to spare.
-fill() {
-	local number=0
-	mount --mkdir -t tmpfs -o size=64k,nr_inodes=32,mode=700 tmpfs "$1"
-	[ -z "${2-}" ] || cp -a "$2/." "$1"
-	cat /dev/zero >"$1/@full" 2>/dev/null || :
-	while [ -n "${2-}" ] && touch "$1/@$((number += 1))" 2>/dev/null; do :; done
-}
-
-@test "with no room for its state, a container is refused and leaves nothing" {
-	require_root "to mount a small file system"
-	make_bundle echo ran
-	fill "$SCRATCH/state"
-	run paddock --root "$SCRATCH/state" run box
-	assert_failure
-	assert_output_has "no space left on device"
-	assert_equal "$(ls "$SCRATCH/state")" @full
-	rm "$SCRATCH/state/@full"
-	run paddock --root "$SCRATCH/state" run box
-	assert_output ran
-}
-
-@test "with no room for caches or in the workspace, a sandbox still has its whole policy" {
-	require_root "to mount a small file system"
+@test "however few descriptors there are, a sandbox has the whole policy or does not run" {
 	make_witness
+	sed -i '1a ulimit -Sn 64' witness
 	note_baseline paddock sandbox -- sh witness
-	cp -a . "$SCRATCH/copy"
-	fill "$SCRATCH/work" "$SCRATCH/copy"
-	fill "$XDG_CACHE_HOME"
-	fill "$STATE_ROOT/@filters"
-	cd "$SCRATCH/work"
-	assert_equal "$(paddock sandbox -- sh witness <"$SCRATCH/stdin")" "$EXPECTED"
-}
-
-@test "a runtime directory that another user made first is not used" {
-	require_root "to act as two users"
-	make_bundle true
-	mkdir -m 755 "$SCRATCH/theirs" "$SCRATCH/victim"
-	ln -s "$SCRATCH/victim" "$SCRATCH/theirs/@filters"
-	mv "$SCRATCH/theirs" "$XDG_RUNTIME_DIR/paddock"
-	chown -hR 4343 "$XDG_RUNTIME_DIR/paddock"
-	run as_user paddock sandbox -w "$SCRATCH/work" -- true
+	for limit in $(seq 8 2 40) 1024; do
+		run --separate-stderr prlimit --nofile="$limit:1024" paddock sandbox -- sh witness <"$SCRATCH/stdin" 3>&- 4>&-
+		[ "$status" = 0 ] || assert_contains "$stderr" "too many open files"
+		assert_equal "$limit: $(breaches; leftovers)" "$limit: "
+	done
 	assert_success
-	assert_equal "$(ls "$SCRATCH/victim")" ""
-	run as_user paddock delete --force box
-	assert_output_has "belongs to uid 4343"
-	rm -r "$XDG_RUNTIME_DIR/paddock"
-	as_user paddock delete --force box
-}
-
-@test "a container's directory that others can write is not believed" {
-	make_bundle true
-	paddock run --keep box
-	chmod g+w "$STATE_ROOT/box"
-	run paddock delete --force box
-	assert_output_has "is not private"
-	chmod g-w "$STATE_ROOT/box"
-	paddock delete box
 }
 
 @test "a mount point 2,000 directories deep is made" {

@@ -130,6 +130,26 @@ cycle() {
 	refute pgrep -f '^sleep 607|^paddock create'
 }
 
+operate() {
+	local turn operations=("exec box true" "pause box" "resume box" "state box" "ps box" list
+		"update --pids-limit 50 box" "kill box KILL" "delete --force box")
+	for turn in 1 2 3; do
+		# shellcheck disable=SC2086
+		paddock ${operations[(TURN + turn) % 9]} </dev/null &>/dev/null || (($? == 1 || $? == 255 || $? == 137))
+	done
+}
+
+@test "every command on one id at once ends, and its poststop hook runs once" {
+	make_bundle sleep 609
+	edit_config --arg log "$SCRATCH/log" '.hooks.poststop = [{path: "/bin/sh", args: ["sh", "-c", "echo once >>$0", $log]}]'
+	note_baseline true
+	start_container box
+	in_parallel 9 operate
+	assert_equal "$(<"$SCRATCH/log")" once
+	assert_equal "$(leftovers)" ""
+	refute pgrep -f '^sleep 609'
+}
+
 use_or_delete() {
 	if ((TURN % 4 == 0)); then
 		paddock delete --force day
@@ -150,12 +170,10 @@ use_or_delete() {
 	wait_until eval '[ -z "$(leftovers)" ]'
 }
 
-same_as_alone() { [ "$(paddock sandbox -- sh witness <"$SCRATCH/stdin")" = "$EXPECTED" ]; }
-
 @test "sandboxes of one workspace at once each get the whole policy, and leave nothing" {
 	make_witness
 	note_baseline paddock sandbox -- sh witness
-	in_parallel 12 same_as_alone
+	in_parallel 12 same_as_baseline
 	assert_equal "$(leftovers)" ""
 }
 
