@@ -95,3 +95,53 @@ refuses_everything() {
 	inside 'unshare -Urm sh -c "umount .env; cat .env; probe write .env x; cat notes"'
 	assert_output_matches $'^(EROFS|EACCES)\nordinary$'
 }
+
+@test "where the kernel allows no further overlay, each match is masked instead" {
+	require_root "to stack file systems"
+	use sandbox overlay
+	mkdir "$SCRATCH"/{empty,once,twice}
+	mount -t overlay -o "lowerdir=$PWD:$SCRATCH/empty" overlay "$SCRATCH/once"
+	mount -t overlay -o "lowerdir=$SCRATCH/once:$SCRATCH/empty" overlay "$SCRATCH/twice"
+	cd "$SCRATCH/twice"
+	inside "$ATTEMPTS"
+	assert_attempts_failed
+	inside 'cat *.key 2>/dev/null; grep -c "\.key " /proc/self/mountinfo'
+	assert_output 70
+}
+
+@test "a secret below a directory that cannot be searched stays denied when that opens" {
+	use sandbox mask
+	mkdir -p "$HOME/closed/inner" "$HOME/open"
+	echo SECRET >"$HOME/closed/inner/secret"
+	echo ordinary >"$HOME/open/notes"
+	chmod 0 "$HOME/closed"
+	! is_root || chown 4343 "$HOME/closed"
+	OPTIONS+=(--deny-path "$HOME/closed/inner/secret")
+	begin
+	chmod 755 "$HOME/closed"
+	answers 'probe read ~/closed/inner/secret' EACCES
+	answers 'cat ~/open/notes' ordinary
+	finish
+}
+
+@test "a bundle's root can be a read-only path, and cannot be a masked one" {
+	make_bundle sh -c 'probe write /file x && echo written'
+	edit_config '.root.readonly = false'
+	assert_equal "$(paddock run plain)" written
+	edit_config '.linux.readonlyPaths += ["/"]'
+	run paddock run plain
+	assert_output EROFS
+	edit_config '.linux.maskedPaths += ["/"]'
+	run paddock run plain
+	assert_failure
+	assert_output_has "the root directory cannot be denied"
+}
+
+@test "an annotation's read-only type holds on a writable mount" {
+	use bundle mask
+	inside 'probe write notes x && echo written'
+	assert_output written
+	edit_config '.annotations["run.paddock.policy"] = ({type: "workspace_readonly"} | tojson)'
+	inside 'probe write notes x; probe write new x; probe read .env; cat config/notes'
+	assert_output $'EROFS\nEROFS\nEACCES\nordinary'
+}

@@ -90,3 +90,22 @@ start_sleeper() {
 	run paddock exec one grep Cpus_allowed_list /proc/self/status
 	assert_output $'Cpus_allowed_list:\t0'
 }
+
+@test "exec --no-new-privs overrides the config, in either direction" {
+	start_sleeper '.process.noNewPrivileges = false'
+	assert_equal "$(paddock exec one grep NoNewPrivs /proc/self/status)" $'NoNewPrivs:\t0'
+	assert_equal "$(paddock exec --no-new-privs one grep NoNewPrivs /proc/self/status)" $'NoNewPrivs:\t1'
+	paddock delete --force one
+	edit_config '.process.noNewPrivileges = true'
+	start_container one
+	assert_equal "$(paddock exec one grep NoNewPrivs /proc/self/status)" $'NoNewPrivs:\t1'
+	assert_equal "$(paddock exec --no-new-privs=false one grep NoNewPrivs /proc/self/status)" $'NoNewPrivs:\t0'
+}
+
+@test "exec is no way into a kept sandbox, which takes its own commands" {
+	paddock sandbox --name day -- true
+	run paddock exec day touch ran
+	assert_output_has "is a kept sandbox"
+	refute test -e ran
+	paddock sandbox --name day -- touch ran
+}

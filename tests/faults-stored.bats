@@ -155,7 +155,7 @@ fill() {
 	small "$1" size=64k,nr_inodes=256
 	[ -z "${2-}" ] || cp -a "$2/." "$1"
 	cat /dev/zero >"$1/@full" 2>/dev/null || :
-	while [ -n "${2-}" ] && { : >"$1/@$((number += 1))"; } 2>/dev/null; do :; done
+	while [ -n "${2-}" ] && true 2>/dev/null >"$1/@$number"; do number=$((number + 1)); done
 }
 
 # with_growing_room size|nr_inodes UNIT ARGUMENT...: runs paddock until its state fits.

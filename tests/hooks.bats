@@ -129,3 +129,14 @@ hanging() { [ "$(pgrep -cfx "sleep 6001")" = "$1" ]; }
 	run paddock run one
 	assert_output_has "stdout: EXDEV"
 }
+
+@test "a hook that dies of a signal has failed" {
+	make_bundle echo ran
+	edit_config '.hooks.createRuntime = [{path: "/bin/sh", args: ["sh", "-c", "kill -KILL $$"]}]'
+	run paddock run one
+	assert_failure
+	assert_output_has "signal: killed"
+	refute grep -x ran <<<"$output"
+	edit_config '.hooks.createRuntime[0].args[2] = "kill -0 $$"'
+	assert_equal "$(paddock run one)" ran
+}

@@ -301,3 +301,26 @@ untied() { [ "$(pgrep -cx -r S untied)" = "$1" ]; }
 	assert_equal $won 1
 	has_status one created
 }
+
+@test "kill knows a signal by each of its names, and refuses any other" {
+	make_bundle sh -c 'for n in 6 10 29 34 36 63; do trap "echo $n" $n; done; echo ready; while :; do sleep 0.02; done'
+	start_container one
+	wait_until grep -q ready "$SCRATCH/one.out"
+	for name in RTMIN+31 RTMAX+1 RTMIN-1 65 SIG NONE; do
+		run paddock kill one $name
+		assert_output_has "unknown signal \"$name\""
+	done
+	for pair in iot:6 SIGusr1:10 IO:29 RTMIN:34 SIGRTMIN+2:36 rtmax-1:63; do
+		paddock kill one "${pair%:*}"
+		wait_until grep -qx "${pair#*:}" "$SCRATCH/one.out"
+	done
+}
+
+@test "a foreground run passes READY=1 on too, to an abstract socket" {
+	make_bundle sh -c 'probe datagram "$NOTIFY_SOCKET" READY=1; sleep 600'
+	background probe datagrams "@$SCRATCH" >"$SCRATCH/heard"
+	wait_until grep -qF "@$SCRATCH" /proc/net/unix
+	NOTIFY_SOCKET=@$SCRATCH background paddock run one
+	wait_until grep -q BARRIER "$SCRATCH/heard"
+	assert_equal "$(<"$SCRATCH/heard")" "READY=1"$'\n'"MAINPID=$!"$'\nBARRIER=1'
+}

@@ -239,3 +239,17 @@ administer() {
 	assert_output_has '/etc/paddock/sandbox.json does not allow'
 	refute test -e ran
 }
+
+@test "under the administrator's read boundary, only the administrator's paths are granted" {
+	put "$SCRATCH/ours/file"
+	put "$SCRATCH/theirs/file"
+	serve_echo "$SCRATCH/socket"
+	local grants=(--read ../theirs --write ../theirs --socket "$SCRATCH/socket")
+	assert_allowed write ../theirs/file -- "${grants[@]}"
+	administer "{\"readBoundary\": \"workspace\", \"additionalReadonlyPaths\": [\"$SCRATCH/ours\", \"$PROBE\"]}"
+	assert_allowed read ../ours/file -- "${grants[@]}"
+	assert_refused read ../theirs/file -- "${grants[@]}"
+	assert_refused write ../ours/file -- --write ../ours
+	run inside "probe connect $SCRATCH/socket" "${grants[@]}"
+	assert_line ENOENT
+}

@@ -163,3 +163,32 @@ status_of() { echo "awk '/^($1):/ { \$1 = \"\"; printf \"%s\", \$0 }' /proc/self
 	run paddock run ring
 	assert_output 1
 }
+
+# bats test_tags=user
+@test "an ordinary user's ranges go through newuidmap, which refuses those of others" {
+	require_command newuidmap newgidmap
+	grep -q "^$(id -un):100000:" /etc/subuid || skip "this user's subordinate ids do not start at 100000"
+	make_bundle sh -c 'id -u; xargs </proc/self/uid_map'
+	edit_config '.process.user.uid = 5 |
+		(.linux.uidMappings, .linux.gidMappings) += [{containerID: 1, hostID: 100000, size: 10}]'
+	run paddock run one
+	assert_output $'5\n'"0 $EUID 1 1 100000 10"
+	edit_config '.linux.uidMappings[1].hostID = 50'
+	run paddock run one
+	assert_failure
+	assert_output_has "newuidmap refused the mappings; to fix: list the ranges"
+}
+
+# bats test_tags=both
+@test "a hard limit above the caller's needs privilege, and is never quietly lower" {
+	make_bundle sh -c 'ulimit -Hn'
+	edit_config '.process.rlimits = [{type: "RLIMIT_NOFILE", soft: 100, hard: 600}]'
+	assert_equal "$(prlimit --nofile=600 paddock run one)" 600
+	run prlimit --nofile=500 paddock run one
+	if prlimit --nofile=500 prlimit --nofile=600 true 2>/dev/null; then
+		assert_output 600
+	else
+		assert_failure
+		assert_output_has "error setting rlimit type RLIMIT_NOFILE"
+	fi
+}

@@ -205,3 +205,34 @@ open("file", "w").write("deep"); print(open("file").read())'
 		viewed --name day -- test -e "made$turn"
 	done
 }
+
+@test "a query of record locks finds the range that is held, and its holder inside" {
+	echo 0123456789 >db
+	cat >query.py <<-'END'
+		import fcntl, os, struct
+		def query(start):
+		    asked = struct.pack("hhqqi4x", fcntl.F_WRLCK, 0, start, 1, 0)
+		    kind, _, first, size, pid = struct.unpack("hhqqi4x", fcntl.fcntl(db, fcntl.F_GETLK, asked))
+		    print("free" if kind == fcntl.F_UNLCK else (first, size, pid == os.getppid()), flush=True)
+		db = open("db", "r+")
+		fcntl.lockf(db, fcntl.LOCK_EX, 3, 2)
+		query(2)
+		if os.fork() == 0:
+		    query(2), query(5)
+		else:
+		    os.wait()
+	END
+	run viewed -- python3 -S query.py
+	assert_output $'free\n(2, 3, True)\nfree'
+}
+
+@test "extended attributes are listed and removed, but not those of a denied file" {
+	touch file .env
+	probe setxattr file user.a b >/dev/null || skip "this file system has no extended attributes"
+	probe setxattr .env user.secret b
+	run viewed -- python3 -Sc 'import os
+print(os.listxattr("file")); os.removexattr("file", "user.a"); print(os.listxattr("file"), flush=True)
+print(os.listxattr(".env"))'
+	assert_output_has $'[\'user.a\']\n[]'
+	assert_output_lacks user.secret
+}

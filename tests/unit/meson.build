@@ -5,6 +5,7 @@ foreach name : [
   'batch',
   'filter',
   'cgroup',
+  'cgroup_files',
   'git_config',
   'map',
   'memo',
