@@ -179,6 +179,21 @@ launch() {
 	assert_output "<Debian><$PWD><sandbox><-w></mnt/c/my app><--deny><\\#a><--read=./b><--write></srv/c><ls><-w><C:\\x>"
 }
 
+@test "the launcher maps the path that why and trust are given" {
+	launch 'launcher why read C:\app\.env -w C:\app'
+	assert_output "<><$PWD><why><read></mnt/c/app/.env><-w></mnt/c/app>"
+	launch 'launcher trust C:\app'
+	assert_output "<><$PWD><trust></mnt/c/app>"
+}
+
+@test "the launcher knows every option that takes a value before a sandbox's command" {
+	local option
+	for option in $({ paddock --help && paddock sandbox --help; } | grep -oP '^ .{4} \K--\S+(?= \S)'); do
+		grep -qF -- "'$option'" "$SOURCE/contrib/wsl/paddock.ps1" || fail "$option is missing"
+	done
+	assert_equal "${option::2}" --
+}
+
 @test "the launcher runs nothing if a path cannot be mapped" {
 	launch 'launcher sandbox --deny-path Z:\keys true'
 	assert_status 125

@@ -9,7 +9,7 @@ $ErrorActionPreference = 'Stop'
 
 $distribution = $env:PADDOCK_WSL_DISTRIBUTION
 $pathOptions = '-w', '--workspace', '--cwd', '--policy', '--read', '--write', '--deny-path',
-    '--protect-path', '--report', '--socket', '-b', '--bundle'
+    '--protect-path', '--report', '--trace-policy', '--socket', '-b', '--bundle', '--log'
 $sharePattern = '(?i)^\\\\wsl(?:\$|\.localhost)\\([^\\]+)(.*)$'
 
 # One argument of a Windows command line: backslashes are special only before a quote.
@@ -56,12 +56,13 @@ function Convert-ToLinuxPath([string] $path) {
     $mapped
 }
 
-# Maps the values of paddock's own options, and stops at the command, whose words stay as they are.
+# Maps paddock's own paths, and stops at the command, whose words stay as they are.
 function Convert-Options([string[]] $words) {
     $valueOptions = '--root', '--profile', '--deny', '--protect', '--allow-host', '--publish',
         '--device', '--env', '--mount-budget', '--timeout', '--memory', '--pids', '--cpus', '--name',
-        '--idle', '--log', '--log-format'
+        '--idle', '--log-format', '--cgroup-manager', '--rootless'
     $operands = 0
+    $takesPaths = $false
     for ($i = 0; $i -lt $words.Count -and $words[$i] -ne '--' -and $operands -lt 2; $i++) {
         $name, $value = $words[$i] -split '=', 2
         if ($pathOptions -ccontains $name) {
@@ -69,7 +70,9 @@ function Convert-Options([string[]] $words) {
             elseif (++$i -lt $words.Count) { $words[$i] = Convert-ToLinuxPath $words[$i] }
         }
         elseif ($valueOptions -ccontains $words[$i]) { $i++ }
-        elseif (-not $name.StartsWith('-')) { $operands++ }
+        elseif ($name.StartsWith('-')) { continue }
+        elseif ($takesPaths) { $words[$i] = Convert-ToLinuxPath $words[$i] }
+        elseif (++$operands -eq 1) { $takesPaths = 'why', 'trust' -ccontains $words[$i] }
     }
     $words
 }
