@@ -118,12 +118,10 @@ void notify_content(int device_fd, fuse_ino_t id)
 
 void notify_entry(int device_fd, fuse_ino_t directory, const char *name)
 {
-	struct fuse_notify_inval_entry_out body = {
-		.parent = directory,
-		.namelen = (uint32_t)strlen(name),
-		.flags =
-			FUSE_EXPIRE_ONLY, /* keeps mounts and working directories, from Linux 6.2 */
-	};
+	/* From Linux 6.2 the flag keeps mounts and working directories. Older headers call it
+	 * padding. */
+	struct fuse_notify_inval_entry_out body = { directory, (uint32_t)strlen(name),
+						    FUSE_LL_EXPIRE_ONLY };
 
 	notify(device_fd, FUSE_NOTIFY_INVAL_ENTRY, (struct iovec){ &body, sizeof(body) },
 	       (struct iovec){ (char *)name, body.namelen + 1 });
