@@ -1,6 +1,6 @@
 datadir = get_option('datadir')
 
-foreach folder : ['apparmor', 'engines', 'examples', 'kubernetes', 'wsl']
+foreach folder : ['apparmor', 'engines', 'examples', 'kubernetes', 'profiles', 'wsl']
   install_subdir(folder, install_dir: datadir / 'paddock')
 endforeach
 install_subdir('..' / 'docs', install_dir: datadir / 'doc' / 'paddock', strip_directory: true)

@@ -7,12 +7,10 @@ License:        Apache-2.0
 Source0:        %{name}-%{version}.tar.xz
 
 BuildRequires:  gcc meson python3
-BuildRequires:  libcurl-devel
 BuildRequires:  fuse3-devel libcap-devel libcurl-devel libmount-devel libseccomp-devel
 BuildRequires:  systemd-devel xxhash-devel yajl-devel
 # Loaded on first use, so not found by the dependency scanner.
 Requires:       fuse3-libs libmount systemd-libs
-Recommends:     libcurl
 Recommends:     libcurl
 Provides:       oci-runtime
 
@@ -25,7 +23,7 @@ container runtime for podman, containerd and Docker.
 %autosetup
 
 %build
-%meson -Dtests=disabled -Dstatic_libraries=false
+%meson -Dstatic_libraries=false
 %meson_build
 
 %install
@@ -36,8 +34,8 @@ container runtime for podman, containerd and Docker.
 %config(noreplace) /etc/containers/containers.conf.d/paddock.conf
 %{_bindir}/paddock*
 %{_datadir}/paddock/
-%{_datadir}/bash-completion/completions/paddock
-%{_datadir}/fish/vendor_completions.d/paddock.fish
-%{_datadir}/zsh/site-functions/_paddock
+%{_datadir}/bash-completion/completions/paddock*
+%{_datadir}/fish/vendor_completions.d/paddock*.fish
+%{_datadir}/zsh/site-functions/_paddock*
 %{_docdir}/paddock/
-%{_mandir}/man1/paddock.1*
+%{_mandir}/man[15]/paddock*
