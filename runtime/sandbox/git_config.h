@@ -1,8 +1,7 @@
 /* Git's configuration, read as git reads it, so that no git process runs on the start path. */
 #pragma once
 
-#include "base/file.h"
-#include "spec/value.h"
+#include "spec/git_syntax.h"
 
 /* The files that git would see, which in a container are not the host's. */
 struct git_files {
@@ -23,9 +22,6 @@ struct git_config {
 	pair_list entries;    /* "section.subsection.key", in lower case but for the subsection */
 	string_list includes; /* every file that an include names, whatever its condition */
 };
-
-/* Appends the entries of one file's text, up to the first line that git would refuse. */
-void git_config_parse(struct arena *arena, struct bytes text, pair_list *entries);
 
 /* Follows the pointer files of the working tree at `top`, trusting them. */
 struct git_repository git_repository_at(struct arena *arena, const struct git_files *files,

@@ -31,7 +31,7 @@ TEST(a_setting_that_runs_something_is_dropped_and_the_rest_kept)
 {
 	static const char *const additions[] = {
 		"\tfsmonitor = x\n",	     "[core] fsmonitor = x\n",
-		"[core.x]\n\tbare = true\n", "[remote \"a\\\"]\n\turl = x\n",
+		"[core x]\n\tbare = true\n", "[remote \"a\\\"]\n\turl = x\n",
 		"\tremote = x \\\n",	     "\tremote x\n",
 		"\tremotes = x\n",
 	};
@@ -55,6 +55,7 @@ TEST(one_plain_worktree_is_left_to_the_caller)
 	auto_arena struct arena arena = { 0 };
 
 	assert_string_equal(vet(&arena, "[core]\n\tworktree = ../../a b\n").worktree, "../../a b");
+	assert_string_equal(vet(&arena, "[core]\nworktree = a\f\r\n").worktree, "a\f");
 	assert_false(vet(&arena, "[core]\nworktree = a\nworktree = b\n").is_harmless);
 	assert_false(vet(&arena, "[core]\nworktree = \"/\"\n").is_harmless);
 }

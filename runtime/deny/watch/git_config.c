@@ -1,12 +1,9 @@
 #include "deny/watch/git_config.h"
 
 #include <fnmatch.h>
-#include <strings.h>
 
 #include "base/text.h"
-
-#define BLANKS " \t\r"
-#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-"
+#include "spec/git_syntax.h"
 
 /* What init, clone, remote, branch, worktree, submodule and sparse-checkout write, and identity. */
 /* clang-format off */
@@ -41,65 +38,52 @@ struct vetter {
 	bool keep_worktree;
 };
 
-static const char *skip_blanks(const char *text)
+/* Versions of git differ on blanks and quotes in a value, and the caller must see what git does. */
+static bool keeps_worktree(struct vetter *vetter, const char *line, const char *value)
 {
-	return text + strspn(text, BLANKS);
-}
-
-/* [section] or [section "subsection"], alone on its line. */
-static const char *read_header(struct arena *arena, const char *line)
-{
-	size_t length = strspn(++line, NAME_LETTERS);
-	const char *rest = line + length;
-
-	if (rest[0] == ' ' && rest[1] == '"') {
-		rest += 2 + strcspn(rest + 2, "\"\\");
-		if (*rest++ != '"')
-			return NULL;
-	}
-	return *rest == ']' && !*skip_blanks(rest + 1) ? arena_copy(arena, line, length) : NULL;
-}
-
-static bool keeps_worktree(struct vetter *vetter, const char *value)
-{
-	if (!vetter->keep_worktree || vetter->result.worktree || strpbrk(value, "\"#;\t\r") ||
-	    !*value || value[strlen(value) - 1] == ' ')
+	if (!vetter->keep_worktree || vetter->result.worktree || !*value || strchr(line, '"') ||
+	    strpbrk(value, "\t\r"))
 		return false;
 	vetter->result.worktree = value;
 	return true;
 }
 
-static bool setting_is_harmless(struct vetter *vetter, const char *line)
+static bool setting_is_harmless(struct vetter *vetter, const char *line, struct pair setting)
 {
-	int length = (int)strspn(line, NAME_LETTERS);
-	const char *rest = skip_blanks(line + length);
-
-	/* A backslash could join the next line to this one, and so hide a header from git. */
-	if (!vetter->section || (*rest && *rest != '=') || strchr(rest, '\\'))
+	if (!vetter->section)
 		return false;
-	const char *key = arena_printf(vetter->arena, "%s.%.*s", vetter->section, length, line);
-	if (strcasecmp(key, "core.worktree") == 0)
-		return *rest && keeps_worktree(vetter, skip_blanks(rest + 1));
+	const char *key = arena_printf(vetter->arena, "%.*s.%s", (int)strcspn(vetter->section, "."),
+				       vetter->section, setting.key);
+	if (text_equal(key, "core.worktree"))
+		return keeps_worktree(vetter, line, setting.value);
 	for (size_t i = 0; i < ARRAY_SIZE(harmless_keys); i++)
-		if (fnmatch(harmless_keys[i], key, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+		if (fnmatch(harmless_keys[i], key, FNM_EXTMATCH) == 0)
 			return true;
 	return false;
 }
 
 static bool line_is_harmless(struct vetter *vetter, const char *line)
 {
-	if (*line == '[') {
-		vetter->section = read_header(vetter->arena, line);
-		return vetter->section != NULL;
-	}
-	return !*line || *line == '#' || *line == ';' || setting_is_harmless(vetter, line);
+	struct git_parser parser = git_parser_of(vetter->arena, line);
+	struct pair item, more;
+
+	enum git_item kind = git_parser_next(&parser, &item);
+	if (kind == GIT_END)
+		return true;
+	/* A backslash could join the next line to this one, and so hide a header from git. */
+	bool is_plain = kind != GIT_MALFORMED && !strchr(line, '\\') &&
+			git_parser_next(&parser, &more) == GIT_END;
+	if (kind == GIT_SETTING)
+		return is_plain && setting_is_harmless(vetter, line, item);
+	vetter->section = is_plain ? item.key : NULL;
+	return is_plain;
 }
 
 struct git_config_vetting git_config_vet(struct arena *arena, struct bytes text, bool keep_worktree)
 {
 	struct vetter vetter = { .arena = arena, .keep_worktree = keep_worktree };
 	struct bytes *kept = &vetter.result.kept;
-	const char *start = text_after(text.data, "\xef\xbb\xbf") ?: text.data;
+	const char *start = git_config_start(text.data);
 	const char *end = text.data + text.size;
 
 	kept->data = arena_alloc(arena, text.size + 2);
@@ -110,7 +94,7 @@ struct git_config_vetting git_config_vet(struct arena *arena, struct bytes text,
 		const char *line = arena_copy(arena, start, length);
 		if (strlen(line) != length)
 			vetter.section = NULL;
-		if (strlen(line) == length && line_is_harmless(&vetter, skip_blanks(line))) {
+		if (strlen(line) == length && line_is_harmless(&vetter, line)) {
 			*stpcpy(kept->data + kept->size, line) = '\n';
 			kept->size += length + 1;
 		} else {
