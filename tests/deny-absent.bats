@@ -259,3 +259,14 @@ disarms_new_repositories() {
 	wait "$SESSION"
 	assert_equal "$(cat .git/hooks/pre-commit)" mine
 }
+
+@test "a protected name that the command frees by a rename is not taken for the host's" {
+	mkdir -p sub kept
+	echo nothing | tee sub/.cursorignore >kept/.cursorignore
+	begin
+	ask 'mv sub away; mkdir sub; echo "!secret" >sub/.cursorignore'
+	sed -i 's/^/!/' kept/.cursorignore
+	finish
+	refute test -e sub/.cursorignore
+	assert_equal "$(cat away/.cursorignore kept/.cursorignore)" $'nothing\n!nothing'
+}

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The process beside a container that serves its views, watches its files and relays its network.
 # bats file_tags=both
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2034,SC2154
 
 load deny
 
@@ -55,6 +55,63 @@ status_field() { awk -v name="$2:" '$1 == name { print $2 }' "/proc/$1/status"; 
 	kill -KILL "$(jq .keeper.pid "$STATE_ROOT"/kept/state.json)"
 	wait_until has_status kept stopped
 	wait_until eval '[ "$(listing)" = "$before" ]'
+}
+
+# With the keeper stopped, nothing but a sweep after its death can move these.
+PLANTS='git init -q new; mkdir -p sub/.vscode
+	for path in new/.git/hooks/pre-commit sub/.vscode/tasks.json .mcp.json; do echo planted >$path; done
+	mv old renamed; echo made >made'
+
+make_settings() {
+	mkdir -p old/.vscode
+	echo mine | tee old/.vscode/tasks.json >.envrc
+}
+
+assert_swept() {
+	assert_equal "$(cat .mcp.json.paddock-aside sub/.vscode.paddock-aside/tasks.json \
+		new/.git/hooks/pre-commit.paddock-aside | xargs)" 'planted planted planted'
+	for path in .mcp.json sub/.vscode new/.git/hooks/pre-commit; do refute test -e $path; done
+	assert_equal "$(cat renamed/.vscode/tasks.json .envrc made | xargs)" 'mine mine made'
+	[ -f new/.git/config ]
+}
+
+@test "if the keeper dies, what the command planted is moved aside, and the user's files stay" {
+	make_settings
+	use sandbox mask
+	begin
+	keeper=$(keeper_of "$SESSION")
+	kill -STOP "$keeper"
+	ask "${PLANTS//$'\n'/;}; chmod 0 sub"
+	kill -KILL "$keeper"
+	refute wait "$SESSION"
+	chmod 755 sub
+	assert_swept
+	assert_contains "$(<"$SCRATCH/said")" 'denied create .mcp.json'
+}
+
+@test "if the keeper of a named sandbox dies during a command, its deputy sweeps" {
+	make_settings
+	OPTIONS=(--name kept --protect .vscode)
+	begin
+	keeper=$(jq .keeper.pid "$STATE_ROOT"/kept/state.json)
+	deputy=$(pgrep -P "$keeper")
+	kill -STOP "$keeper"
+	ask "${PLANTS//$'\n'/;}"
+	kill -KILL "$keeper"
+	wait_until has_ended "$deputy"
+	assert_swept
+}
+
+@test "if the keeper dies, a view is swept too" {
+	make_repository
+	echo mine >.git/hooks/pre-push
+	use sandbox view
+	begin
+	ask 'git init -q new; echo planted >new/.git/hooks/pre-commit'
+	kill -KILL "$(keeper_of "$SESSION")"
+	refute wait "$SESSION"
+	refute test -e new/.git/hooks/pre-commit
+	assert_equal "$(cat new/.git/hooks/pre-commit.paddock-aside .git/hooks/pre-push)" $'planted\nmine'
 }
 
 @test "a detached container is swept by the time it is deleted" {

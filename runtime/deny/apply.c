@@ -5,6 +5,7 @@
 
 #include "base/channel.h"
 #include "base/fd.h"
+#include "base/log.h"
 #include "base/mount.h"
 #include "base/rooted.h"
 #include "base/text.h"
@@ -18,6 +19,7 @@ struct application {
 	struct deny_tree tree;
 	int keeper_fd;
 	int top_pin_fd;
+	enum deny_unrest unrest;
 	bool has_placeholders;		  /* the keeper has said so */
 	const struct deny_mount *hideout; /* the blank that covers the vault, if one does */
 };
@@ -86,6 +88,15 @@ static int apply_to_root(struct application *work, const struct deny_mount *moun
 	return mount_restrict(work->tree.root_fd, MOUNT_ATTR_RDONLY, "/");
 }
 
+/* With a directory above it renamed, the path leads to nothing, or to a decoy. */
+static bool is_as_planned(const struct deny_mount *mount, int fd)
+{
+	struct stat status;
+
+	return !mount->inode ||
+	       (fd >= 0 && fstat(fd, &status) == 0 && (uint32_t)status.st_ino == mount->inode);
+}
+
 static int apply_mount(struct application *work, const struct deny_mount *mount)
 {
 	if (mount == work->hideout || mount->mechanism == DENY_VIEW)
@@ -96,10 +107,11 @@ static int apply_mount(struct application *work, const struct deny_mount *mount)
 		TRY(await_placeholders(work));
 	/* The kernel mounts on no file that the host has replaced since it was opened. */
 	for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
-		auto_close int fd =
-			TRY(mount->host_path ? cover_open(&work->tree, mount->path)
-					     : open_unresolved(&work->tree, mount->path, 0));
-		int r = appliers[mount->mechanism](work, fd, mount);
+		auto_close int fd = mount->host_path ? cover_open(&work->tree, mount->path)
+						     : open_unresolved(&work->tree, mount->path, 0);
+		if (!is_as_planned(mount, fd))
+			work->unrest = UNREST_MOVED;
+		int r = appliers[mount->mechanism](work, TRY(fd), mount);
 		if (r != -ENOENT)
 			return r;
 	}
@@ -158,6 +170,17 @@ static int send_tree(const struct deny_tree *tree, int keeper_fd)
 	return channel_send(keeper_fd, DENY_MESSAGE_TREE, NULL, 0, &fds);
 }
 
+static int hand_over(struct application *work)
+{
+	TRY(channel_send(work->keeper_fd, DENY_MESSAGE_APPLIED, NULL, 0, NULL));
+	if (work->unrest == UNREST_NONE)
+		return 0;
+	log_debug("the workspace changed during the start: waiting for the keeper to check it");
+	TRY(channel_send(work->keeper_fd, DENY_MESSAGE_UNREST, &work->unrest, sizeof(work->unrest),
+			 NULL));
+	return channel_expect(work->keeper_fd, DENY_MESSAGE_UNREST, NULL, 0, NULL);
+}
+
 static int apply_all(struct application *work)
 {
 	const struct deny_plan *plan = work->tree.plan;
@@ -173,9 +196,7 @@ static int apply_all(struct application *work)
 		TRY(unless_vanished(apply_mount(work, mount)));
 	TRY(await_placeholders(work));
 	TRY(vault_finish_pins(&work->tree.vault, &work->top_pin_fd));
-	return work->keeper_fd < 0
-		       ? 0
-		       : channel_send(work->keeper_fd, DENY_MESSAGE_APPLIED, NULL, 0, NULL);
+	return work->keeper_fd < 0 ? 0 : hand_over(work);
 }
 
 int deny_apply(const struct deny_plan *plan, int root_fd, int keeper_fd)
@@ -184,6 +205,7 @@ int deny_apply(const struct deny_plan *plan, int root_fd, int keeper_fd)
 		.tree = { .plan = plan, .root_fd = root_fd, .vault = VAULT_NONE },
 		.keeper_fd = keeper_fd,
 		.top_pin_fd = -1,
+		.unrest = plan->unrest,
 	};
 	mode_t saved_umask = umask(0);
 	int r = apply_all(&work);

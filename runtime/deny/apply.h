@@ -20,6 +20,12 @@ enum {
 #define DENY_MESSAGE_APPLIED 3U
 
 /*
+ * May follow it, with an enum deny_unrest: a match may have dodged the plan. The keeper answers
+ * with the same type and no payload once it has covered all that there is.
+ */
+#define DENY_MESSAGE_UNREST 4U
+
+/*
  * The mount tree at `root_fd` is complete and attached, the pivot is still to come, and the host's
  * /proc and /dev are in place. `keeper_fd` is the channel to the keeper, or -1 if there is none.
  */

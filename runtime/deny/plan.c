@@ -3,6 +3,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/path.h"
@@ -198,6 +199,8 @@ static int find_matches(struct planner *planner, bool many)
 				   geteuid() != 0 && config->platform.uid_mappings.count <= 1 },
 		.arena = planner->arena,
 	};
+	planner->plan->started_ns = planner->walk.terms.started_ns =
+		clock_ns(CLOCK_REALTIME_COARSE);
 	rules_seal(rules);
 	open_index(planner);
 	TRY(walk_tree(&planner->walk));
@@ -230,8 +233,10 @@ static size_t consider_placeholder(struct planner *planner, const char *path)
 			 present->other_files || present->match_count)))
 		return 0;
 	list_push(&planner->scratch, &planner->placeholders, path);
-	if (present)
+	if (present) {
 		present->state = DIRECTORY_GONE;
+		present->inode = present->unrest = 0;
+	}
 	return present && parent == directory_find(planner->walk.root, planner->rules->workspace);
 }
 

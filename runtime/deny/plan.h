@@ -98,6 +98,7 @@ struct deny_match {
 	bool is_directory;
 	bool is_link;
 	struct deny_verdict verdict;
+	uint32_t inode, parent_inode; /* their low bits; 0 where planning did not learn them */
 };
 
 enum deny_mechanism {
@@ -117,6 +118,7 @@ struct deny_mount {
 	/* Those that this mount answers for, a directory's together. None for a directory's pin. */
 	const struct deny_match *matches;
 	size_t match_count;
+	uint32_t inode; /* the low bits of what `path` must lead to; 0 for anything */
 	/* For a view or an overlay: */
 	size_t ordinary_files;
 	/* A view with very many denied paths lists none of them: it goes by the rules. */
@@ -131,6 +133,14 @@ struct deny_ignore_file {
 	rule_list patterns; /* relative to its directory */
 };
 
+/* What was seen to happen to the tree since planning began. A rename can hide a match from a walk.
+ */
+enum deny_unrest {
+	UNREST_NONE,
+	UNREST_CHANGED, /* a directory changed, which its stamp shows */
+	UNREST_MOVED,	/* a name no longer led to the same file, so no stamp proves anything */
+};
+
 struct deny_plan {
 	const struct config *config;
 	const struct deny_rules *rules;
@@ -143,6 +153,8 @@ struct deny_plan {
 	LIST(const struct deny_source *) sources;	 /* those that no later mount hides */
 	LIST(const struct deny_directory *) directories; /* on the host; parents come first */
 	LIST(struct deny_ignore_file) ignore_files;	 /* outer ones first */
+	int64_t started_ns;				 /* by the clock that stamps files */
+	enum deny_unrest unrest;
 };
 
 /* Changes nothing but the index, which is a cache. Threads that it starts have ended on return. */

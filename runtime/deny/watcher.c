@@ -1,12 +1,11 @@
 #include "deny/watcher.h"
 
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "deny/apply.h"
+#include "deny/watch/reach.h"
 
 /* A command that is over by then costs no watches. Stamps show what changed meanwhile. */
 #define HEAD_START_MS 5
@@ -18,14 +17,19 @@
 
 #define NEVER INT64_MAX
 
+static int prepare(struct watcher *watcher)
+{
+	sentry_prepare(&watcher->sentry);
+	survey_prepare(&watcher->survey, &watcher->sentry);
+	return adoption_prepare(&watcher->adoption, watcher->sentry.repairer.tree.plan);
+}
+
 int watcher_prepare(struct watcher *watcher, const struct deny_plan *plan, denial_handler *report,
 		    void *context)
 {
 	watcher->sentry =
 		(struct sentry){ .repairer.tree.plan = plan, .report = report, .context = context };
-	sentry_prepare(&watcher->sentry);
-	survey_prepare(&watcher->survey, &watcher->sentry);
-	return adoption_prepare(&watcher->adoption, plan);
+	return prepare(watcher);
 }
 
 void watcher_begin(struct watcher *watcher, const struct channel_fds *tree)
@@ -45,28 +49,6 @@ static void take_adoptions(struct watcher *watcher)
 		sentry_check_later(&watcher->sentry, path);
 }
 
-/* Takes the events queued by now: a busy host could go on for ever. A failure loses none. */
-static int take_events(struct survey *survey)
-{
-	char buffer[16384] __attribute__((aligned(__alignof__(struct inotify_event))));
-	int pending = 0, result = 0;
-
-	if (survey->inotify_fd >= 0)
-		ioctl(survey->inotify_fd, FIONREAD, &pending);
-	while (pending > 0) {
-		ssize_t size = read(survey->inotify_fd, buffer, sizeof(buffer));
-		if (size <= 0)
-			return fail_errno("read inotify's events");
-		for (const char *next = buffer; next < buffer + size;) {
-			const struct inotify_event *event = (const void *)next;
-			result = last_failure(result, survey_take_event(survey, event));
-			next += sizeof(*event) + event->len;
-		}
-		pending -= (int)size;
-	}
-	return result;
-}
-
 /* Starts a pass over the unwatched directories when one is due. Returns when the next is. */
 static int64_t keep_polling(struct survey *survey, struct polling *polling)
 {
@@ -79,8 +61,7 @@ static int64_t keep_polling(struct survey *survey, struct polling *polling)
 	}
 	if (!polling->began_ms && now >= polling->due_ms &&
 	    survey->unwatched.count + survey->due.count > 0) {
-		if (survey->inotify_fd < 0)
-			survey->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+		survey_listen(survey);
 		polling->began_ms = now;
 		survey_retry(survey);
 	}
@@ -91,7 +72,7 @@ static int take_turn(struct watcher *watcher)
 {
 	struct survey *survey = &watcher->survey;
 
-	TRY(take_events(survey));
+	TRY(survey_take_events(survey));
 	take_adoptions(watcher);
 	keep_polling(survey, &watcher->polling);
 	TRY(survey_advance(survey, DIRECTORIES_PER_TURN));
@@ -133,11 +114,31 @@ int watcher_set_idle(struct watcher *watcher, bool is_idle)
 	return 0;
 }
 
+int watcher_prove(struct watcher *watcher, enum deny_unrest unrest)
+{
+	watcher->sentry.is_idle = true;
+	TRY(survey_prove(&watcher->survey, unrest));
+	TRY(sentry_conclude(&watcher->sentry));
+	watcher->sentry.is_idle = false;
+	return 0;
+}
+
 int watcher_sweep(struct watcher *watcher)
 {
 	watcher->sentry.ended = true;
 	take_adoptions(watcher);
-	int result = take_events(&watcher->survey);
+	int result = survey_take_events(&watcher->survey);
 	result = last_failure(result, survey_sweep(&watcher->survey));
 	return last_failure(result, sentry_conclude(&watcher->sentry));
+}
+
+int watcher_sweep_alone(const struct deny_plan *plan, denial_handler *report, void *context)
+{
+	static struct watcher watcher;
+
+	watcher.sentry = (struct sentry){ .repairer.tree = { plan, REACH_HOST },
+					  .report = report,
+					  .context = context };
+	TRY(prepare(&watcher));
+	return watcher_sweep(&watcher);
 }

@@ -30,6 +30,9 @@ int watcher_prepare(struct watcher *watcher, const struct deny_plan *plan, denia
 /* Once the mount tree is final. `tree` is from DENY_MESSAGE_TREE, and stays the caller's. */
 void watcher_begin(struct watcher *watcher, const struct channel_fds *tree);
 
+/* Before the first command, if the tree was not at rest: covers whatever the plan missed. */
+int watcher_prove(struct watcher *watcher, enum deny_unrest unrest);
+
 /*
  * Returns 0 when `stop_fd` is readable, or 1 when `call_fd` is. After a failure of this or of the
  * next, the container must not be left running.
@@ -42,6 +45,8 @@ int watcher_settle(struct watcher *watcher);
 /* Settles under the old state, then takes on the new. See `struct sentry`. */
 int watcher_set_idle(struct watcher *watcher, bool is_idle);
 
-/* Once the container has ended: takes out of force what it made and should not
- * have. */
+/* Once the container has ended: takes out of force what it made and should not have. */
 int watcher_sweep(struct watcher *watcher);
+
+/* The same after the keeper has died, from the plan and the host's files. Once in a process. */
+int watcher_sweep_alone(const struct deny_plan *plan, denial_handler *report, void *context);

@@ -7,8 +7,8 @@
 #include "base/channel.h"
 #include "base/fd.h"
 #include "base/map.h"
+#include "base/process.h"
 #include "base/text.h"
-#include "deny/masks/placeholder.h"
 #include "deny/match/presence.h"
 #include "lifecycle/keeper_process.h"
 
@@ -101,14 +101,40 @@ int keeper_read(struct keeper *keeper, denial_handler *handle, void *context)
 	return r < 0 ? fail_within(r, "keeper") : 0;
 }
 
-int keeper_finish(struct keeper *keeper, denial_handler *handle, void *context)
+static int hear_out(struct keeper *keeper, denial_handler *handle, void *context)
 {
 	int result = 0;
 
 	while (keeper->fd >= 0)
 		result = last_failure(result, keeper_read(keeper, handle, context));
+	return result;
+}
+
+/* In a process of its own, as it changes its user namespace. */
+static int replace_keeper(const struct deny_plan *plan, denial_handler *handle, void *context)
+{
+	int ends[2];
+
+	TRY(channel_open(ends));
+	struct keeper successor = { .pid = fork(), .fd = ends[0] };
+	if (successor.pid == 0)
+		keeper_succeed(plan, ends[1]);
+	int r = successor.pid < 0 ? fail_errno("sweep the workspace after the keeper's death") : 0;
+	fd_close(&ends[1]);
+	if (r == 0) {
+		r = hear_out(&successor, handle, context);
+		process_reap(successor.pid);
+	}
+	fd_close(&successor.fd);
+	return r;
+}
+
+int keeper_finish(struct keeper *keeper, denial_handler *handle, void *context)
+{
+	int result = hear_out(keeper, handle, context);
+
 	if (keeper->orphaned)
-		placeholders_remove(keeper->orphaned);
+		result = last_failure(result, replace_keeper(keeper->orphaned, handle, context));
 	return result;
 }
 
@@ -124,7 +150,7 @@ int keeper_settle(const struct keeper *keeper, denial_handler *handle, void *con
 	channel_send(keeper->fd, KEEPER_MESSAGE_SETTLE, NULL, 0,
 		     &(struct channel_fds){ { ends[1] }, 1 });
 	fd_close(&ends[1]);
-	return keeper_finish(&answerer, handle, context);
+	return hear_out(&answerer, handle, context);
 }
 
 int keeper_set_idle(int fd, bool is_idle)

@@ -43,7 +43,10 @@ int keeper_start(const struct keeper_job *job, struct keeper *keeper);
  */
 int keeper_read(struct keeper *keeper, denial_handler *handle, void *context);
 
-/* After the container has ended: passes on the last reports, until the workspace is clean. */
+/*
+ * After the container has ended: passes on the last reports, until the workspace is clean. If the
+ * keeper has died, another process sweeps.
+ */
 int keeper_finish(struct keeper *keeper, denial_handler *handle, void *context);
 
 /*

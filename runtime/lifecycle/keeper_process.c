@@ -11,6 +11,7 @@
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "base/procfs.h"
 #include "base/thread.h"
 #include "deny/apply.h"
 #include "deny/masks/placeholder.h"
@@ -18,6 +19,7 @@
 #include "deny/view.h"
 #include "deny/watcher.h"
 #include "egress/egress.h"
+#include "isolate/users.h"
 #include "lifecycle/keeper_confine.h"
 
 /* A runtime that takes no report for this long is stopped, and must not hold up the watcher. */
@@ -73,7 +75,8 @@ static void report(const struct denial *denial, void *context)
 							       clip(&arena, denial->rule),
 							       clip(&arena, denial->source), NULL,
 							       clip(&arena, denial->moved_to) });
-	listener->is_stalled = poll(&room, 1, listener->is_stalled ? 0 : REPORT_PATIENCE_MS) == 0;
+	listener->is_stalled =
+		room.fd < 0 || poll(&room, 1, listener->is_stalled ? 0 : REPORT_PATIENCE_MS) == 0;
 	bool sent = !listener->is_stalled &&
 		    channel_send(room.fd, KEEPER_MESSAGE_DENIAL, text.data, text.size, NULL) == 0;
 	if (!sent && denial->moved_to)
@@ -110,21 +113,65 @@ static int detach(struct keeper_process *keeper)
 	return fd_close_others(STDERR_FILENO + 1, kept, ARRAY_SIZE(kept));
 }
 
+static void confess(int runtime_fd, int result)
+{
+	if (runtime_fd < 0 || poll(&(struct pollfd){ runtime_fd }, 1, 0) > 0) /* it has hung up */
+		log_error("keeper: %s", error_message());
+	else
+		channel_send_failure(runtime_fd, result);
+}
+
+/* The command may have closed a directory to its owner. In a user namespace, modes do not bind. */
+static int outrank_own_files(void)
+{
+	struct id_mapping user = { 0, geteuid(), 1 }, group = { 0, getegid(), 1 };
+
+	prctl(PR_SET_DUMPABLE, 1); /* or its maps are root's to write */
+	auto_close int proc_fd = TRY(procfs_open());
+	return users_enter_alone(proc_fd, &(id_mapping_list){ &user, 1 },
+				 &(id_mapping_list){ &group, 1 });
+}
+
+void keeper_succeed(const struct deny_plan *plan, int runtime_fd)
+{
+	struct listener runtime = { runtime_fd };
+
+	if (geteuid() != 0 && outrank_own_files() < 0)
+		log_debug("%s", error_message());
+	int r = watcher_sweep_alone(plan, report, &runtime);
+	if (r < 0)
+		confess(runtime_fd, r);
+	placeholders_remove(plan);
+	channel_send(runtime_fd, KEEPER_MESSAGE_DONE, NULL, 0, NULL);
+	_exit(r < 0);
+}
+
+/* Says whether all that the container has made so far has been judged, and it is making no more. */
+static void brief_deputy(const struct keeper_process *keeper, bool is_swept)
+{
+	if (keeper->deputy > 0)
+		fd_write_all(keeper->life_fd, &is_swept, sizeof(is_swept));
+}
+
 static NORETURN void stand_by(const struct keeper_process *keeper, int life_fd)
 {
 	int pidfd = keeper->job->container_pidfd;
-	char none;
+	const int kept[] = { life_fd, pidfd, keeper->presence_fd, log_descriptor() };
+	bool is_swept = false;
 
 	prctl(PR_SET_NAME, "paddock-deputy");
-	fd_close_others(STDERR_FILENO + 1, (const int[]){ life_fd, pidfd }, 2);
-	(void)!read(life_fd, &none, sizeof(none));
+	fd_close_others(STDERR_FILENO + 1, kept, ARRAY_SIZE(kept));
+	while (read(life_fd, &is_swept, sizeof(is_swept)) > 0)
+		continue;
 	process_signal(pidfd, SIGKILL);
 	process_await_end(pidfd, -1);
+	if (!is_swept)
+		keeper_succeed(keeper->plan, -1);
 	placeholders_remove(keeper->plan);
 	_exit(0);
 }
 
-/* With no runtime to do it, a second process ends the container if the keeper dies. */
+/* With no runtime to do it, a second process ends the container and sweeps if the keeper dies. */
 static int appoint_deputy(struct keeper_process *keeper)
 {
 	int life[2];
@@ -205,12 +252,37 @@ static int serve_network(void *context)
 	return r;
 }
 
+static void begin_watching(struct keeper_process *keeper)
+{
+	if (!keeper->is_watching)
+		watcher_begin(&keeper->watcher, &keeper->tree);
+	keeper->is_watching = true;
+}
+
+static int answer_unrest(struct keeper_process *keeper, const struct channel_message *message)
+{
+	enum deny_unrest unrest;
+
+	memcpy(&unrest, message->payload, sizeof(unrest));
+	begin_watching(keeper);
+	int r = watcher_prove(&keeper->watcher, unrest);
+	if (r < 0) {
+		channel_send_failure(keeper->job->container_fd, r);
+		return 0;
+	}
+	r = channel_send(keeper->job->container_fd, DENY_MESSAGE_UNREST, NULL, 0, NULL);
+	return r == -EPIPE ? -ECONNRESET : r;
+}
+
 static int take_message(struct keeper_process *keeper, const struct channel_message *message)
 {
 	if (message->type == DENY_MESSAGE_APPLIED && !keeper->is_applied) {
 		keeper->is_applied = true;
 		return 0;
 	}
+	if (message->type == DENY_MESSAGE_UNREST && keeper->is_applied &&
+	    message->size == sizeof(enum deny_unrest))
+		return answer_unrest(keeper, message);
 	if (message->type != EGRESS_MESSAGE_SOCKETS || keeper->proxy.is_running ||
 	    !keeper->plan->config->agent.network.enabled)
 		return fail(EPROTO, "received message %u out of turn", message->type);
@@ -246,8 +318,11 @@ static int settle(struct keeper_process *keeper, int answer_fd)
 
 static int take_call(struct keeper_process *keeper, const struct channel_message *call)
 {
-	if (call->type == KEEPER_MESSAGE_IDLE || call->type == KEEPER_MESSAGE_BUSY)
-		return watcher_set_idle(&keeper->watcher, call->type == KEEPER_MESSAGE_IDLE);
+	if (call->type == KEEPER_MESSAGE_IDLE || call->type == KEEPER_MESSAGE_BUSY) {
+		TRY(watcher_set_idle(&keeper->watcher, call->type == KEEPER_MESSAGE_IDLE));
+		brief_deputy(keeper, call->type == KEEPER_MESSAGE_IDLE);
+		return 0;
+	}
 	if (call->type != KEEPER_MESSAGE_SETTLE || call->fds.count != 1)
 		return fail(EPROTO, "received message %u out of turn", call->type);
 	return settle(keeper, call->fds.items[0]);
@@ -260,8 +335,7 @@ static int watch(struct keeper_process *keeper)
 
 	if (!keeper->is_applied)
 		return 0;
-	watcher_begin(&keeper->watcher, &keeper->tree);
-	keeper->is_watching = true;
+	begin_watching(keeper);
 	while (TRY(watcher_run(&keeper->watcher, keeper->job->container_pidfd, call_fd))) {
 		int r = channel_receive(call_fd, &call);
 		if (r == -ECONNRESET) {
@@ -290,21 +364,12 @@ static int (*const steps[])(struct keeper_process *) = {
 };
 /* clang-format on */
 
-static void confess(const struct keeper_process *keeper, int result)
-{
-	struct pollfd runtime = { keeper->runtime.fd };
-
-	if (poll(&runtime, 1, 0) > 0) /* it has hung up */
-		log_error("keeper: %s", error_message());
-	else
-		channel_send_failure(keeper->runtime.fd, result);
-}
-
 static int tidy_up(struct keeper_process *keeper)
 {
 	/* The sweep goes first: removing a placeholder would make it read that directory again. */
 	int result = keeper->is_watching ? watcher_sweep(&keeper->watcher) : 0;
 
+	brief_deputy(keeper, true);
 	presence_withdraw(keeper->presence_fd);
 	list_each(fd, &keeper->placeholders)
 		fd_close(fd);
@@ -337,13 +402,13 @@ void keeper_run(const struct keeper_job *job, int runtime_fd, int presence_fd)
 	if (r == -ECONNRESET)
 		r = 0;
 	if (r < 0) {
-		confess(&keeper, r);
+		confess(runtime_fd, r);
 		process_signal(job->container_pidfd, SIGKILL);
 	}
 	process_await_end(job->container_pidfd, -1);
 	int tidied = tidy_up(&keeper);
 	if (tidied < 0)
-		confess(&keeper, tidied);
+		confess(runtime_fd, tidied);
 	channel_send(runtime_fd, KEEPER_MESSAGE_DONE, NULL, 0, NULL);
 	egress_flush(keeper.egress);
 	_exit(r < 0 || tidied < 0);

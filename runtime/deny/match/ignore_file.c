@@ -96,6 +96,7 @@ struct reading {
 	const char *target; /* if it is a link */
 	int kind;
 	uint64_t digest;
+	uint32_t inode;	  /* a link's own */
 	int64_t ctime_ns; /* the later of a link's and its target's */
 	rule_list patterns;
 };
@@ -134,6 +135,7 @@ static int fetch(struct reading *reading)
 			       ? 0
 			       : fail_errno("inspect %s", reading->path);
 	reading->ctime_ns = timespec_ns(status.st_ctim);
+	reading->inode = (uint32_t)status.st_ino;
 	if (S_ISLNK(status.st_mode)) {
 		struct resolution real = layout_resolve(reading->arena, layout, reading->path);
 		status.st_mode = real.mode;
@@ -154,6 +156,8 @@ static int fetch(struct reading *reading)
 	if (fstat(fd, &status) < 0)
 		return fail_errno("inspect %s", reading->path);
 	reading->ctime_ns = MAX(reading->ctime_ns, timespec_ns(status.st_ctim));
+	if (!reading->target)
+		reading->inode = (uint32_t)status.st_ino;
 	reading->digest = digest(text.data, text.size, 0) | 1;
 	TRY(ignore_file_parse(reading->arena, reading->path, text, &reading->patterns));
 	return 1;
@@ -197,8 +201,10 @@ static int install(struct reading *reading, struct deny_set *set, unsigned *malf
 	set->can_be_left |= tree->has_placed_negation || (tree->base_depth && tree->has_negation);
 
 	const struct pattern_node *root = &tree->root;
-	rules_start_at(rules, reading->directory, (struct rule_start){ set, &root, 1 })
-		->ignore_digests[reading->kind] = reading->digest;
+	struct site *site =
+		rules_start_at(rules, reading->directory, (struct rule_start){ set, &root, 1 });
+	site->ignore_digests[reading->kind] = reading->digest;
+	site->ignore_inodes[reading->kind] = reading->inode;
 	if (set != &rules->ignore_sets[reading->kind])
 		return 0;
 	list_push(rules->arena, &rules->ignore_files, file);
@@ -265,6 +271,13 @@ int ignore_files_read(struct deny_rules *rules, const char *directory, unsigned 
 			    false, site));
 	}
 	return 0;
+}
+
+bool ignore_file_was_missed(const struct site *site, const struct name *name, uint32_t inode)
+{
+	int kind = ignore_file_kind(name);
+
+	return kind >= 0 && inode && (!site || site->ignore_inodes[kind] != inode);
 }
 
 int deny_reread_ignore_file(const struct deny_rules *rules, const char *path)

@@ -24,5 +24,11 @@ int ignore_file_parse(struct arena *arena, const char *path, struct bytes text,
 int ignore_files_read(struct deny_rules *rules, const char *directory, unsigned kinds,
 		      const struct site **site);
 
+/*
+ * Whether a listed entry is an ignore file other than the one that was read for its directory's
+ * `site`, which may be NULL. Those are read by path, and a directory above may have been away.
+ */
+bool ignore_file_was_missed(const struct site *site, const struct name *name, uint32_t inode);
+
 /* Fails if an ignore file is a link to something that another file's rule denies. */
 int ignore_files_check_links(const struct deny_rules *rules);

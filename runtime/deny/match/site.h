@@ -13,6 +13,7 @@ struct site {
 	const struct deny_source *source; /* mounted here */
 	struct scope_additions additions;
 	uint64_t ignore_digests[IGNORE_KINDS]; /* of the ignore files read here; 0 for none */
+	uint32_t ignore_inodes[IGNORE_KINDS];  /* the low bits of theirs */
 	unsigned round;	       /* the latest walk for which rules were put here or below */
 	unsigned mounts_below; /* how many, not counting its own */
 	bool is_file;	       /* what the config mounts here is no directory */

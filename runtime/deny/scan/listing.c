@@ -68,7 +68,7 @@ bool listing_is_sound(const struct listing *listing)
 static void begin(struct lister *lister)
 {
 	lister->names.count = lister->kept.count = lister->omitted.count = 0;
-	lister->directory_count = lister->run_count = lister->ignore_kinds = 0;
+	lister->directory_count = lister->run_count = lister->ignore_kinds = lister->reads = 0;
 	lister->likeness = 0;
 }
 
@@ -112,8 +112,7 @@ static void *append(void *to, const void *items, size_t size)
 	return size ? mempcpy(to, items, size) : to;
 }
 
-static const struct listing *finish(struct lister *lister, const struct scope *scope,
-				    struct stamp stamp)
+static struct listing *finish(struct lister *lister, const struct scope *scope, struct stamp stamp)
 {
 	struct listing head = {
 		.stamp = stamp,
@@ -173,8 +172,7 @@ static int sort_entry(struct lister *lister, int fd, const struct scope *scope,
 	return 0;
 }
 
-int listing_read(struct lister *lister, int fd, const struct scope *scope, struct stamp stamp,
-		 const struct listing **listing)
+int listing_read(struct lister *lister, int fd, const struct scope *scope, struct listing **listing)
 {
 	char block[BLOCK_SIZE] __attribute__((aligned(8)));
 
@@ -186,6 +184,7 @@ int listing_read(struct lister *lister, int fd, const struct scope *scope, struc
 			return -errno;
 		if (size == 0)
 			break;
+		lister->reads++;
 		for (const char *at = block; at < block + size;) {
 			const struct dirent64 *entry = (const void *)at;
 			int r = is_dots(entry->d_name) ? 0 : sort_entry(lister, fd, scope, entry);
@@ -195,7 +194,7 @@ int listing_read(struct lister *lister, int fd, const struct scope *scope, struc
 			at += entry->d_reclen;
 		}
 	}
-	*listing = finish(lister, scope, stamp);
+	*listing = finish(lister, scope, (struct stamp){ 0 });
 	return 0;
 }
 

@@ -90,13 +90,14 @@ struct lister {
 	LIST(uint32_t) kept, omitted;
 	uint32_t directory_count, run_count, ignore_kinds;
 	uint64_t likeness; /* of the last entry, if another may continue its run */
+	unsigned reads;	   /* that yielded entries; a rename between two can hide one */
 };
 
 /* These return a negative errno, and record no message. */
 
-/* Reads a directory from where `fd` stands. */
-int listing_read(struct lister *lister, int fd, const struct scope *scope, struct stamp stamp,
-		 const struct listing **listing);
+/* Reads a directory from where `fd` stands. The caller stamps the result. */
+int listing_read(struct lister *lister, int fd, const struct scope *scope,
+		 struct listing **listing);
 
 /*
  * Looks up only `names`, which may repeat. With no `fd`, takes each for a file that is there,

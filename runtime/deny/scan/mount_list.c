@@ -1,5 +1,7 @@
 #include "deny/scan/mount_list.h"
 
+#include <sys/param.h>
+
 #include "deny/scan/batch.h"
 
 /* To spell out more of a view's denied paths would show in the time of a start. */
@@ -25,22 +27,30 @@ static void add_match(struct gathering *gathering, const char *directory, const 
 	gathering->matches[gathering->count++] = match;
 }
 
-static void gather_run(struct gathering *gathering, const char *path, const struct match *run)
+static void gather_run(struct gathering *gathering, const struct directory *directory,
+		       const char *path, const struct match *run)
 {
 	struct deny_match match = { .is_link = run->is_link,
-				    .verdict = ruling_verdict(run->ruling) };
+				    .verdict = ruling_verdict(run->ruling),
+				    .parent_inode = (uint32_t)directory->seen.inode };
 	const char *name = run->name;
 
-	for (uint32_t i = 0; i < run->count; i++, name = listing_name_after(name))
+	for (uint32_t i = 0; i < run->count; i++, name = listing_name_after(name)) {
+		match.inode = directory_entry_inode(directory, run->first + i);
 		add_match(gathering, path, name, match);
+	}
 }
 
 static void gather_self(struct gathering *gathering, const struct directory *directory)
 {
-	gathering->matches[gathering->count++] =
-		(struct deny_match){ directory_path(gathering->arena, directory, NULL),
-				     directory->state != DIRECTORY_FILE, false,
-				     ruling_verdict(directory_ruling(directory)) };
+	gathering->matches[gathering->count++] = (struct deny_match){
+		directory_path(gathering->arena, directory, NULL),
+		directory->state != DIRECTORY_FILE,
+		false,
+		ruling_verdict(directory_ruling(directory)),
+		directory->inode,
+		directory->seen.parent ? (uint32_t)directory->seen.parent->inode : 0
+	};
 }
 
 /* Apart from the descent, so that its buffer is on the stack only once. */
@@ -56,7 +66,7 @@ __attribute__((noinline)) static void gather_entries(struct gathering *gathering
 		    !batch_match_needs_mount(directory, run))
 			continue;
 		path = path ? path : deny_directory_path(&directory->seen, buffer);
-		gather_run(gathering, path, run);
+		gather_run(gathering, directory, path, run);
 	}
 	directory_each(child, directory)
 		if (!directory_is_mount(child) && batch_directory_needs_mount(child) &&
@@ -118,7 +128,8 @@ static struct deny_mount mount_at(struct maker *maker, const struct directory *d
 
 	return (struct deny_mount){ mechanism, path,
 				    on_host ? layout_host_path_in(maker->arena, source, path)
-					    : NULL };
+					    : NULL,
+				    .inode = on_host ? directory->inode : 0 };
 }
 
 static void add_singles(struct maker *maker, const struct directory *directory,
@@ -129,6 +140,7 @@ static void add_singles(struct maker *maker, const struct directory *directory,
 		struct deny_mount mount = mount_at(maker, directory, mechanism, match->path);
 		mount.matches = match;
 		mount.match_count = 1;
+		mount.inode = mount.host_path ? match->inode : 0;
 		list_push(maker->arena, &maker->plan->mounts, mount);
 	}
 }
@@ -158,13 +170,24 @@ static void add_own_mounts(struct maker *maker, const struct directory *director
 			mechanism = DENY_MASK;
 		struct gathering some = { arena, arena_array(arena, run->count,
 							     sizeof(struct deny_match)) };
-		gather_run(&some, directory_path(arena, directory, NULL), run);
+		gather_run(&some, directory, directory_path(arena, directory, NULL), run);
 		add_singles(maker, directory, mechanism, &some);
 	}
 }
 
+static enum deny_unrest unrest_of(const struct directory *directory)
+{
+	bool is_another = directory->state == DIRECTORY_READ &&
+			  (uint32_t)directory->seen.inode != directory->inode;
+
+	if (directory->inode && (is_another || directory->state == DIRECTORY_GONE))
+		return UNREST_MOVED;
+	return directory->unrest;
+}
+
 static void note_directory(struct maker *maker, const struct directory *directory)
 {
+	maker->plan->unrest = MAX(maker->plan->unrest, unrest_of(directory));
 	if (directory->state == DIRECTORY_READ)
 		list_push(maker->arena, &maker->plan->directories, &directory->seen);
 }

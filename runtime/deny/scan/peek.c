@@ -69,8 +69,11 @@ static const struct listing *get_listing(struct peeker *peeker, const struct tar
 	if (is_new) {
 		auto_close int fd = rooted_openat2(AT_FDCWD, host_path, O_RDONLY | O_DIRECTORY,
 						   RESOLVE_NO_SYMLINKS);
-		if (fd < 0 || listing_read(&peeker->lister, fd, &no_rules, stamp, &listing) < 0)
+		struct listing *fresh = NULL;
+		if (fd < 0 || listing_read(&peeker->lister, fd, &no_rules, &fresh) < 0)
 			return NULL;
+		fresh->stamp = stamp;
+		listing = fresh;
 	}
 	if (is_settled)
 		index_note(walk->arena, &walk->usage, listing, is_new);

@@ -33,8 +33,10 @@ struct directory {
 	struct match *matches;
 	uint32_t child_count, match_count;
 	uint32_t other_files;
+	uint32_t inode; /* as its parent's listing has it; 0 if that was not read whole */
 	uint16_t path_length, depth;
 	uint8_t state;	 /* enum directory_state */
+	uint8_t unrest;	 /* enum deny_unrest, as far as its visit could tell */
 	bool is_indexed; /* its listing came from the index */
 	/* What batching makes of it: */
 	bool is_pinned, is_grouped;
@@ -54,6 +56,12 @@ static inline struct directory *directory_parent(const struct directory *directo
 static inline bool directory_is_mount(const struct directory *directory)
 {
 	return !directory->seen.parent || directory->seen.source != directory->seen.parent->source;
+}
+
+/* The low bits of the inode number of one of its listing's entries; 0 if it was only probed. */
+static inline uint32_t directory_entry_inode(const struct directory *directory, uint32_t index)
+{
+	return directory->seen.listed && directory->listing ? directory->listing->inodes[index] : 0;
 }
 
 struct ruling directory_ruling(const struct directory *directory);

@@ -120,25 +120,33 @@ static int recall(struct stay *stay)
 	return 1;
 }
 
+/* The stamp comes last, so that one from before the walk proves that nothing left meanwhile. */
+static int read_and_stamp(struct stay *stay)
+{
+	struct directory *directory = stay->directory;
+	struct lister *lister = &stay->visitor->lister;
+	struct listing *listing = NULL;
+
+	TRY(open_self(stay, O_RDONLY));
+	TRY(listing_read(lister, stay->fd, directory->scope, &listing));
+	/* Its names could be read, and its subdirectories missed. */
+	if ((TRY(take_stamp(stay)) & 0111) != 0111 &&
+	    faccessat(stay->fd, ".", X_OK, AT_EACCESS) < 0)
+		return error_result(errno);
+	listing->stamp = stay->stamp;
+	directory->listing = listing;
+	/* A mount's top is read first, so what leaves it before one read is still to be met. */
+	if (stamp_is_racy(stay->stamp, stay->visitor->terms->started_ns) &&
+	    (lister->reads > 1 || !directory_is_mount(directory)))
+		directory->unrest = UNREST_CHANGED;
+	return 0;
+}
+
 /* A failure to list goes to `*error`; one that is returned ends the planning. */
 static int list(struct stay *stay, int *error)
 {
-	struct directory *directory = stay->directory;
-
-	for (int again = 1; again;) {
-		int r = open_self(stay, O_RDONLY);
-		if (r >= 0)
-			r = take_stamp(stay);
-		/* Its names could be read, and its subdirectories missed. */
-		if (r >= 0 && (r & 0111) != 0111 && faccessat(stay->fd, ".", X_OK, AT_EACCESS) < 0)
-			r = -errno;
-		if (r >= 0)
-			r = listing_read(&stay->visitor->lister, stay->fd, directory->scope,
-					 stay->stamp, &directory->listing);
-		if ((*error = r) < 0)
-			return 0;
-		again = TRY(read_ignore_files(stay, directory->listing->ignore_kinds));
-	}
+	for (int again = 1; again && (*error = read_and_stamp(stay)) == 0;)
+		again = TRY(read_ignore_files(stay, stay->directory->listing->ignore_kinds));
 	return 0;
 }
 
@@ -265,7 +273,7 @@ static int by_name(const void *a, const void *b)
 }
 
 /* Takes over what an earlier walk found below the child, so that it is not read again. */
-static void add_child(struct stay *stay, const char *name, size_t length, bool is_file)
+static struct directory *add_child(struct stay *stay, const char *name, size_t length, bool is_file)
 {
 	struct directory *parent = stay->directory;
 	struct directory *child = &parent->children[parent->child_count++];
@@ -279,7 +287,7 @@ static void add_child(struct stay *stay, const char *name, size_t length, bool i
 		*child = *former;
 		directory_each(grandchild, child)
 			grandchild->seen.parent = &child->seen;
-		return;
+		return child;
 	}
 	child->seen.parent = &parent->seen;
 	/* The index is mapped from a file, which a keeper must not depend on. */
@@ -287,6 +295,7 @@ static void add_child(struct stay *stay, const char *name, size_t length, bool i
 	child->path_length = (uint16_t)(parent->path_length + 1 + length);
 	child->depth = parent->depth + 1;
 	child->state = is_file ? DIRECTORY_FILE : DIRECTORY_UNREAD;
+	return child;
 }
 
 /* Whether a rule covers a link, or spells out a path through it. */
@@ -310,6 +319,10 @@ static struct match *add_file(struct stay *stay, const struct listing_entry *ent
 	struct ruling ruling = scope_judge(directory->scope, name, ACCESS_DENIED, NULL);
 	struct match *match = NULL;
 
+	if (directory->scope->reads_ignore_files &&
+	    ignore_file_was_missed(directory->site, name,
+				   directory_entry_inode(directory, entry->index - 1)))
+		directory->unrest = UNREST_MOVED;
 	if (ruling.access > directory->scope->own.access) {
 		match = &directory->matches[directory->match_count++];
 		*match = (struct match){ entry->name, ruling, entry->index - 1, 1, is_link };
@@ -378,7 +391,8 @@ static void judge_entries(struct stay *stay)
 		if (mounts && is_mount_point(stay, &entry, &name))
 			continue;
 		if (entry.type == DT_DIR)
-			add_child(stay, entry.name, entry.length, false);
+			add_child(stay, entry.name, entry.length, false)->inode =
+				directory_entry_inode(directory, entry.index - 1);
 		else
 			match = add_file(stay, &entry, &name);
 	}

@@ -245,7 +245,6 @@ int walk_tree(struct walk *walk)
 		walk->root = arena_new(walk->arena, struct directory);
 		walk->root->seen.name = "";
 	}
-	walk->terms.started_ns = clock_ns(CLOCK_REALTIME_COARSE);
 	share(&crew, walk->root, walk->root + 1);
 	work(add_worker(&crew));
 	for (size_t i = 1; i < crew.worker_count; i++)

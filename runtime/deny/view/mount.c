@@ -67,13 +67,26 @@ static int open_path(int root_fd, const char *path)
 	return rooted_open_literal(root_fd, path + 1, O_PATH);
 }
 
+/* The keeper is given the directory at one moment, and it is covered at another. */
+static int open_directory(int root_fd, const struct deny_mount *view)
+{
+	struct stat status;
+
+	auto_close int fd = TRY(open_path(root_fd, view->path));
+	if (fstat(fd, &status) < 0)
+		return fail_errno("inspect %s", view->path);
+	if (view->directory->source->keeps_ctime && status.st_ino != view->directory->inode)
+		return fail(EAGAIN, "%s has just been replaced; to fix: try again", view->path);
+	return fd_take(&fd);
+}
+
 static int send_directories(const view_list *views, int root_fd, int keeper_fd)
 {
 	for (size_t sent = 0; sent < views->count;) {
 		CLEANUP(channel_fds_close) struct channel_fds fds = { 0 };
 
 		for (; sent < views->count && fds.count < CHANNEL_FDS_MAX; sent++) {
-			int fd = TRY(open_path(root_fd, views->items[sent]->path));
+			int fd = TRY(open_directory(root_fd, views->items[sent]));
 			fds.items[fds.count++] = fd;
 		}
 		TRY(channel_send(keeper_fd, HANDOVER_DIRECTORIES, NULL, 0, &fds));
@@ -126,7 +139,7 @@ static int cover(const struct deny_mount *view, int view_fd, int root_fd)
 		list_push(&carried.arena, &carried.fds, TRY(mount_clone(fd, true, *path)));
 	}
 
-	auto_close int directory_fd = TRY(open_path(root_fd, view->path));
+	auto_close int directory_fd = TRY(open_directory(root_fd, view));
 	TRY(restrict_view(view, view_fd, directory_fd));
 	TRY(mount_attach(view_fd, directory_fd, view->path));
 

@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/path.h"
-#include "base/rooted.h"
 #include "base/text.h"
 
 #define SUFFIX ".paddock-aside"
@@ -51,13 +50,13 @@ static int put_in_place(int dir_fd, const char *name, const char *original, stru
 	return 0;
 }
 
-int aside_move(struct arena *arena, int root_fd, const char *path, struct bytes replacement,
-	       const char **moved_to)
+int aside_move(struct arena *arena, const struct deny_tree *tree, const char *path,
+	       struct bytes replacement, const char **moved_to)
 {
 	const char *parent = path_parent(arena, path), *name = path_name(path);
 	char free_name[NAME_MAX + 1];
 
-	auto_close int dir_fd = TRY(rooted_open_literal(root_fd, parent + 1, O_PATH | O_DIRECTORY));
+	auto_close int dir_fd = TRY(reach_open(tree, parent, O_PATH | O_DIRECTORY));
 	snprintf(free_name, sizeof(free_name), "%.*s" SUFFIX, STEM_MAX, name);
 	for (unsigned number = 2; rename_to_free(dir_fd, name, free_name) < 0; number++) {
 		if (errno != EEXIST)

@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/path.h"
-#include "base/rooted.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "deny/masks/placeholder.h"
 #include "deny/watch/aside.h"
 #include "deny/watch/vet.h"
 
@@ -18,6 +18,7 @@
 
 struct planned {
 	const char *path;
+	uint32_t parent_inode;	 /* its low bits; 0 if the directory cannot be moved */
 	int64_t absent_since_ms; /* 0 while it is there */
 };
 
@@ -33,36 +34,81 @@ struct sighting {
 	bool is_mount, is_read_only;
 };
 
-static void add_planned(struct sentry *sentry, const char *path)
+static void add_planned(struct sentry *sentry, const char *path, uint32_t parent_inode)
 {
 	struct planned *planned = arena_new(&sentry->arena, struct planned);
 
-	planned->path = path;
+	*planned = (struct planned){ path, parent_inode };
 	map_put_text(&sentry->planned, path, planned);
+}
+
+static void add_originals(struct sentry *sentry, const struct deny_mount *mount)
+{
+	const struct deny_match *matches = deny_all_matches(&sentry->arena, mount);
+	struct stat status;
+
+	/* Where none could be made, the name was free to the container. */
+	if (mount->mechanism == DENY_PLACEHOLDER &&
+	    (lstat(mount->host_path, &status) < 0 || !placeholder_is(status.st_mode)))
+		return;
+	for (const struct deny_match *each = matches;
+	     each < matches + mount->match_count + mount->unlisted_count; each++) {
+		add_planned(sentry, each->path, each->parent_inode);
+		map_put(&sentry->originals, &each->inode, sizeof(each->inode), sentry);
+	}
 }
 
 void sentry_prepare(struct sentry *sentry)
 {
 	list_each(mount, &sentry->repairer.tree.plan->mounts) {
-		sentry->has_views |= mount->mechanism == DENY_VIEW;
-		if (mount->mechanism != DENY_READ_ONLY && mount->mechanism != DENY_MASK &&
-		    (mount->mechanism != DENY_PIN || mount->match_count == 0))
-			continue;
-		add_planned(sentry, mount->path);
+		if (sentry->repairer.tree.root_fd == REACH_HOST)
+			add_originals(sentry, mount);
+		else if (mount->mechanism == DENY_VIEW)
+			sentry->has_views = true;
+		else if (mount->mechanism == DENY_READ_ONLY || mount->mechanism == DENY_MASK ||
+			 (mount->mechanism == DENY_PIN && mount->match_count > 0))
+			add_planned(sentry, mount->path,
+				    mount->match_count == 1 ? mount->matches->parent_inode : 0);
 	}
+}
+
+/* What the container's mounts would say of a file. A new one may have an original's number. */
+static void infer_mounts(const struct sentry *sentry, struct sighting *seen)
+{
+	const struct deny_plan *plan = sentry->repairer.tree.plan;
+	const struct deny_source *source = deny_source_of(plan, seen->path);
+	const struct statx_timestamp *born = &seen->status.stx_btime;
+	uint32_t inode = (uint32_t)seen->status.stx_ino;
+
+	seen->is_read_only = !source->writable;
+	seen->is_mount =
+		text_equal(source->path, seen->path) ||
+		(map_get(&sentry->originals, &inode, sizeof(inode)) &&
+		 born->tv_sec * NS_PER_SECOND + born->tv_nsec <= plan->started_ns + TICK_NS);
 }
 
 static int sight(const struct sentry *sentry, const char *path, struct sighting *seen)
 {
 	*seen = (struct sighting){ .path = path };
-	auto_close int fd = TRY(
-		rooted_open_literal(sentry->repairer.tree.root_fd, path + 1, O_PATH | O_NOFOLLOW));
-	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MODE | STATX_NLINK,
-		  &seen->status) < 0)
+	auto_close int fd = TRY(reach_open(&sentry->repairer.tree, path, O_PATH | O_NOFOLLOW));
+	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC,
+		  STATX_MODE | STATX_NLINK | STATX_INO | STATX_BTIME, &seen->status) < 0)
 		return fail_errno("inspect %s", path);
 	seen->is_mount = seen->status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
 	seen->is_read_only = cover_is_read_only(fd);
+	if (sentry->repairer.tree.root_fd == REACH_HOST)
+		infer_mounts(sentry, seen);
 	return 0;
+}
+
+/* The low bits of the inode number of the directory that holds `path`, or 0. */
+static uint32_t parent_inode_of(const struct sentry *sentry, const char *path)
+{
+	auto_arena struct arena arena = { 0 };
+	struct sighting seen;
+
+	return sight(sentry, path_parent(&arena, path), &seen) < 0 ? 0
+								   : (uint32_t)seen.status.stx_ino;
 }
 
 static dev_t device_of(const struct sighting *seen)
@@ -108,7 +154,7 @@ static int move_aside(struct sentry *sentry, const struct sighting *seen, struct
 		protection_of(sentry, seen->path, S_ISDIR(seen->status.stx_mode));
 	const char *moved_to = NULL;
 
-	int r = aside_move(&arena, tree->root_fd, seen->path, replacement, &moved_to);
+	int r = aside_move(&arena, tree, seen->path, replacement, &moved_to);
 	if (moved_to) {
 		struct denial denial =
 			sentry_denial(&arena, tree->plan, "create", seen->path, verdict);
@@ -136,7 +182,7 @@ static bool is_idle_directory(const struct sentry *sentry, const char *path)
 {
 	if (deny_judge(sentry->repairer.tree.plan->rules, path, true).access == ACCESS_DENIED)
 		return false;
-	auto_close int fd = rooted_open_literal(sentry->repairer.tree.root_fd, path + 1, O_PATH);
+	auto_close int fd = reach_open(&sentry->repairer.tree, path, O_PATH);
 	auto_closedir DIR *dir = fd < 0 ? NULL : dir_list(fd);
 
 	return dir && !dir_next(dir);
@@ -171,7 +217,8 @@ static int take_out_of_reach(struct sentry *sentry, const struct sighting *seen,
 {
 	if (!sentry->is_idle || (!S_ISDIR(seen->status.stx_mode) && seen->status.stx_nlink > 1))
 		return move_aside(sentry, seen, replacement);
-	add_planned(sentry, arena_strdup(&sentry->arena, seen->path));
+	add_planned(sentry, arena_strdup(&sentry->arena, seen->path),
+		    parent_inode_of(sentry, seen->path));
 	return sentry->ended ? 0 : repair_cover(&sentry->repairer, seen->path, ACCESS_PROTECTED);
 }
 
@@ -204,15 +251,27 @@ static int judge_new(struct sentry *sentry, const struct sighting *seen, bool du
 	return take_out_of_reach(sentry, seen, (struct bytes){ 0 });
 }
 
+/* The container frees a covered name by renaming a directory above it that has no pin. */
+static bool has_moved_away(const struct sentry *sentry, const struct planned *planned,
+			   bool is_directory)
+{
+	return planned->parent_inode &&
+	       !deny_needs_pin(sentry->repairer.tree.plan->rules, "/", planned->path,
+			       is_directory) &&
+	       parent_inode_of(sentry, planned->path) != planned->parent_inode;
+}
+
 /* Whether the path, or a directory above it, had a mount that only the host could take off. */
-static bool was_replaced_by_host(struct sentry *sentry, const char *path)
+static bool was_replaced_by_host(struct sentry *sentry, const char *path, bool is_directory)
 {
 	for (const char *end = path + strlen(path); end > path;
 	     end = memrchr(path, '/', (size_t)(end - path))) {
 		struct planned *planned = map_get(&sentry->planned, path, (size_t)(end - path));
 		/* A name that stayed free for long was as free to the container as to the host. */
-		if (planned && (!planned->absent_since_ms ||
-				clock_ms() - planned->absent_since_ms <= REPLACEMENT_MS)) {
+		if (planned &&
+		    (!planned->absent_since_ms ||
+		     clock_ms() - planned->absent_since_ms <= REPLACEMENT_MS) &&
+		    !has_moved_away(sentry, planned, is_directory || *end)) {
 			planned->absent_since_ms = 0;
 			return true;
 		}
@@ -243,7 +302,7 @@ static int check_as_is(struct sentry *sentry, const char *path, bool due)
 	if (sight(sentry, path, &seen) < 0 ||
 	    protection_of(sentry, path, S_ISDIR(seen.status.stx_mode)).access != ACCESS_PROTECTED)
 		return SENTRY_NOTHING;
-	bool planned = was_replaced_by_host(sentry, path);
+	bool planned = was_replaced_by_host(sentry, path, S_ISDIR(seen.status.stx_mode));
 	if (!planned && !seen.is_mount && !seen.is_read_only)
 		return judge_new(sentry, &seen, due);
 	if (sentry->ended)
@@ -332,7 +391,7 @@ int sentry_check(struct sentry *sentry, const char *path, bool is_directory)
 		return check_protected(sentry, path, false);
 	/* It may be protected as well, and a mask would leave it in force on the host. */
 	if (protection_of(sentry, path, is_directory).access == ACCESS_PROTECTED &&
-	    !was_replaced_by_host(sentry, path))
+	    !was_replaced_by_host(sentry, path, is_directory))
 		TRY(check_protected(sentry, path, true));
 	return sentry->ended ? SENTRY_NOTHING : check_denied(sentry, path);
 }

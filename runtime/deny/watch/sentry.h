@@ -13,6 +13,9 @@
 #include "deny/watch/repair.h"
 #include "spec/denial.h"
 
+/* The kernel stamps files by a clock that ticks, at least this often. */
+#define TICK_NS (20 * NS_PER_MS)
+
 struct sentry {
 	struct repairer repairer;
 	denial_handler *report;
@@ -24,8 +27,9 @@ struct sentry {
 	struct arena arena;
 	bool has_views, concluding;
 	size_t moved;
-	struct map planned;  /* the covered paths that were there at the start */
-	struct map suspects; /* new protected paths that have been left in place so far */
+	struct map planned;   /* the covered paths that were there at the start */
+	struct map originals; /* with no mounts to tell them by: the same, by inode */
+	struct map suspects;  /* new protected paths that have been left in place so far */
 	LIST(struct suspect *) waiting; /* those that are due to be moved, the earliest first */
 	size_t waiting_done;
 };

@@ -2,7 +2,9 @@
 
 #include <linux/openat2.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/fd.h"
@@ -13,11 +15,11 @@
 
 #define NAME_EVENTS (IN_CREATE | IN_MOVED_TO | IN_DELETE | IN_MOVED_FROM)
 
-/* The kernel stamps files by a clock that ticks, and some file systems keep only even seconds. */
-#define TICK_NS (20 * NS_PER_MS)
+/* Some file systems keep only even seconds. */
 #define COARSE_TICK_NS (2 * NS_PER_SECOND)
 
 #define DIRECTORIES_PER_SWEEPER 500
+#define PROOF_PATIENCE_MS 10000
 
 /* A path, and what was there when it was last read. */
 struct surveyed {
@@ -28,6 +30,7 @@ struct surveyed {
 	int watch;	 /* 0 if there is none */
 	bool is_stamped; /* an equal stamp proves it unchanged */
 	bool is_trusted, is_queued, in_overlay;
+	bool is_searched;    /* for any name, and not only for those that rules spell out */
 	bool watches_writes; /* slows every open in the directory, so only where content counts */
 	char path[];
 };
@@ -61,7 +64,7 @@ void survey_prepare(struct survey *survey, struct sentry *sentry)
 	*survey = (struct survey){ .sentry = sentry, .inotify_fd = -1 };
 	for (size_t i = plan->directories.count; i-- > 0;) {
 		const struct deny_directory *planned = plan->directories.items[i];
-		if (planned->in_view)
+		if (planned->in_view && sentry->has_views)
 			continue;
 		struct surveyed *directory =
 			add(survey, deny_directory_path(planned, buffer), planned->source);
@@ -69,6 +72,7 @@ void survey_prepare(struct survey *survey, struct sentry *sentry)
 		directory->ctime_ns = planned->ctime_ns;
 		directory->is_stamped = !planned->racy && planned->source->keeps_ctime;
 		directory->in_overlay = planned->in_overlay;
+		directory->is_searched = planned->listed;
 	}
 	list_each(file, &plan->ignore_files) {
 		struct surveyed *directory =
@@ -76,6 +80,12 @@ void survey_prepare(struct survey *survey, struct sentry *sentry)
 		if (directory)
 			directory->watches_writes = true;
 	}
+}
+
+void survey_listen(struct survey *survey)
+{
+	if (survey->inotify_fd < 0)
+		survey->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 }
 
 static struct surveyed *watchers_of(const struct survey *survey, int watch)
@@ -184,9 +194,11 @@ static void enter(struct survey *survey, const struct surveyed *parent, const ch
 {
 	const struct deny_source *source = deny_source_of(survey->sentry->repairer.tree.plan, path);
 
-	if (source && source->host_path)
-		add(survey, path, source)->in_overlay =
-			parent->in_overlay && source == parent->source;
+	if (!source || !source->host_path)
+		return;
+	struct surveyed *directory = add(survey, path, source);
+	directory->in_overlay = parent->in_overlay && source == parent->source;
+	directory->is_searched = parent->is_searched;
 }
 
 /* `may_be_new` says that a subdirectory which is known by this name may be another by now. */
@@ -211,8 +223,11 @@ static int check_entry(struct survey *survey, struct surveyed *parent, const cha
 	if (!is_directory)
 		return 0;
 	struct surveyed *known = map_get_text(&survey->by_path, path);
-	if (known && may_be_new)
+	/* Even if it is the same, it may have been away when something below it was checked. */
+	if (known && may_be_new) {
+		known->inode = 0;
 		make_due(survey, known);
+	}
 	if (!known &&
 	    (advice == SENTRY_ENTER_NEW ||
 	     (advice == SENTRY_ENTER && deny_looks_into(sentry->repairer.tree.plan->rules, path))))
@@ -261,6 +276,20 @@ static void stamp(struct surveyed *directory, const struct stat *status, int64_t
 		directory->source->keeps_ctime && directory->ctime_ns + tick_ns < before_ns;
 }
 
+/* With no watch, any change may have been a rename. `status` is NULL if the directory has gone. */
+static bool raises_doubt(const struct surveyed *directory, const struct stat *status,
+			 int64_t now_ns)
+{
+	if (directory->watch || !directory->is_searched)
+		return false;
+	if (!status || status->st_ino != directory->inode ||
+	    timespec_ns(status->st_ctim) != directory->ctime_ns)
+		return true;
+	/* Time will stamp it, unless the file system or a clock that was set back prevents that. */
+	return !directory->is_stamped && directory->source->keeps_ctime &&
+	       directory->ctime_ns <= now_ns;
+}
+
 /* The watch comes first, so that no change falls between the reading and the events. */
 static int visit(struct survey *survey, struct surveyed *directory)
 {
@@ -275,12 +304,16 @@ static int visit(struct survey *survey, struct surveyed *directory)
 		return fail_errno("open %s", path);
 	if (fd >= 0 && !survey->sentry->ended)
 		watch(survey, directory, fd);
-	if (fd < 0 || fstat(fd, &status) < 0) {
+	bool is_there = fd >= 0 && fstat(fd, &status) == 0;
+	bool is_doubtful =
+		survey->is_proving && raises_doubt(directory, is_there ? &status : NULL, before_ns);
+	survey->has_doubt |= is_doubtful;
+	if (!is_there) {
 		forget(survey, directory);
 		return 0;
 	}
-	bool replaced = status.st_ino != directory->inode;
-	bool unchanged = (directory->is_trusted && !replaced) || matches_stamp(directory, &status);
+	bool replaced = is_doubtful || status.st_ino != directory->inode;
+	bool unchanged = !replaced && (directory->is_trusted || matches_stamp(directory, &status));
 	directory->is_trusted = directory->watch > 0;
 	if (unchanged)
 		return 0;
@@ -316,6 +349,8 @@ static int take_named_event(struct survey *survey, struct surveyed *directory,
 	char path[PATH_MAX];
 
 	survey->sentry->overlays_stale |= directory->in_overlay;
+	survey->has_doubt |=
+		directory->is_searched && event->mask & IN_ISDIR && event->mask & IN_MOVE;
 	if (!(event->mask & (IN_DELETE | IN_MOVED_FROM)))
 		return check_entry(survey, directory, event->name, event->mask & IN_ISDIR, true);
 	if (join(path, directory->path, event->name))
@@ -324,10 +359,10 @@ static int take_named_event(struct survey *survey, struct surveyed *directory,
 	return 0;
 }
 
-int survey_take_event(struct survey *survey, const struct inotify_event *event)
+static int take_event(struct survey *survey, const struct inotify_event *event)
 {
 	if (event->mask & IN_Q_OVERFLOW)
-		distrust_all(survey, NULL);
+		distrust_all(survey, survey->is_proving ? "/" : NULL);
 	for (struct surveyed *next, *directory = watchers_of(survey, event->wd); directory;
 	     directory = next) {
 		next = directory->next_alias;
@@ -339,6 +374,56 @@ int survey_take_event(struct survey *survey, const struct inotify_event *event)
 		}
 	}
 	return 0;
+}
+
+int survey_take_events(struct survey *survey)
+{
+	char buffer[16384] __attribute__((aligned(__alignof__(struct inotify_event))));
+	int pending = 0, result = 0;
+
+	if (survey->inotify_fd >= 0)
+		ioctl(survey->inotify_fd, FIONREAD, &pending);
+	while (pending > 0) {
+		ssize_t size = read(survey->inotify_fd, buffer, sizeof(buffer));
+		if (size <= 0)
+			return fail_errno("read inotify's events");
+		for (const char *next = buffer; next < buffer + size;) {
+			const struct inotify_event *event = (const void *)next;
+			result = last_failure(result, take_event(survey, event));
+			next += sizeof(*event) + event->len;
+		}
+		pending -= (int)size;
+	}
+	return result;
+}
+
+int survey_prove(struct survey *survey, enum deny_unrest unrest)
+{
+	int64_t deadline_ms = INT64_MAX;
+
+	if (unrest == UNREST_MOVED)
+		distrust_all(survey, "/");
+	survey->is_proving = true;
+	while (clock_ms() < deadline_ms) {
+		survey->has_doubt = false;
+		survey_listen(survey);
+		survey_retry(survey);
+		TRY(survey_advance(survey, SIZE_MAX));
+		TRY(survey_take_events(survey));
+		if (!survey->has_doubt && survey->due.count == 0) {
+			survey->is_proving = false;
+			return 0;
+		}
+		deadline_ms = MIN(deadline_ms, clock_ms() + PROOF_PATIENCE_MS);
+		if (survey->unwatched.count > 0)
+			usleep(TICK_NS / 1000);
+	}
+	return fail(
+		EBUSY,
+		"a denied file could be missed, as directories keep %s, or use --mount-budget 0",
+		survey->unwatched.count > 0
+			? "changing and inotify cannot watch them all; to fix: raise the limits in /proc/sys/fs/inotify"
+			: "being renamed; to fix: stop what renames them");
 }
 
 static bool container_writes(const struct surveyed *directory)

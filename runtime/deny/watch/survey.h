@@ -16,12 +16,16 @@ struct survey {
 	int inotify_fd; /* -1 while there is none to be had */
 	struct arena arena;
 	struct map by_path, by_watch;
-	surveyed_list due;	 /* to be looked at, the last first */
-	surveyed_list unwatched; /* looked at, but inotify had no room for them */
+	surveyed_list due;	    /* to be looked at, the last first */
+	surveyed_list unwatched;    /* looked at, but inotify had no room for them */
+	bool is_proving, has_doubt; /* see survey_prove() */
 };
 
 /* Makes all of the plan's directories due. */
 void survey_prepare(struct survey *survey, struct sentry *sentry);
+
+/* Takes an inotify instance, unless it has one or there is none to be had. */
+void survey_listen(struct survey *survey);
 
 /* Looks at up to `limit` of the due directories, and watches them if it can. */
 int survey_advance(struct survey *survey, size_t limit);
@@ -29,7 +33,14 @@ int survey_advance(struct survey *survey, size_t limit);
 /* Makes the unwatched directories due again. */
 void survey_retry(struct survey *survey);
 
-int survey_take_event(struct survey *survey, const struct inotify_event *event);
+/* Takes the events queued by now: a busy host could go on for ever. A failure loses none. */
+int survey_take_events(struct survey *survey);
+
+/*
+ * Looks until it has checked all of the tree with no directory renamed meanwhile, which is the only
+ * proof that no match has dodged it. Fails if that does not come about within seconds.
+ */
+int survey_prove(struct survey *survey, enum deny_unrest unrest);
 
 /* Once the container has ended: looks at all that it could write and that is not trusted. */
 int survey_sweep(struct survey *survey);

@@ -4,7 +4,6 @@
 
 #include "base/fd.h"
 #include "base/path.h"
-#include "base/rooted.h"
 #include "base/text.h"
 #include "deny/watch/aside.h"
 #include "deny/watch/git_config.h"
@@ -22,7 +21,7 @@ struct subject {
 /* 0 if `path` exists and no link leads to it. */
 static int look_up(const struct subject *subject, const char *path)
 {
-	auto_close int fd = rooted_open_literal(subject->tree->root_fd, path + 1, O_PATH);
+	auto_close int fd = reach_open(subject->tree, path, O_PATH);
 	return fd < 0 ? fd : 0;
 }
 
@@ -142,8 +141,8 @@ static bool read_content(struct subject *subject)
 {
 	struct stat status;
 
-	auto_close int fd = rooted_open_literal(subject->tree->root_fd, subject->path + 1,
-						O_RDONLY | O_NONBLOCK | O_NOCTTY);
+	auto_close int fd =
+		reach_open(subject->tree, subject->path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
 	return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
 	       file_read_fd(subject->arena, fd, subject->path, CONTENT_MAX, &subject->content) == 0;
 }

@@ -1,0 +1,76 @@
+#!/usr/bin/env bats
+# Directories are renamed while a sandbox starts, by the host or by another sandbox.
+# FAULTS=all takes every call instead of a sample.
+# bats file_tags=both
+# shellcheck disable=SC2016,SC2034,SC2154
+
+load deny
+load faults
+
+# Reads every file at once, wherever it now is: the watcher has not begun by then.
+READ_ALL='for file in */*/.env */*/private notes; do read -r line <$file && echo $line; done 2>/dev/null'
+CHECK='[ "$status $output" = "0 ordinary" ] || echo "read: $output"'
+
+make_tree() {
+	mkdir -p {one,decoy}/deep two
+	echo private >one/deep/.cursorignore
+	echo SECRET | tee one/deep/{.env,private} >/dev/null
+	touch decoy/deep/{.env,private,.cursorignore}
+	echo ordinary >notes
+}
+
+# at_each_call SCRIPT UNDO
+at_each_call() {
+	each_call "$1" 8 "$2; $CHECK" paddock sandbox -- sh -c "$READ_ALL"
+}
+
+@test "a directory that is renamed at any point of a start keeps its secrets" {
+	make_tree
+	at_each_call 'mv one other' '[ -d one ] || mv other one'
+}
+
+@test "so does one that changes places with a decoy" {
+	make_tree
+	at_each_call 'probe rename one decoy exchange' '[ -s one/deep/.env ] || probe rename one decoy exchange'
+}
+
+@test "so does one that is moved to a place which the walk has passed, or has yet to" {
+	make_tree
+	at_each_call 'mv one/deep two' '[ -d one/deep ] || mv two/deep one'
+	mv one/deep two
+	at_each_call 'mv two/deep one' '[ -d two/deep ] || mv one/deep two'
+}
+
+@test "a sandbox that keeps renaming directories frees no secret for one that starts beside it" {
+	make_tree
+	background paddock sandbox -- sh -c 'touch ready
+		while :; do probe rename one decoy exchange; mv one/deep two; mv two/deep one; done'
+	wait_until test -e ready
+	for _ in {1..12}; do
+		run paddock sandbox -- sh -c "$READ_ALL"
+		assert_output ordinary
+	done
+}
+
+@test "a sandbox starts beside a build that keeps changing directories" {
+	make_tree
+	background sh -c 'while :; do mkdir two/a; touch two/a/b; rm -r two/a; done'
+	for _ in {1..6}; do
+		run paddock sandbox -- sh -c "$READ_ALL"
+		assert_output ordinary
+	done
+}
+
+@test "a start waits for no such check if nothing is happening" {
+	make_tree
+	make_repository
+	# The first start may come in the same tick of the clock as the last change.
+	wait_until eval '! paddock --debug sandbox -- true 2>&1 | grep "workspace changed"'
+	for _ in {1..4}; do
+		run paddock --debug sandbox -- true
+		assert_output_lacks "workspace changed"
+	done
+	ln -s nowhere two/.cursorignore # as if it had been away when it was to be read
+	run paddock --debug sandbox -- true
+	assert_output_has "workspace changed"
+}
