@@ -53,6 +53,25 @@ CURL=(curl -sS --fail-with-body --cacert cert.pem)
 	assert_output_lacks 'denied connect 192.0.2.99'
 }
 
+@test "a raw socket reaches an allowed IPv6 address, and no other, beside a server inside" {
+	run python_in --allow-host '[2001:db8::99]:7' --allow-host localhost:8007 <<-'END'
+		server = socket.create_server(("::", 7007), family=socket.AF_INET6)
+		client = connect(("2001:db8::99", 7))
+		client.sendall(b"said ")
+		client.shutdown(socket.SHUT_WR)
+		print(client.makefile().read(), flush=True)
+		for target in ("2001:db8::99", 7007), ("2001:db8::1", 7), ("::1", 7007):
+		    print(*target, os.strerror(socket.socket(socket.AF_INET6).connect_ex(target)), flush=True)
+		print(os.strerror(socket.socket(socket.AF_INET6, socket.SOCK_DGRAM).connect_ex(("2001:db8::99", 7))))
+	END
+	assert_output_has 'said bye'
+	assert_line '2001:db8::99 7007 Connection refused'
+	assert_line '2001:db8::1 7 Connection refused'
+	assert_line '::1 7007 Success'
+	assert_line 'Network is unreachable'
+	assert_output_has "denied connect [2001:db8::1]:7 (not an allowed host); to allow: --allow-host '[2001:db8::1]:7'"
+}
+
 @test "datagrams fail at once, even to an allowed address" {
 	run python_in --allow-host 192.0.2.10 <<-'END'
 		print(os.strerror(socket.socket(type=socket.SOCK_DGRAM).connect_ex(("192.0.2.10", 7))))

@@ -13,7 +13,16 @@
 #define TCP_FLAGS_OFFSET 13
 #define BACKLOG_BYTES (4 << 20)
 
-int catcher_prepare(int catcher_fd)
+static int listen_through(int fd, struct sock_filter *wanted, unsigned short count)
+{
+	const struct sock_fprog filter = { count, wanted };
+
+	if (setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)) < 0)
+		return -1;
+	return socket_set(fd, SOL_SOCKET, SO_RCVBUF, BACKLOG_BYTES);
+}
+
+int catcher_prepare_ipv4(int fd)
 {
 	/* Passes resets within loopback, and SYNs for elsewhere. */
 	static struct sock_filter wanted[] = {
@@ -27,21 +36,40 @@ int catcher_prepare(int catcher_fd)
 		BPF_STMT(BPF_RET | BPF_K, HEADERS_MAX),
 		BPF_STMT(BPF_RET | BPF_K, 0),
 	};
-	const struct sock_fprog filter = { ARRAY_SIZE(wanted), wanted };
 
-	if (setsockopt(catcher_fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)) < 0 ||
-	    socket_set(catcher_fd, SOL_SOCKET, SO_RCVBUF, BACKLOG_BYTES) < 0 ||
-	    socket_set(catcher_fd, IPPROTO_IP, IP_HDRINCL, 1) < 0)
+	if (listen_through(fd, wanted, ARRAY_SIZE(wanted)) < 0 ||
+	    socket_set(fd, IPPROTO_IP, IP_HDRINCL, 1) < 0)
 		return fail_errno("prepare the raw socket");
 	return 0;
 }
 
-static bool is_loopback(in_addr_t address)
+int catcher_prepare_ipv6(int fd)
 {
-	return ntohl(address) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+	/* Passes SYNs. */
+	static struct sock_filter wanted[] = {
+		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, TCP_FLAGS_OFFSET),
+		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, TH_SYN, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, HEADERS_MAX),
+		BPF_STMT(BPF_RET | BPF_K, 0),
+	};
+
+	if (listen_through(fd, wanted, ARRAY_SIZE(wanted)) < 0 ||
+	    socket_set(fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1) < 0 ||
+	    socket_set(fd, IPPROTO_IPV6, IPV6_TRANSPARENT, 1) < 0)
+		return fail_errno("prepare the raw IPv6 socket");
+	return 0;
 }
 
-enum catch catcher_parse(const uint8_t *packet, size_t size, struct syn *syn)
+static enum catch read_attempt(const struct tcphdr *tcp, struct syn *syn)
+{
+	*syn = (struct syn){ syn->source, syn->destination, tcp->source, tcp->dest, tcp->seq };
+	return tcp->syn && !tcp->ack && !tcp->rst && tcp->dest &&
+			       !address_is_loopback(&syn->destination)
+		       ? CATCH_ATTEMPT
+		       : CATCH_NOTHING;
+}
+
+enum catch catcher_parse_ipv4(const uint8_t *packet, size_t size, struct syn *syn)
 {
 	struct iphdr ip;
 	struct tcphdr tcp;
@@ -53,30 +81,78 @@ enum catch catcher_parse(const uint8_t *packet, size_t size, struct syn *syn)
 	if (offset < sizeof(ip) || size < offset + sizeof(tcp))
 		return CATCH_NOTHING;
 	memcpy(&tcp, packet + offset, sizeof(tcp));
-	if (tcp.rst && tcp.ack && tcp.seq == 0 && tcp.source && is_loopback(ip.saddr) &&
+	*syn = (struct syn){ address_from_ipv4(&ip.saddr), address_from_ipv4(&ip.daddr) };
+	if (tcp.rst && tcp.ack && tcp.seq == 0 && tcp.source && address_is_loopback(&syn->source) &&
 	    ip.tos != KEEPER_TOS) {
-		*syn = (struct syn){ ip.daddr, ip.saddr, tcp.dest, tcp.source };
+		*syn = (struct syn){ syn->destination, syn->source, tcp.dest, tcp.source };
 		return CATCH_REFUSAL;
 	}
-	*syn = (struct syn){ ip.saddr, ip.daddr, tcp.source, tcp.dest, tcp.seq };
-	return tcp.syn && !tcp.ack && !tcp.rst && tcp.dest && !is_loopback(ip.daddr)
-		       ? CATCH_ATTEMPT
-		       : CATCH_NOTHING;
+	return read_attempt(&tcp, syn);
+}
+
+enum catch catcher_parse_ipv6(const uint8_t *segment, size_t size, struct syn *syn)
+{
+	struct tcphdr tcp;
+
+	/* Only a forged packet has a mapped address. */
+	if (size < sizeof(tcp) || address_is_ipv4(&syn->source) ||
+	    address_is_ipv4(&syn->destination) || address_equal(syn->destination, SECOND_IPV6))
+		return CATCH_NOTHING;
+	return read_attempt(memcpy(&tcp, segment, sizeof(tcp)), syn);
+}
+
+/* A packet, with the far end's address and, for IPv6, the near end's. */
+struct envelope {
+	struct msghdr header;
+	union socket_address peer;
+	union {
+		char bytes[CMSG_SPACE(sizeof(struct in6_pktinfo))];
+		size_t alignment;
+	} control;
+};
+
+static struct msghdr *envelope_for(struct envelope *envelope, struct iovec *content)
+{
+	*envelope = (struct envelope){ { .msg_name = &envelope->peer,
+					 .msg_namelen = sizeof(envelope->peer),
+					 .msg_iov = content,
+					 .msg_iovlen = 1,
+					 .msg_control = &envelope->control,
+					 .msg_controllen = sizeof(envelope->control) } };
+	return &envelope->header;
+}
+
+int catcher_receive(const struct catcher *catcher, int fd, struct syn *syn)
+{
+	uint8_t packet[128];
+	struct iovec content = { packet, sizeof(packet) };
+	struct envelope envelope;
+
+	ssize_t size = recvmsg(fd, envelope_for(&envelope, &content), 0);
+	if (size < 0)
+		return -1;
+	if (fd == catcher->ipv4_fd)
+		return (int)catcher_parse_ipv4(packet, (size_t)size, syn);
+	syn->source = address_from_socket(&envelope.peer);
+	memcpy(&syn->destination, envelope.control.bytes + CMSG_LEN(0), sizeof(syn->destination));
+	return (int)catcher_parse_ipv6(packet, (size_t)size, syn);
 }
 
 struct endpoint syn_target(const struct syn *syn)
 {
-	return (struct endpoint){ .address = address_from_ipv4(&syn->destination),
+	return (struct endpoint){ .address = syn->destination,
 				  .port = ntohs(syn->destination_port) };
 }
 
-static uint16_t tcp_checksum(const struct iphdr *ip, const struct tcphdr *tcp)
+/* The two prefixes of mapped addresses add up to 0, so one sum serves both families. */
+static uint16_t tcp_checksum(const struct syn *syn, const struct tcphdr *tcp)
 {
-	uint16_t words[(2 * sizeof(in_addr_t) + sizeof(*tcp)) / 2];
+	uint16_t words[(2 * sizeof(struct address) + sizeof(*tcp)) / 2];
 	uint32_t sum = (uint32_t)htons(IPPROTO_TCP) + htons(sizeof(*tcp));
 
-	memcpy(mempcpy(words, (in_addr_t[]){ ip->saddr, ip->daddr }, 2 * sizeof(in_addr_t)), tcp,
-	       sizeof(*tcp));
+	memcpy(mempcpy(words, (struct address[]){ syn->source, syn->destination },
+		       2 * sizeof(struct address)),
+	       tcp, sizeof(*tcp));
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		sum += words[i];
 	while (sum >> 16)
@@ -84,9 +160,18 @@ static uint16_t tcp_checksum(const struct iphdr *ip, const struct tcphdr *tcp)
 	return (uint16_t)~sum;
 }
 
-void catcher_refuse(int catcher_fd, const struct syn *syn)
+/* An IPv6 client may have a link-local address. */
+static socklen_t find_client(const struct syn *syn, uint16_t port, union socket_address *client)
 {
-	const struct sockaddr_in client = { AF_INET, .sin_addr = { syn->source } };
+	socklen_t size = address_to_socket(&syn->source, port, client);
+
+	if (client->any.sa_family == AF_INET6)
+		client->ipv6.sin6_scope_id = LOOPBACK_INDEX;
+	return size;
+}
+
+void catcher_refuse(const struct catcher *catcher, const struct syn *syn)
+{
 	struct {
 		struct iphdr ip;
 		struct tcphdr tcp;
@@ -94,9 +179,7 @@ void catcher_refuse(int catcher_fd, const struct syn *syn)
 		{ .version = IPVERSION,
 		  .ihl = sizeof(reset.ip) / 4,
 		  .ttl = IPDEFTTL,
-		  .protocol = IPPROTO_TCP,
-		  .saddr = syn->destination,
-		  .daddr = syn->source },
+		  .protocol = IPPROTO_TCP },
 		{ .source = syn->destination_port,
 		  .dest = syn->source_port,
 		  .ack_seq = htonl(ntohl(syn->sequence) + 1),
@@ -104,27 +187,44 @@ void catcher_refuse(int catcher_fd, const struct syn *syn)
 		  .rst = 1,
 		  .ack = 1 },
 	};
+	bool is_ipv4 = address_is_ipv4(&syn->destination);
+	struct iovec content = { &reset, sizeof(reset) };
+	struct envelope envelope;
+	struct msghdr *header = envelope_for(&envelope, &content);
 
-	reset.tcp.check = tcp_checksum(&reset.ip, &reset.tcp);
+	reset.tcp.check = tcp_checksum(syn, &reset.tcp);
+	header->msg_namelen = find_client(syn, 0, &envelope.peer);
+	if (is_ipv4) {
+		memcpy(&reset.ip.saddr, syn->destination.bytes + 12, sizeof(in_addr_t));
+		reset.ip.daddr = envelope.peer.ipv4.sin_addr.s_addr;
+		header->msg_controllen = 0;
+	} else {
+		const struct cmsghdr from = { CMSG_LEN(sizeof(struct in6_pktinfo)), IPPROTO_IPV6,
+					      IPV6_PKTINFO };
+
+		memcpy(mempcpy(envelope.control.bytes, &from, CMSG_LEN(0)), &syn->destination,
+		       sizeof(syn->destination));
+		content = (struct iovec){ &reset.tcp, sizeof(reset.tcp) };
+	}
 	/* If this is lost, the client sends its SYN again. */
-	(void)sendto(catcher_fd, &reset, sizeof(reset), 0, (const struct sockaddr *)&client,
-		     sizeof(client));
+	(void)sendmsg(is_ipv4 ? catcher->ipv4_fd : catcher->ipv6_fd, header, 0);
 }
 
-int catcher_answer(int catcher_fd, const struct syn *syn)
+int catcher_answer(const struct catcher *catcher, const struct syn *syn)
 {
-	const struct sockaddr_in server = { AF_INET, syn->destination_port, { syn->destination } };
-	const struct sockaddr_in client = { AF_INET, syn->source_port, { syn->source } };
-	auto_close int fd = TRY(socket_beside(catcher_fd, &LOOPBACK_IPV4));
+	union socket_address server, client;
+	socklen_t size =
+		address_to_socket(&syn->destination, ntohs(syn->destination_port), &server);
+	auto_close int fd = TRY(socket_beside(catcher->ipv4_fd, &syn->destination));
 
+	find_client(syn, ntohs(syn->source_port), &client);
 	/* In repair mode, bind() succeeds even if a server inside has the port on every address. */
 	if (socket_set(fd, IPPROTO_IP, IP_TRANSPARENT, 1) < 0 ||
 	    socket_set(fd, IPPROTO_TCP, TCP_REPAIR, TCP_REPAIR_ON) < 0 ||
-	    bind(fd, (const struct sockaddr *)&server, sizeof(server)) < 0 ||
+	    bind(fd, &server.any, size) < 0 ||
 	    socket_set(fd, IPPROTO_TCP, TCP_REPAIR, TCP_REPAIR_OFF_NO_WP) < 0 ||
 	    socket_set(fd, SOL_SOCKET, SO_REUSEADDR, 1) < 0 ||
-	    (connect(fd, (const struct sockaddr *)&client, sizeof(client)) < 0 &&
-	     errno != EINPROGRESS))
+	    (connect(fd, &client.any, size) < 0 && errno != EINPROGRESS))
 		return fail_errno("answer a connection");
 	return fd_take(&fd);
 }

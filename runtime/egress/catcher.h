@@ -1,10 +1,11 @@
 /*
- * Takes connections to any IPv4 address and port, with no netfilter, TUN device or listener.
+ * Takes connections to any address and port, with no netfilter, TUN device or listener.
  *
  * netlink_divert() brings a client's SYN back in through loopback. The kernel cannot refuse it,
- * because it will not send from an address that is not its own, and a raw socket sees it. The
- * keeper then either sends the refusal itself, or connects back to the client from the address
- * that was asked for: TCP's simultaneous open joins the two attempts into one connection.
+ * because it will not send from an address that is not its own, nor from an anycast one, and a raw
+ * socket of that family sees it. The keeper then either sends the refusal itself, or connects back
+ * to the client from the address that was asked for: TCP's simultaneous open joins the two attempts
+ * into one connection.
  */
 #pragma once
 
@@ -12,13 +13,21 @@
 
 /* As on the wire. */
 struct syn {
-	in_addr_t source, destination;
+	struct address source, destination;
 	in_port_t source_port, destination_port;
 	uint32_t sequence;
 };
 
-/* Readies the raw socket. Until then it hears all TCP inside, so call this when it first does. */
-int catcher_prepare(int catcher_fd);
+/* The raw sockets. The first is also the keeper's hold on the container's network namespace. */
+struct catcher {
+	int ipv4_fd, ipv6_fd; /* the second may be -1 */
+};
+
+/* Readies the IPv4 socket. Until then it hears all TCP inside, so call this when it first does. */
+int catcher_prepare_ipv4(int fd);
+
+/* Readies the IPv6 socket, before it has heard anything. */
+int catcher_prepare_ipv6(int fd);
 
 enum catch {
 	CATCH_NOTHING,
@@ -26,13 +35,17 @@ enum catch {
 	CATCH_REFUSAL, /* `syn` was a client's, for a closed port of its own loopback */
 };
 
-/* Reads an IPv4 packet from the raw socket. */
-enum catch catcher_parse(const uint8_t *packet, size_t size, struct syn *syn);
+/* Takes a packet from one of the two sockets. Returns its `enum catch`, or -1 if there is none. */
+int catcher_receive(const struct catcher *catcher, int fd, struct syn *syn);
+
+/* An IPv4 packet comes whole. Of an IPv6 one, `syn` has the addresses, and the rest is TCP's. */
+enum catch catcher_parse_ipv4(const uint8_t *packet, size_t size, struct syn *syn);
+enum catch catcher_parse_ipv6(const uint8_t *segment, size_t size, struct syn *syn);
 
 struct endpoint syn_target(const struct syn *syn);
 
 /* Makes the client's connect() fail with ECONNREFUSED. */
-void catcher_refuse(int catcher_fd, const struct syn *syn);
+void catcher_refuse(const struct catcher *catcher, const struct syn *syn);
 
 /* Returns a socket whose connect() to the client is under way. */
-int catcher_answer(int catcher_fd, const struct syn *syn);
+int catcher_answer(const struct catcher *catcher, const struct syn *syn);

@@ -182,7 +182,7 @@ int dial_inside(struct call *call)
 
 	if (!call->target.name[0])
 		addresses = (struct addresses){ { call->target.address }, 1 };
-	return connect_any(call, call->proxy->catcher_fd, &call->target, &addresses);
+	return connect_any(call, call->proxy->catcher.ipv4_fd, &call->target, &addresses);
 }
 
 int dial_either(struct call *call)

@@ -8,6 +8,8 @@
 #define SERVICE_HOST "127.0.80.1"
 #define PROXY_PORT 61080
 #define DNS_PORT 53
+#define LOOPBACK_INDEX 1
+#define SECOND_IPV6 ((struct address){ { 0xfe, 0x80, [15] = 1 } })
 
 /* On the keeper's packets inside, and on a refusal of one: a traffic class for local use. */
 #define KEEPER_TOS 0x0c
@@ -18,6 +20,7 @@ enum inside_socket {
 	INSIDE_DNS,
 	INSIDE_CATCHER,
 	INSIDE_ANSWER, /* only if ports are forwarded: takes EGRESS_MESSAGE_BOUND, or a failure */
+	/* Last comes the catcher's IPv6 socket, unless the network is off or has no IPv6. */
 };
 
 #define EGRESS_MESSAGE_BOUND 201U

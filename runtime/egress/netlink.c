@@ -2,15 +2,17 @@
 
 #include <linux/fib_rules.h>
 #include <linux/inet_diag.h>
+#include <linux/ipv6_route.h>
+#include <linux/route.h>
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "base/error.h"
 #include "base/fd.h"
 #include "egress/inside.h"
 
-#define LOOPBACK_INDEX 1
 #define DIVERSION_TABLE 80
 #define CREATE (NLM_F_REQUEST | NLM_F_CREATE | NLM_F_EXCL)
 
@@ -93,6 +95,26 @@ int netlink_divert(void)
 	return 0;
 }
 
+/*
+ * The kernel makes a route to the loopback device unreachable unless it is local or anycast, and
+ * only the old ioctl can make it anycast. That uses the main table, so a rule stops all but TCP.
+ */
+int netlink_divert_ipv6(int ipv6_fd)
+{
+	const struct in6_rtmsg route = { .rtmsg_type = RTN_ANYCAST,
+					 .rtmsg_flags = RTF_UP | RTF_ANYCAST,
+					 .rtmsg_ifindex = LOOPBACK_INDEX };
+	struct rule_request others = diversion(IPPROTO_TCP, 0);
+	struct answer answer;
+
+	others.body = (struct fib_rule_hdr){ AF_INET6, .action = FR_ACT_UNREACHABLE,
+					     .flags = FIB_RULE_INVERT };
+	TRY(ask(NETLINK_ROUTE, &others, others.header.nlmsg_len, &answer));
+	if (answer.header.nlmsg_type != NLMSG_ERROR)
+		ioctl(ipv6_fd, SIOCADDRT, &route); /* after a refusal, IPv6 still has no route */
+	return 0;
+}
+
 int netlink_add_addresses(void)
 {
 	struct {
@@ -114,7 +136,7 @@ int netlink_add_addresses(void)
 		.ipv6.header = { sizeof(requests.ipv6), RTM_NEWADDR, CREATE },
 		.ipv6.body = { AF_INET6, ADDRESS_BITS, IFA_F_NODAD, RT_SCOPE_LINK, LOOPBACK_INDEX },
 		.ipv6.attribute = { RTA_LENGTH(sizeof(struct address)), IFA_LOCAL },
-		.ipv6.address = { { 0xfe, 0x80, [15] = 1 } },
+		.ipv6.address = SECOND_IPV6,
 	};
 	struct answer answer; /* a kernel without IPv6 refuses the second */
 

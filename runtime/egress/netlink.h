@@ -9,6 +9,9 @@
  */
 int netlink_divert(void);
 
+/* The same for TCP to every foreign IPv6 address, if the kernel can. */
+int netlink_divert_ipv6(int ipv6_fd);
+
 /*
  * Gives the loopback device a second address of each family. Without them, getaddrinfo(3) refuses
  * a client that asks for one family with AI_ADDRCONFIG.

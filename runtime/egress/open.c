@@ -7,6 +7,7 @@
 
 #include "base/fd.h"
 #include "base/text.h"
+#include "egress/catcher.h"
 #include "egress/inside.h"
 #include "egress/netlink.h"
 
@@ -70,6 +71,17 @@ static int open_resolver(struct channel_fds *fds)
 	return 0;
 }
 
+static int open_ipv6(struct channel_fds *fds)
+{
+	int fd = socket(AF_INET6, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_TCP);
+
+	if (fd < 0)
+		return errno == EAFNOSUPPORT ? 0 : fail_errno("open a socket for the keeper");
+	fds->items[fds->count++] = fd;
+	TRY(catcher_prepare_ipv6(fd));
+	return netlink_divert_ipv6(fd);
+}
+
 int egress_open(const struct config *config, int keeper_fd)
 {
 	auto_arena struct arena arena = { 0 };
@@ -85,13 +97,15 @@ int egress_open(const struct config *config, int keeper_fd)
 	TRY(netlink_divert());
 
 	TRY(network_rules_parse(&arena, &config->agent.network, &rules));
-	if (!network_is_off(&rules))
-		TRY(netlink_add_addresses());
 	if (forwards_list(&arena, &config->agent.network, &rules).count > 0) {
 		int ends[2];
 		TRY(channel_open(ends));
 		answer_fd = ends[0];
 		fds.items[fds.count++] = ends[1];
+	}
+	if (!network_is_off(&rules)) {
+		TRY(netlink_add_addresses());
+		TRY(open_ipv6(&fds));
 	}
 	TRY(channel_send(keeper_fd, EGRESS_MESSAGE_SOCKETS, NULL, 0, &fds));
 	channel_fds_close(&fds);

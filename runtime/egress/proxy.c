@@ -19,7 +19,7 @@ struct proxy *proxy_new(int catcher_fd, int stop_fd, denial_handler *report, voi
 
 	*proxy = (struct proxy){
 		.arena = arena,
-		.catcher_fd = catcher_fd,
+		.catcher = { catcher_fd, -1 },
 		.stop_fd = stop_fd,
 		.dns.lock = PTHREAD_MUTEX_INITIALIZER,
 		.resolver.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -156,5 +156,5 @@ void proxy_start_session(const struct session *session)
 	if (refused_fd >= 0)
 		relay_abort(refused_fd);
 	else
-		catcher_refuse(proxy->catcher_fd, &session->syn);
+		catcher_refuse(&proxy->catcher, &session->syn);
 }

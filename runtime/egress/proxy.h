@@ -22,7 +22,7 @@ struct proxy {
 	struct arena arena;
 	struct network_rules rules;
 	struct upstream upstream;
-	int catcher_fd; /* also the keeper's hold on the container's network namespace */
+	struct catcher catcher;
 	int stop_fd;
 
 	struct dns dns;

@@ -18,6 +18,7 @@
 enum {
 	SLOT_STOP,
 	SLOT_CATCHER,
+	SLOT_CATCHER_IPV6,
 	SLOT_DNS,
 	SLOT_PROXY,
 	SLOT_FORWARDS
@@ -59,7 +60,7 @@ static int listen_for(const struct forward *forward, int catcher_fd)
 static int open_forwards(struct server *server)
 {
 	list_each(forward, &server->forwards) {
-		int fd = listen_for(forward, server->proxy->catcher_fd);
+		int fd = listen_for(forward, server->proxy->catcher.ipv4_fd);
 		bool no_ipv6 = !address_is_ipv4(&forward->address) &&
 			       (fd == -EAFNOSUPPORT || fd == -EADDRNOTAVAIL);
 		if (fd < 0 && !no_ipv6)
@@ -139,19 +140,19 @@ static void explain_refusal(const struct server *server, struct endpoint target)
 	proxy_deny(server->proxy, &verdict.denial);
 }
 
-static int catch_connections(struct server *server)
+static int catch_connections(struct server *server, size_t slot)
 {
 	struct session session = { server->proxy, session_caught, .fd = -1 };
-	uint8_t packet[128];
+	int fd = server->slots.items[slot].fd;
 
-	if (!server->catcher_ready)
-		TRY(catcher_prepare(server->proxy->catcher_fd));
-	server->catcher_ready = true;
+	if (slot == SLOT_CATCHER && !server->catcher_ready) {
+		TRY(catcher_prepare_ipv4(fd));
+		server->catcher_ready = true;
+	}
 	for (int i = 0; i < BURST; i++) {
-		ssize_t size = recv(server->proxy->catcher_fd, packet, sizeof(packet), 0);
-		if (size < 0)
+		int catch = catcher_receive(&server->proxy->catcher, fd, &session.syn);
+		if (catch < 0)
 			break;
-		enum catch catch = catcher_parse(packet, (size_t)size, &session.syn);
 		if (catch == CATCH_ATTEMPT)
 			proxy_start_session(&session);
 		else if (catch == CATCH_REFUSAL)
@@ -192,8 +193,9 @@ static int run(struct server *server)
 		for (int i = 0; slots[SLOT_DNS].revents && i < BURST; i++)
 			if (!answer_lookup(server->proxy, slots[SLOT_DNS].fd))
 				break;
-		if (slots[SLOT_CATCHER].revents)
-			TRY(catch_connections(server));
+		for (size_t slot = SLOT_CATCHER; slot <= SLOT_CATCHER_IPV6; slot++)
+			if (slots[slot].revents)
+				TRY(catch_connections(server, slot));
 		/* What the container sent last may still be waiting to be accepted. */
 		for (size_t slot = SLOT_PROXY; slot < server->slots.count; slot++)
 			if (slots[slot].revents)
@@ -218,7 +220,7 @@ int egress_serve(const struct config *config, struct channel_message *sockets, i
 	CLEANUP(channel_fds_close) struct channel_fds fds = sockets->fds;
 
 	sockets->fds.count = 0;
-	if (fds.count != INSIDE_ANSWER && fds.count != INSIDE_ANSWER + 1)
+	if (fds.count < INSIDE_ANSWER || fds.count > INSIDE_ANSWER + 2)
 		return fail(EPROTO, "received %zu sockets to serve", fds.count);
 	block_broken_pipes();
 	CLEANUP(server_close)
@@ -226,11 +228,14 @@ int egress_serve(const struct config *config, struct channel_message *sockets, i
 		.proxy = proxy_new(fd_take(&fds.items[INSIDE_CATCHER]), stop_fd, report, context),
 	};
 	*proxy = server.proxy;
+	TRY(read_policy(&server, config));
+	if (fds.count > INSIDE_ANSWER + (size_t)(server.forwards.count > 0))
+		server.proxy->catcher.ipv6_fd = fds.items[--fds.count];
 	add_slot(&server, stop_fd);
-	add_slot(&server, server.proxy->catcher_fd);
+	add_slot(&server, server.proxy->catcher.ipv4_fd);
+	add_slot(&server, server.proxy->catcher.ipv6_fd);
 	add_slot(&server, fd_take(&fds.items[INSIDE_DNS]));
 	add_slot(&server, fd_take(&fds.items[INSIDE_PROXY]));
-	TRY(read_policy(&server, config));
 	if (fds.count > INSIDE_ANSWER) {
 		int result = open_forwards(&server);
 		if (result < 0) {

@@ -174,7 +174,7 @@ static int begin_caught(struct exchange *exchange, const struct syn *syn)
 	call->target = syn_target(syn);
 	dns_restore_name(&call->proxy->dns, &call->target);
 	TRY(dial(call));
-	exchange->client.fd = TRY(catcher_answer(call->proxy->catcher_fd, syn));
+	exchange->client.fd = TRY(catcher_answer(&call->proxy->catcher, syn));
 	return dial_await(exchange->client.fd, call->patience);
 }
 
@@ -185,7 +185,7 @@ void session_caught(struct session *session)
 	exchange_begin(&exchange, session);
 	if (begin_caught(&exchange, &session->syn) < 0) {
 		log_debug("%s", error_message());
-		catcher_refuse(session->proxy->catcher_fd, &session->syn);
+		catcher_refuse(&session->proxy->catcher, &session->syn);
 		return;
 	}
 	relay(&exchange.client, &exchange.server, NULL, session->proxy->stop_fd);

@@ -153,8 +153,10 @@ static int tunnel_http(struct arena *arena, const struct upstream_proxy *proxy,
 	unsigned status;
 
 	TRY(stream_send(stream, request, strlen(request), patience));
-	TRY(stream_parse(stream, patience,
-			 http_response_parse(stream->data, stream->size, &status)));
+	do /* any number of interim answers may come first */
+		TRY(stream_parse(stream, patience,
+				 http_response_parse(stream->data, stream->size, &status)));
+	while (status / 100 == 1);
 	return status / 100 == 2 ? 0 : fail(ECONNREFUSED, "it answered with status %u", status);
 }
 

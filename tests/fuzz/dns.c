@@ -12,9 +12,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	CLEANUP(dns_release) struct dns dns = { .lock = PTHREAD_MUTEX_INITIALIZER };
 	uint8_t message[DNS_MESSAGE_MAX];
-	struct syn syn;
+	struct syn syn = { LOOPBACK_IPV6, { { 0x20, 0x01, 0x0d, 0xb8 } } };
 
-	enum catch catch = catcher_parse(data, size, &syn);
+	enum catch catch = (size % 2 ? catcher_parse_ipv6 : catcher_parse_ipv4)(data, size, &syn);
 	if (catch != CATCH_NOTHING) {
 		const struct endpoint target = syn_target(&syn);
 		assert(target.port && endpoint_is_loopback(&target) == (catch == CATCH_REFUSAL));

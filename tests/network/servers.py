@@ -8,6 +8,7 @@ Usage: servers.py DIRECTORY, which holds cert.pem and key.pem, and gets site/, `
     REMOTE:13           says "partial", then resets the connection
     127.0.0.1           the same on ports 8080, 8007 and 8009
     OWN:80              the same as REMOTE's
+    [OWN_IPV6]:7        the same as REMOTE's
     127.0.0.1:53        a resolver
     127.0.0.1:3128      an HTTP proxy, and a SOCKS5 one on 1080; the password is "p@ss"
 """
@@ -31,6 +32,7 @@ from typing import Callable
 
 REMOTE = "192.0.2.10"  # routed to loopback, but not one of the machine's addresses
 OWN = "192.0.2.99"
+OWN_IPV6 = "2001:db8::99"
 ADDRESSES: dict[str, list[str]] = {
     "loop.test": ["127.0.0.1"],
     "own.test": [OWN],
@@ -158,7 +160,8 @@ def http_proxy(client: socket.socket) -> None:
         client.sendall(b"HTTP/1.1 407 Who\r\nContent-Length: 0\r\n\r\n")
     elif method == "CONNECT":
         client.recv(len(head))
-        tunnel(client, int(target.split(":")[-1]), b"HTTP/1.1 200 OK\r\n\r\n")
+        tunnel(client, int(target.split(":")[-1]),
+               b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\n\r\n")
     else:
         client.recv(len(head))
         client.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 8\r\n\r\nproxied\n")
@@ -199,7 +202,7 @@ def listen(address: str, port: int, handler: Callable[[socket.socket], None]) ->
         while True:
             threading.Thread(target=handle, args=(server.accept()[0],)).start()
 
-    server = socket.socket()
+    server = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
     server.setsockopt(socket.SOL_IP, socket.IP_TRANSPARENT, 1)
     server.setsockopt(socket.SOL_TCP, socket.TCP_NODELAY, 1)
     server.bind((address, port))
@@ -212,6 +215,7 @@ TLS.load_cert_chain(TOP / "cert.pem", TOP / "key.pem")
 resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 subprocess.run(["ip", "-batch", "-"], check=True, text=True, input=f"""link set lo up
 address add {OWN}/32 dev lo
+address add {OWN_IPV6}/128 dev lo nodad
 route add 192.0.2.0/24 dev lo src 127.0.0.1
 """)
 publish("hello", b"hello\n")
@@ -223,6 +227,7 @@ listen(REMOTE, 443, secure_site)
 listen(REMOTE, 13, reset)
 listen(REMOTE, 8007, site)
 listen(OWN, 80, site)
+listen(OWN_IPV6, 7, echo)
 listen("127.0.0.1", 3128, http_proxy)
 listen("127.0.0.1", 1080, socks_proxy)
 resolver = socket.socket(type=socket.SOCK_DGRAM)
