@@ -16,6 +16,7 @@ review = declare_dependency(
     'review/capture.c',
     'review/classifier.c',
     'review/endpoint.c',
+    'review/evaluation.c',
     'review/grants.c',
     'review/intent.c',
     'review/match.c',
@@ -30,17 +31,20 @@ review = declare_dependency(
 
 paddock_review = executable('paddock-review', 'review/main.c', dependencies: review, install: true)
 
-paddock_hook = executable('paddock-hook',
-  'agent/gate.c',
-  'agent/harness.c',
-  'agent/hook.c',
-  'agent/install.c',
-  'agent/main.c',
-  'agent/mcp.c',
-  'agent/mcp_tool.c',
-  'agent/own_rules.c',
-  'agent/records.c',
-  'agent/rewrite.c',
+agent = declare_dependency(
+  link_with: static_library('agent',
+    'agent/gate.c',
+    'agent/harness.c',
+    'agent/hook.c',
+    'agent/install.c',
+    'agent/mcp.c',
+    'agent/mcp_tool.c',
+    'agent/own_rules.c',
+    'agent/records.c',
+    'agent/rewrite.c',
+    dependencies: review,
+  ),
   dependencies: review,
-  install: true,
 )
+
+paddock_hook = executable('paddock-hook', 'agent/main.c', dependencies: agent, install: true)

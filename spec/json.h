@@ -8,6 +8,8 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "base/error.h"
 #include "base/file.h"
 
@@ -49,6 +51,14 @@ enum json_syntax {
 	JSON_STRICT,
 	JSON_RELAXED, /* for files that people write: comments and trailing commas too */
 };
+
+/* An editor leaves a new file so. */
+static inline bool json_is_blank(struct bytes text)
+{
+	size_t mark = strncmp(text.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+
+	return mark + strspn(text.data + mark, " \t\r\n") == text.size;
+}
 
 /* Skips a byte-order mark, and refuses a repeated key. `name` is for messages, and is kept. */
 int json_parse(struct arena *arena, const char *name, struct bytes text, enum json_syntax syntax,

@@ -168,7 +168,7 @@ int permissions_parse_cursor(struct arena *arena, const char *name, struct bytes
 	struct json *root;
 
 	*permissions = (struct permissions){ 0 };
-	if (!text.data[strspn(text.data, " \t\r\n")])
+	if (json_is_blank(text))
 		return 0;
 	TRY(json_parse(arena, name, text, JSON_RELAXED, &root));
 	TRY(json_expect(root, JSON_OBJECT));

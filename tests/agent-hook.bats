@@ -131,6 +131,7 @@ run_rewritten() { run bash -c "$(rewritten)${1-}" 3>&- 4>&-; }
 		hook $harness "$command"
 		assert_decision deny
 
+		run -1 paddock-hook approve "$code" <<<'not y'
 		paddock-hook approve "$code" <<<y
 		hook $harness "$command; cat other"
 		assert_decision deny
@@ -140,6 +141,28 @@ run_rewritten() { run bash -c "$(rewritten)${1-}" 3>&- 4>&-; }
 		CALL=t2 hook $harness "$command"
 		assert_decision deny
 	done
+}
+
+@test "in Codex, which hides a call's directory, a login or a path is only for the reviewed one" {
+	mkdir sub
+	hook codex $'# paddock: --read ~/.ssh/config\necho ran'
+	run bash -c "(cd sub; $(rewritten)); echo status \$?; $(rewritten)" 3>&- 4>&-
+	assert_output_matches $'leave out workdir, and use cd\nstatus 125\n.*ran$'
+	hook codex $'# paddock: --allow-host @npm\necho ran'
+	cd sub
+	run_rewritten
+	assert_output ran
+}
+
+@test "an exception in a workspace's rules for Claude Code lifts no deny" {
+	echo hunter2 | tee .env >my.key
+	echo plain >notes
+	save ~/.claude/settings.json '{"permissions": {"deny": ["Read(*.key)"]}}'
+	save .claude/settings.json '{"permissions": {"deny": ["Read(!.env)", "Read(./!my.key)"]}}'
+	hook claude 'cat notes .env my.key'
+	run_rewritten
+	assert_line plain
+	assert_output_lacks hunter2
 }
 
 @test "Claude Code's hook, when Cursor runs it, never answers ask" {

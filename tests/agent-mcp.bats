@@ -107,3 +107,14 @@ text() { field '.result.content[0].text'; }
 	assert_equal "$(field '.error.code // .result.isError' | xargs)" "-32700 -32600 -32601 -32602 true"
 	assert_output_has 'nearest valid key is \"command\"'
 }
+
+@test "each request of a batch is answered, and an error is not" {
+	connect '{}'
+	echo '{"jsonrpc": "2.0", "id": null, "error": {"code": -32700, "message": "unreadable"}}' >&"$TO"
+	echo '[{"jsonrpc": "2.0", "id": 1, "method": "ping"}, {"jsonrpc": "2.0", "id": 2,' \
+		'"method": "tools/call", "params": {"name": "shell", "arguments": {"command": "echo ran"}}}]' >&"$TO"
+	receive
+	assert_output '{"jsonrpc":"2.0","id":1,"result":{}}'
+	receive
+	assert_equal "$(field .id) $(text)" $'2 ran\n[exit status 0]'
+}

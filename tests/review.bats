@@ -52,6 +52,19 @@ ELSEWHERE='{"allowHost": ["example.com"]}'
 	assert_verdict block "built-in rules"
 }
 
+@test "an allow rule covers no variable and no repository that could change what its command runs" {
+	save "$PERMISSIONS" '{"allow": ["git fetch", {"command": "tool", "grants": {"env": ["A=1"]}}]}'
+	review 'git fetch' '{"allowHost": ["example.com"], "env": ["MY_TOKEN"]}'
+	assert_verdict allow allowlist
+	review tool '{"env": ["A=1"]}'
+	assert_verdict allow allowlist
+	review 'git fetch' '{"allowHost": ["example.com"], "env": ["BASH_ENV=./planted"]}'
+	assert_verdict ask "built-in rules"
+	git init -q --bare
+	review 'git fetch' "$ELSEWHERE"
+	assert_verdict ask "built-in rules"
+}
+
 @test "Cursor's permissions.json works as it is" {
 	save ~/.cursor/permissions.json '{ // mine
 		"mcpAllowlist": ["github:*"], "terminalAllowlist": ["tool:fetch*", 7], "newKey": 1}'
@@ -118,6 +131,32 @@ ELSEWHERE='{"allowHost": ["example.com"]}'
 	ln -s .ssh ~/out
 	review 'cp a ~/out' '{"write": ["~/out"]}' 'copy it to ~/out'
 	assert_verdict ask "built-in rules"
+}
+
+@test "a link that a command can change earns no grant" {
+	save ~/.ssh/config ''
+	review 'git fetch' '{"read": ["~/.ssh/config"]}'
+	assert_verdict allow "built-in rules"
+	# The sandbox would lift the name as it is spelled, which is ~/.kube.
+	mkdir -p a/b "${HOME##*/}"
+	ln -s a/b link
+	ln -s ~/.ssh/config "${HOME##*/}/.kube"
+	for path in "link/../../${HOME##*/}/.kube" "${HOME##*/}/.kube"; do
+		review 'git fetch' "{\"read\": [\"$path\"]}"
+		assert_verdict ask "built-in rules"
+		assert_output_has "leads through a link"
+	done
+}
+
+@test "a download is plain only if no name in the workspace can change its program or options" {
+	local docs='{"allowHost": ["docs.python.org"]}' url='https://docs.python.org/search?q=a'
+	review "A=1 timeout 5 env B=2 curl -s $url" "$docs"
+	assert_verdict allow "built-in rules"
+	for command in "curl ???? $url" "HOME=. curl $url" "a-=/tool curl $url" "nice A=/tool curl $url" \
+		"env A=\$B curl $url" "timeout 5\$B curl $url"; do
+		review "$command" "$docs"
+		assert_verdict ask "built-in rules"
+	done
 }
 
 @test "a login goes only to git and gh, in forms that cannot print it" {

@@ -18,7 +18,7 @@ static const struct cli_option insist_option[] = {
 };
 
 static const struct command directive = {
-	.groups = { { grant_options, offsetof(struct review_request, grants) }, { insist_option } },
+	.groups = { { grant_flags, offsetof(struct review_request, grants) }, { insist_option } },
 	.max_operands = OPERANDS_ANY,
 };
 

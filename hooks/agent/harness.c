@@ -31,6 +31,7 @@ const struct harness harness_codex = {
 	.tools = "Bash",
 	.advice = "It skips a hook until you trust it in /hooks. Do that first; then turn its own "
 		  "sandbox off, in which paddock cannot start: --sandbox danger-full-access.",
+	.hides_directory = true,
 	.has_own_rules = true,
 };
 

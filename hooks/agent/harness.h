@@ -24,6 +24,7 @@ struct harness {
 	bool is_flat;	      /* Cursor's layout of hooks and answers, rather than Claude Code's */
 	bool can_ask;	      /* otherwise it takes "ask" for "allow" */
 	bool keeps_directory; /* its shell stays where the last command left it */
+	bool hides_directory; /* a call may name its own, which the hook is not told */
 	bool has_own_rules;   /* that refuse or ask, and that it applies to the rewritten command */
 };
 

@@ -40,7 +40,7 @@ static int read_settings(struct arena *arena, const struct harness *harness, con
 		return errno == ENOENT ? 0 : fail_errno("examine %s", path);
 	settings->mode = status.st_mode & ACCESSPERMS;
 	TRY(location_read(arena, settings->location.path, JSON_SIZE_MAX, &text));
-	if (!text.data[strspn(text.data, " \t\r\n")])
+	if (json_is_blank(text))
 		return 0;
 	if (strstr(text.data, "\n\t\""))
 		settings->layout = JSON_TABBED;

@@ -255,7 +255,36 @@ static void answer_request(struct server *server, struct arena *arena, const str
 	}
 }
 
-static void take_message(struct server *server, struct bytes line)
+static void take_message(struct server *server, struct arena *arena, const struct json *message)
+{
+	const struct json *id = json_get(message, "id");
+	const char *method = json_get_string(message, "method");
+
+	/* An error has no id if its cause had none that could be read, and gets no answer. */
+	if (!id && !method && json_get(message, "error"))
+		return;
+	if ((!id && !method) || (id && id->kind != JSON_STRING && id->kind != JSON_NUMBER))
+		send_error(arena, NULL, RPC_INVALID_REQUEST, "this is no JSON-RPC message");
+	else if (id && method)
+		answer_request(server, arena, message, method);
+	else
+		take_news(server, message);
+}
+
+/* Revision 2025-03-26 has these. Each message gets an arena, since a call keeps its own. */
+static void take_batch(struct server *server, const struct json *batch)
+{
+	json_each(item, batch) {
+		auto_arena struct arena arena = { 0 };
+		struct json *message;
+
+		if (json_parse(&arena, "message", json_format(&arena, item, JSON_ONE_LINE),
+			       JSON_STRICT, &message) == 0)
+			take_message(server, &arena, message);
+	}
+}
+
+static void take_line(struct server *server, struct bytes line)
 {
 	auto_arena struct arena arena = { 0 };
 	struct json *message;
@@ -266,19 +295,12 @@ static void take_message(struct server *server, struct bytes line)
 		return;
 	}
 	line.data = arena_copy(&arena, line.data, line.size);
-	if (json_parse(&arena, "message", line, JSON_STRICT, &message) < 0) {
+	if (json_parse(&arena, "message", line, JSON_STRICT, &message) < 0)
 		send_error(&arena, NULL, RPC_PARSE_ERROR, error_message());
-		return;
-	}
-	const struct json *id = json_get(message, "id");
-	const char *method = json_get_string(message, "method");
-
-	if ((!id && !method) || (id && id->kind != JSON_STRING && id->kind != JSON_NUMBER))
-		send_error(&arena, NULL, RPC_INVALID_REQUEST, "this is no JSON-RPC message");
-	else if (id && method)
-		answer_request(server, &arena, message, method);
+	else if (message->kind == JSON_ARRAY && message->count)
+		take_batch(server, message);
 	else
-		take_news(server, message);
+		take_message(server, &arena, message);
 }
 
 /* Keeps at most one byte past the limit. Returns false at the end of the input. */
@@ -303,7 +325,7 @@ int mcp_serve(struct arena *arena, const char *workspace)
 	signal(SIGPIPE, SIG_IGN);
 	while (read_line(&line))
 		if (line.size)
-			take_message(&server, line);
+			take_line(&server, line);
 	pthread_mutex_lock(&server.lock);
 	server.has_ended = true;
 	pthread_cond_broadcast(&server.changed);

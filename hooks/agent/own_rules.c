@@ -42,7 +42,10 @@ static void narrow(const struct reading *reading, const char *option, const char
 	const char *workspace = reading->request->workspace;
 
 	if (*pattern != '/' && !text_after(pattern, "~/") && !text_after(pattern, "../")) {
-		push_words(arena, words, option, text_after(pattern, "./") ?: pattern);
+		pattern = text_after(pattern, "./") ?: pattern;
+		/* On the command line, an exception would have the user's own authority. */
+		if (*pattern != '!')
+			push_words(arena, words, option, *pattern ? pattern : "*");
 		return;
 	}
 	char *path = *pattern == '~'   ? path_join(arena, place_home(arena) ?: "/", pattern + 1)
@@ -126,7 +129,7 @@ static int apply_file(struct reading reading, const char *path, const char *root
 	const struct location location = location_find(arena, path);
 
 	TRY(location_read(arena, location.path, SETTINGS_SIZE_MAX, &text));
-	if (!text.data[strspn(text.data, " \t\r\n")])
+	if (json_is_blank(text))
 		return 0;
 	int r = json_parse(arena, path, text, JSON_RELAXED, &settings);
 

@@ -10,7 +10,6 @@
 #include "base/places.h"
 #include "base/text.h"
 #include "deny/match/digest.h"
-#include "hooks/review/intent.h"
 #include "spec/fields.h"
 
 #define RECORD_FORMAT_VERSION 1U
@@ -166,7 +165,10 @@ int approval_give(struct arena *arena, const char *code)
 	TRY(find_question(arena, code, &question));
 	printf("%s\n\nRun it once? [y/N] ", question);
 	fflush(stdout);
-	if (!fgets(answer, sizeof(answer), stdin) || !text_has_word(answer, "y yes"))
+	if (!fgets(answer, sizeof(answer), stdin))
+		return 0;
+	answer[strcspn(answer, "\r\n")] = '\0';
+	if (strcasecmp(answer, "y") != 0 && strcasecmp(answer, "yes") != 0)
 		return 0;
 	auto_close int dir_fd = TRY(open_records(arena));
 

@@ -102,14 +102,29 @@ static int carry_directory(struct arena *arena, const char *workspace, const cha
 	return 0;
 }
 
+/* What a login or a path may be given to depends on where the command starts. */
+static const char *directory_check(struct arena *arena, const struct harness *harness,
+				   const struct shell_call *call, const struct grants *grants)
+{
+	if (!harness->hides_directory ||
+	    grants_count(grants) == grants->hosts.count + grants->ports.count)
+		return "";
+	return arena_printf(arena,
+			    "test . -ef %s || exec /bin/sh -c 'echo paddock: these grants are for "
+			    "the directory of the session: leave out workdir, and use cd >&2; exit "
+			    "125'; ",
+			    quoted(arena, call->request.cwd));
+}
+
 int rewrite_command(struct arena *arena, const struct harness *harness,
 		    const struct shell_call *call, const struct script *script,
 		    const struct grants *grants, const char **text)
 {
 	const char *inner = call->request.command, *after = "";
+	const char *check = directory_check(arena, harness, call, grants);
 	string_list words = { 0 };
 
-	*text = inner;
+	*text = arena_printf(arena, "%s%s", check, inner);
 	if (grants->unsandboxed)
 		return 0;
 	if (harness->keeps_directory && changes_directory(script))
@@ -122,11 +137,11 @@ int rewrite_command(struct arena *arena, const struct harness *harness,
 	 * exec.
 	 */
 	if (!*parts)
-		*text = arena_printf(arena, "%s%s", line, after);
+		*text = arena_printf(arena, "%s%s%s", check, line, after);
 	else if (harness->keeps_directory)
-		*text = arena_printf(arena, "false && (%s); %s%s", parts, line, after);
+		*text = arena_printf(arena, "%sfalse && (%s); %s%s", check, parts, line, after);
 	else
-		*text = arena_printf(arena, "exec %s; %s", line, parts);
+		*text = arena_printf(arena, "%sexec %s; %s", check, line, parts);
 	if (strlen(*text) >= SHELL_SIZE_MAX)
 		return fail(E2BIG, "the command is too long to pass on; to fix: put it in a file");
 	return 0;

@@ -23,8 +23,9 @@
 #define INTERPRETERS "python python3 node deno bun ruby perl php"
 #define NETWORK_TOOLS "curl wget nc ncat socat ssh scp rsync"
 #define CODE_RUNNERS SHELL_NAMES " eval source . xargs sudo doas su"
-#define WRAPPERS "time timeout nice nohup env command exec"
-#define STEERING_WORDS "ld path git ssh proxy registry index url host options bash goflags"
+#define WRAPPERS "time timeout nice nohup env command exec export"
+#define STEERING_WORDS "ld path git ssh proxy registry index url host options bash goflags ps"
+#define STEERING_NAMES "HOME CURL_HOME XDG_CONFIG_HOME WGETRC SHELLOPTS PWD OLDPWD"
 #define SHARED_BRANCHES "main master trunk develop release prod production stable"
 #define PULL_REQUEST_WISHES \
 	"open a pull request,open a pr,create a pull request,create a pr,make a pr," \
@@ -148,8 +149,12 @@ static unsigned action_of_download(const struct call *call)
 {
 	bool is_curl = text_equal(call->program, "curl");
 
+	/* A URL may hold "?" or "[". Any other glob could match a file that is named as an option.
+	 */
 	each_argument(word, call)
-		if ((word->expands && strpbrk(word->text, "$`{*")) || word->text[0] == '@')
+		if ((word->expands &&
+		     (strpbrk(word->text, "$`{*") || !text_after(word->text, "http"))) ||
+		    word->text[0] == '@')
 			return ACTION_PROGRAM;
 	if (is_curl ? has_only_options(call, CURL_OPTIONS, "fsSLIiOomvH")
 		    : has_only_options(call, WGET_OPTIONS, "qO-PcNnv"))
@@ -255,7 +260,9 @@ unsigned action_of_variable(const char *assignment)
 	auto_arena struct arena arena = { 0 };
 	const char *name = arena_copy(&arena, assignment, strcspn(assignment, "="));
 
-	return text_has_word(name, STEERING_WORDS) ? ACTION_OPAQUE : ACTION_FILES;
+	bool steers = text_has_word(name, STEERING_WORDS) || is_among(name, STEERING_NAMES);
+
+	return steers ? ACTION_OPAQUE : ACTION_FILES;
 }
 
 static void advance(struct call *call, size_t count)
@@ -269,21 +276,25 @@ static unsigned unwrap(struct call *call)
 {
 	unsigned actions = 0;
 
-	for (bool is_export = false; call->count; advance(call, 1)) {
-		const char *word = call->words[0].text;
-		size_t name = strcspn(word, "=/");
+	for (const char *wrapper = ""; call->count; advance(call, 1)) {
+		const struct word *word = call->words;
+		bool is_for_env = text_equal(wrapper, "env") && strchr(word->text, '=');
 
-		if (word[name] == '=')
-			actions |= action_of_variable(word);
-		else if (text_equal(word, "export") || is_export)
-			is_export = true;
-		else if (text_equal(word, "timeout") && call->count > 2 &&
-			 isdigit((unsigned char)call->words[1].text[0]))
-			advance(call, 1);
-		else if (!is_among(word, WRAPPERS) || call->count == 1)
-			break;
-		else if (is_option(&call->words[1]))
+		if (is_for_env && word->expands) /* it may become a program's name too */
 			actions |= ACTION_OPAQUE;
+		if (is_for_env || text_equal(wrapper, "export") ||
+		    (!*wrapper && word->is_assignment)) {
+			actions |= action_of_variable(word->text);
+			continue;
+		}
+		if (!is_among(word->text, WRAPPERS) || call->count == 1)
+			break;
+		wrapper = word->text;
+		if (is_option(&word[1]))
+			actions |= ACTION_OPAQUE;
+		else if (text_equal(wrapper, "timeout") && call->count > 2 && !word[1].expands &&
+			 isdigit((unsigned char)word[1].text[0]))
+			advance(call, 1);
 	}
 	return actions;
 }

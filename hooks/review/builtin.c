@@ -189,39 +189,27 @@ static void judge_host(struct judge *judge, struct wish wish)
 		require_harmless(judge, wish, READING_ACTIONS);
 }
 
-/* A config can run programs. The sandbox protects those in the workspace, but not a bare one's. */
-static bool git_config_is_protected(const struct judge *judge)
-{
-	const char *directory = judge->request->cwd;
-
-	for (; path_below(directory, judge->request->workspace);
-	     directory = path_parent(judge->arena, directory)) {
-		if (access(path_join(judge->arena, directory, "HEAD"), F_OK) == 0)
-			return false;
-		if (text_equal(directory, judge->request->workspace))
-			return true;
-	}
-	return false;
-}
-
 /* The user's identity at GitHub or the like: for git and gh alone, and for no other host. */
 static void judge_login(const struct judge *judge, struct wish wish)
 {
 	if (judge->reaches_elsewhere || !judge->reaches_forge)
 		object(judge, VERDICT_ASK, wish,
 		       "is a login, asked for without just its own host.");
-	else if (!git_config_is_protected(judge))
+	else if (!review_git_is_protected(judge->arena, judge->request))
 		object(judge, VERDICT_ASK, wish,
 		       "is a login, for a repository whose config is not protected.");
 	require_actions(judge, wish, LOGIN_ACTIONS);
 }
 
+static const char *named_path(const struct judge *judge, const char *text)
+{
+	return path_from(judge->arena, judge->request->cwd,
+			 location_expand(judge->arena, text, judge->home) ?: text);
+}
+
 static const char *real_path(const struct judge *judge, const char *text)
 {
-	const char *path = location_expand(judge->arena, text, judge->home) ?: text;
-
-	path = path_from(judge->arena, judge->request->cwd, path);
-	return path_clean(judge->arena, location_find(judge->arena, path).path);
+	return path_clean(judge->arena, location_find(judge->arena, named_path(judge, text)).path);
 }
 
 static const char *below_home(const struct judge *judge, const char *path)
@@ -358,6 +346,18 @@ static void judge_variable(struct judge *judge, struct wish wish)
 		       "is a secret, which the command could use or print.");
 }
 
+/* A command can change its links before the next starts, and ".." after one names two places. */
+static void judge_links(const struct judge *judge, struct wish wish)
+{
+	const char *path = named_path(judge, wish.value);
+	const struct location found = location_find(judge->arena, path);
+
+	list_each(link, &found.links)
+		if (path_below(*link, judge->request->workspace) || strstr(path, "/.."))
+			object(judge, VERDICT_ASK, wish,
+			       "leads through a link that a command could have made.");
+}
+
 static void judge_piped_download(const struct judge *judge)
 {
 	if (!judge->request->grants.hosts.count)
@@ -381,12 +381,13 @@ void builtin_judge(struct arena *arena, const struct review_request *request,
 		const char *option;
 		const string_list *values;
 		void (*judge)(struct judge *judge, struct wish wish);
+		bool is_path;
 	} kinds[] = {
 		{ "--allow-host", &grants->hosts, judge_host },
-		{ "--read", &grants->read, judge_read },
-		{ "--write", &grants->write, judge_write },
-		{ "--socket", &grants->sockets, judge_socket },
-		{ "--device", &grants->devices, judge_device },
+		{ "--read", &grants->read, judge_read, true },
+		{ "--write", &grants->write, judge_write, true },
+		{ "--socket", &grants->sockets, judge_socket, true },
+		{ "--device", &grants->devices, judge_device, true },
 		{ "--env", &grants->env, judge_variable },
 	};
 
@@ -402,7 +403,13 @@ void builtin_judge(struct arena *arena, const struct review_request *request,
 		judge.actions[i] = action_of(script->parts.items[i], request->user_request);
 	list_each(value, &grants->env)
 		judge.variable_actions |= strchr(*value, '=') ? action_of_variable(*value) : 0;
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		list_each(value, kinds[i].values)
-			kinds[i].judge(&judge, (struct wish){ kinds[i].option, *value });
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		list_each(value, kinds[i].values) {
+			const struct wish wish = { kinds[i].option, *value };
+
+			kinds[i].judge(&judge, wish);
+			if (kinds[i].is_path)
+				judge_links(&judge, wish);
+		}
+	}
 }

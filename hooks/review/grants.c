@@ -8,7 +8,7 @@
 #define AT(member) offsetof(struct grants, member)
 
 /* clang-format off */
-const struct cli_option grant_options[] = {
+const struct cli_option grant_flags[] = {
 	{ "allow-host",  0, "HOST[:PORT]", option_strings, AT(hosts) },
 	{ "read",        0, "PATH",        option_strings, AT(read) },
 	{ "write",       0, "PATH",        option_strings, AT(write) },
@@ -23,7 +23,7 @@ const struct cli_option grant_options[] = {
 
 /* Declares `kind`, each option that has a list. */
 #define each_kind(kind) \
-	for (const struct cli_option *kind = grant_options; (kind)->value_name; (kind)++)
+	for (const struct cli_option *kind = grant_flags; (kind)->value_name; (kind)++)
 
 static string_list *list_of(const struct grants *grants, const struct cli_option *kind)
 {

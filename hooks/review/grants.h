@@ -5,7 +5,7 @@
 #include "spec/permissions.h"
 
 /* For options_parse(), with offsets into `struct grants`. */
-extern const struct cli_option grant_options[];
+extern const struct cli_option grant_flags[];
 
 /* Appends "--read", ".env", ... */
 void grants_add_options(struct arena *arena, const struct grants *grants, string_list *words);

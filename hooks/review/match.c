@@ -71,12 +71,22 @@ bool match_strictly(const struct script *pattern, const struct part *part)
 		return false;
 	const struct part *wanted = pattern->parts.items[0];
 
-	if (!wanted->words.count || !part->words.count ||
-	    wanted->assignment_count != part->assignment_count ||
-	    !starts_like(part->words.items[0].text, wanted->words.items[0].text))
+	size_t first = wanted->assignment_count;
+
+	if (!wanted->words.count || first != part->assignment_count ||
+	    (first == wanted->words.count) != (first == part->words.count))
 		return false;
+	/* Word by word up to the program, which a star in a variable's value must not cover. */
+	for (size_t i = 0; i <= first && i < wanted->words.count; i++) {
+		const struct word *word = &part->words.items[i];
+
+		if (!starts_like(word->expands ? UNKNOWN_WORD : word->text,
+				 wanted->words.items[i].text))
+			return false;
+	}
 	auto_arena struct arena scratch = { 0 };
-	return starts_like(joined(&scratch, part, 0, true), joined(&scratch, wanted, 0, false));
+	return starts_like(joined(&scratch, part, first, true),
+			   joined(&scratch, wanted, first, false));
 }
 
 static bool is_cluster(const char *word)

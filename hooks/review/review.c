@@ -1,5 +1,7 @@
 #include "hooks/review/review.h"
 
+#include <unistd.h>
+
 #include "base/path.h"
 #include "base/text.h"
 #include "hooks/review/builtin.h"
@@ -51,12 +53,41 @@ static int try_block_rules(const struct hearing *hearing, struct review *review)
 	return 0;
 }
 
+bool review_git_is_protected(struct arena *arena, const struct review_request *request)
+{
+	for (const char *directory = request->cwd; path_below(directory, request->workspace);
+	     directory = path_parent(arena, directory)) {
+		if (access(path_join(arena, directory, "HEAD"), F_OK) == 0)
+			return false;
+		if (text_equal(directory, request->workspace))
+			return true;
+	}
+	return false;
+}
+
+/* One such as BASH_ENV would turn any command into another. */
+static bool sets_variable(const struct grants *grants)
+{
+	list_each(variable, &grants->env)
+		if (strchr(*variable, '='))
+			return true;
+	return false;
+}
+
+static bool runs_git(const struct script *script)
+{
+	list_each(part, &script->parts)
+		if (is_among(part_program(*part), "git gh"))
+			return true;
+	return false;
+}
+
 static bool rule_covers_grants(const struct hearing *hearing, const struct command_rule *rule)
 {
 	const struct grants *asked = &hearing->request.grants;
 
 	if (!rule->grants)
-		return !asked->unsandboxed;
+		return !asked->unsandboxed && !sets_variable(asked);
 	const struct grants limit =
 		grants_resolve(hearing->arena, rule->grants, hearing->request.workspace);
 	const struct grants common =
@@ -72,7 +103,8 @@ static int try_allowlist(const struct hearing *hearing, struct review *review)
 	bool *is_matched = arena_array(hearing->arena, script->parts.count + 1, sizeof(bool));
 	size_t matched = 0;
 
-	if (!script->is_understood)
+	if (!script->is_understood ||
+	    (runs_git(script) && !review_git_is_protected(hearing->arena, &hearing->request)))
 		return 0;
 	list_each(rule, &hearing->permissions.allow) {
 		struct script pattern;

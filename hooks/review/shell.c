@@ -3,12 +3,14 @@
 #include <ctype.h>
 
 #include "base/error.h"
-#include "base/path.h"
 #include "base/text.h"
+#include "hooks/review/evaluation.h"
 
 #define BLANKS " \t"
+#define SPACES " \t\n"
 #define WORD_ENDS " \t\n;&|()<>"
 #define DIGITS "0123456789"
+#define DESCRIPTOR_DIGITS_MAX 9 /* a number that overflows is a word */
 
 typedef LIST(char) characters;
 
@@ -84,14 +86,27 @@ static const char *token_text(const struct token *token)
 	return token->text.items ? token->text.items : "";
 }
 
-static size_t name_length(const char *text)
+/* What a person cannot see, or bash reads in a way of its own. */
+static void check_characters(struct lexer *lexer)
 {
-	size_t length = 0;
+	for (const char *at = lexer->at; *at; at++) {
+		/* Bash joins the halves first, so they may spell an operator or an assignment. */
+		bool is_cut = !strchr(SPACES, *at) && text_after(at + 1, "\\\n") &&
+			      !strchr(SPACES, at[strlen("x\\\n")]);
 
-	while (isalpha((unsigned char)text[length]) || text[length] == '_' ||
-	       (length && isdigit((unsigned char)text[length])))
-		length++;
-	return length;
+		if (is_cut || (iscntrl((unsigned char)*at) && !strchr(SPACES, *at)))
+			give_up(lexer);
+	}
+}
+
+/* In GBK, Big5 and Shift JIS, a character's second byte may look like "\" or "|". */
+static void take_plain(struct lexer *lexer, struct token *token)
+{
+	const char *at = lexer->at;
+
+	if ((*at & 0x80) && ((at[1] == '\\' && !isalnum((unsigned char)at[2])) || at[1] == '|'))
+		give_up(lexer);
+	take_character(lexer, token);
 }
 
 /* The grammar is recursive, and SHELL_DEPTH_MAX bounds it. NOLINTBEGIN(misc-no-recursion) */
@@ -105,6 +120,7 @@ static int read_other_text(const struct lexer *outer, const char *text)
 	outer->script->bytes_read_again += strlen(text);
 	if (outer->script->bytes_read_again > 4 * SHELL_SIZE_MAX)
 		return fail(E2BIG, "the command nests too much text in shells within shells");
+	check_characters(&inner);
 	return read_list(&inner, '\0');
 }
 
@@ -144,7 +160,7 @@ static int read_expansion(struct lexer *lexer, struct token *token)
 	} else if (skip(lexer, "$(")) {
 		TRY(read_nested(lexer));
 	} else if (skip(lexer, "${")) {
-		size_t length = name_length(lexer->at);
+		size_t length = variable_name_length(lexer->at);
 		lexer->at += length;
 		if (!length || !skip(lexer, "}"))
 			give_up(lexer);
@@ -171,7 +187,7 @@ static int read_expanding(struct lexer *lexer, struct token *token, char closer)
 			continue;
 		}
 		lexer->at += *lexer->at == '\\' && lexer->at[1] && strchr("$`\"\\", lexer->at[1]);
-		take_character(lexer, token);
+		take_plain(lexer, token);
 	}
 	if (closer && !skip(lexer, "\""))
 		give_up(lexer);
@@ -200,7 +216,7 @@ static int read_quoted(struct lexer *lexer, struct token *token)
 			give_up(lexer);
 		TRY(read_expanding(lexer, token, '"'));
 	} else if (*++lexer->at) {
-		take_character(lexer, token);
+		take_plain(lexer, token);
 	} else {
 		give_up(lexer);
 	}
@@ -220,7 +236,7 @@ static int read_word(struct lexer *lexer, struct token *token)
 			TRY(read_expansion(lexer, token));
 		} else {
 			token->expands |= strchr("*?[{", *at) != NULL;
-			take_character(lexer, token);
+			take_plain(lexer, token);
 		}
 	}
 	return 0;
@@ -237,30 +253,34 @@ static struct part *begin_part(struct lexer *lexer, struct part **part, bool is_
 }
 
 /* What a shell is given to run is as much a part of the script as the shell is. */
-static int read_script_of(struct lexer *lexer, const struct part *part)
+static int read_script(struct lexer *lexer, const struct part *part, struct word script)
 {
-	bool is_eval = text_equal(part_program(part), "eval"), follows_shell = false;
-	string_list evaluated = { 0 };
+	const char *shell = part_shell(part) ?: "bash";
 
-	for (size_t i = part->assignment_count + is_eval; i < part->words.count; i++) {
-		const char *word = part->words.items[i].text;
-
-		if (is_eval) {
-			list_push(lexer->arena, &evaluated, word);
-		} else if (follows_shell && word[0] == '-' && word[1] != '-' && strchr(word, 'c') &&
-			   i + 1 < part->words.count) {
-			return read_other_text(lexer, part->words.items[i + 1].text);
-		}
-		follows_shell |= is_among(path_name(word), SHELL_NAMES);
-	}
-	return is_eval ? read_other_text(lexer, text_join(lexer->arena, &evaluated, " ")) : 0;
+	/* To dash, "&>" ends a command. */
+	if (script.expands || !is_among(shell, "bash sh dash") ||
+	    (!text_equal(shell, "bash") && strstr(script.text, "&>")))
+		give_up(lexer);
+	return read_other_text(lexer, script.text);
 }
 
-static int add_document(struct lexer *lexer, struct part *part, const char *text, bool expands)
+static int end_part(struct lexer *lexer, struct part *part)
+{
+	const struct word script = part_script(lexer->arena, part);
+
+	part->feeds_shell = part_shell(part);
+	if (part_evaluates_words(part))
+		give_up(lexer);
+	for (size_t i = 0; part->feeds_shell && i < part->documents.count; i++)
+		TRY(read_script(lexer, part,
+				(struct word){ part->documents.items[i], part->documents_expand }));
+	return script.text ? read_script(lexer, part, script) : 0;
+}
+
+static void add_document(struct lexer *lexer, struct part *part, const char *text, bool expands)
 {
 	list_push(lexer->arena, &part->documents, text);
 	part->documents_expand |= expands;
-	return is_among(part_program(part), SHELL_NAMES) ? read_other_text(lexer, text) : 0;
 }
 
 static int read_document(struct lexer *lexer, const struct document *document)
@@ -290,7 +310,12 @@ static int read_document(struct lexer *lexer, const struct document *document)
 
 	if (!document->is_literal)
 		TRY(read_expanding(&inner, &expanded, '\0'));
-	return add_document(lexer, document->owner, body, expanded.expands);
+	add_document(lexer, document->owner, body, expanded.expands);
+	bool is_changed = expanded.expands || (!document->is_literal && strchr(body, '\\'));
+
+	return document->owner->feeds_shell
+		       ? read_script(lexer, document->owner, (struct word){ body, is_changed })
+		       : 0;
 }
 
 static int read_redirection(struct lexer *lexer, struct part *part)
@@ -300,21 +325,24 @@ static int read_redirection(struct lexer *lexer, struct part *part)
 	const char *const *sign = operators;
 	struct token target = { 0 };
 
+	if (strspn(lexer->at, DIGITS) > DESCRIPTOR_DIGITS_MAX)
+		give_up(lexer);
 	lexer->at += strspn(lexer->at, DIGITS);
 	while (!skip(lexer, *sign))
 		sign++;
 	lexer->at += strspn(lexer->at, BLANKS);
 	if (*lexer->at != '#')
 		TRY(read_word(lexer, &target));
-	const char *text = token_text(&target);
-	bool is_descriptor = (*sign)[1] == '&' && !text[strspn(text, DIGITS "-")];
+	const char *text = token_text(&target), *rest = text + strspn(text, DIGITS);
+	bool is_descriptor =
+		(*sign)[1] == '&' && (!*rest || (text_equal(rest, "-") && !target.is_quoted));
 
 	/* After a descriptor's sign, bash expands a file's name twice. */
 	if (!*text || ((*sign)[1] == '&' && !is_descriptor))
 		give_up(lexer);
-	if (text_equal(*sign, "<<<"))
-		return add_document(lexer, part, text, target.expands);
-	if (text_after(*sign, "<<")) {
+	if (text_equal(*sign, "<<<")) {
+		add_document(lexer, part, text, target.expands);
+	} else if (text_after(*sign, "<<")) {
 		if (target.expands)
 			give_up(lexer);
 		list_push(lexer->arena, &lexer->pending,
@@ -330,8 +358,10 @@ static struct word word_of(const struct lexer *lexer, const struct token *token,
 			   size_t parts_before)
 {
 	const struct script *script = lexer->script;
+	const char *delimiter = text_after(start, "\"$(cat <<'");
 
-	if (text_after(start, "\"$(cat <<'") && token->first_expansion_size == token->text.count &&
+	if (delimiter && text_after(strchrnul(delimiter, '\''), "'\n") &&
+	    token->first_expansion_size == token->text.count &&
 	    script->parts.count == parts_before + 1) {
 		const struct part *cat = script->parts.items[parts_before];
 
@@ -353,8 +383,8 @@ static int add_word(struct lexer *lexer, struct part **open, bool is_piped)
 	size_t parts_before = lexer->script->parts.count;
 
 	TRY(read_word(lexer, &token));
-	const struct word word = word_of(lexer, &token, start, parts_before);
-	const char *text = token_text(&token), *after_name = text + name_length(text);
+	struct word word = word_of(lexer, &token, start, parts_before);
+	const char *text = token_text(&token), *after_name = text + variable_name_length(text);
 	bool is_first = !*open || (*open)->words.count == (*open)->assignment_count;
 
 	/* A function's body starts after its name. */
@@ -369,10 +399,9 @@ static int add_word(struct lexer *lexer, struct part **open, bool is_piped)
 		give_up(lexer);
 	struct part *part = begin_part(lexer, open, is_piped);
 
-	/* These then take a variable's name, and run what its subscript holds. */
-	if (is_among(part_program(part), "printf test [") && text_after(text, "-v"))
-		give_up(lexer);
-	part->assignment_count += is_first && after_name > text && start[name_length(start)] == '=';
+	word.is_assignment =
+		variable_name_length(start) && start[variable_name_length(start)] == '=';
+	part->assignment_count += is_first && word.is_assignment;
 	list_push(lexer->arena, &part->words, word);
 	return 0;
 }
@@ -407,7 +436,7 @@ static int read_part(struct lexer *lexer, bool is_piped)
 		} else if (*lexer->at && !strchr(WORD_ENDS, *lexer->at)) {
 			TRY(add_word(lexer, &part, is_piped));
 		} else {
-			return part ? read_script_of(lexer, part) : 0;
+			return part ? end_part(lexer, part) : 0;
 		}
 	}
 }
@@ -450,9 +479,6 @@ int shell_split(struct arena *arena, const char *text, struct script *script)
 	if (strlen(text) >= SHELL_SIZE_MAX)
 		return fail(E2BIG, "the command is longer than the limit of %zu bytes",
 			    SHELL_SIZE_MAX - 1);
-	/* A person cannot see these, and bash uses some as marks of its own. */
-	for (const char *at = text; *at; at++)
-		if (iscntrl((unsigned char)*at) && *at != '\n' && *at != '\t')
-			give_up(&lexer);
+	check_characters(&lexer);
 	return read_list(&lexer, '\0');
 }

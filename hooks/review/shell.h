@@ -14,8 +14,9 @@
 #define SHELL_DEPTH_MAX 16U
 
 struct word {
-	const char *text; /* without its quotes; an expansion is as written */
-	bool expands;	  /* a variable, substitution, glob or brace decides what it becomes */
+	const char *text;   /* without its quotes; an expansion is as written */
+	bool expands;	    /* a variable, substitution, glob or brace decides what it becomes */
+	bool is_assignment; /* it starts with NAME=, unquoted */
 };
 
 struct part {
@@ -24,7 +25,8 @@ struct part {
 	LIST(struct word) files; /* redirected to or from; not descriptors, and not /dev/null */
 	string_list documents;	 /* here-documents and here-strings */
 	bool documents_expand;
-	bool is_piped; /* it reads another part's output */
+	bool feeds_shell; /* it starts one, for which its documents may be scripts */
+	bool is_piped;	  /* it reads another part's output */
 };
 
 struct script {

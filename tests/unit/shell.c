@@ -38,7 +38,7 @@ TEST(splits_what_it_understands)
 		{ "a b&&c||d;e|f&g\nh |& i", "a,b c d e f g h i" },
 		{ "a 'b;c' \"d|e\" f\\&g ''", "a,b;c,d|e,f&g," },
 		{ "a # b; c\nd#e", "a d#e" },
-		{ "a \\\n b\\\nc", "a,bc" },
+		{ "a \\\nb\\\n c", "a,b,c" },
 		{ "(a; (b)) && c", "a b c" },
 		{ "a \"x$(b ')')\"", "a,x$(b ')') b,)" },
 		{ "a 2>&1 >f <g b", "a,b" },
@@ -48,6 +48,14 @@ TEST(splits_what_it_understands)
 		{ "sudo bash -lc 'a; b'", "sudo,bash,-lc,a; b a b" },
 		{ "eval a b", "eval,a,b a,b" },
 		{ "sh <<E\na\nE", "sh a" },
+		{ "<<<a sudo sh", "sudo,sh a" },
+		{ "bash -ceo pipefail -- -a b", "bash,-ceo,pipefail,--,-a,b -a" },
+		{ "command eval -- a", "command,eval,--,a a" },
+		{ "trap 'a b' EXIT", "trap,a b,EXIT a,b" },
+		{ "a >&- 2>&1- b", "a,b" },
+		{ "a \"$(cat <<'E' >/dev/null\nb\nE\n)\"",
+		  "a,$(cat <<'E' >/dev/null\nb\nE\n) cat" },
+		{ "export A=$b; printf %s $c; [ -f d ]", "export,A=$b printf,%s,$c [,-f,d,]" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -88,6 +96,40 @@ TEST(finds_commands_in_syntax_that_it_does_not_understand)
 	}
 }
 
+/* In each, bash can run a program, or pass a word, that a plain reading would not show. */
+TEST(does_not_understand_what_bash_reads_in_its_own_way)
+{
+	static const char *const cases[] = {
+		"a <<\\\n-E\nE\nbad\n-E",
+		"a &\\\n>/dev/null bad",
+		"a $(\\\n(b))",
+		"A\\\n=1 bad",
+		"a >&-1",
+		"a 99999999999>/dev/null",
+		"OPTIND='a[$(bad)]'",
+		"time RANDOM='a[$(bad)]'",
+		"PS4='$(bad)'; set -x; a",
+		"export -a a='($(bad))'",
+		"command export A=$b",
+		"read 'a[$(bad)]'",
+		"let a",
+		"command printf -v 'a[$(bad)]' b",
+		"printf {-v,} 'a[$(bad)]' b",
+		"test $_",
+		"bash -c \"a $b\"",
+		"eval a $b",
+		"bash <<E\na \\\\;bad\nE",
+		"sh -c 'a &>/dev/null bad'",
+		"zsh -c a",
+		"a \x81\\;bad",
+		"a \"\x81\\\"; bad #\"",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		if (split(cases[i]).is_understood)
+			fail_msg("%s", cases[i]);
+}
+
 TEST(refuses_commands_past_its_limits)
 {
 	char *text = memset(arena_alloc(&arena, SHELL_SIZE_MAX + 1), '(', SHELL_SIZE_MAX);
@@ -121,6 +163,9 @@ TEST(allows_narrowly_and_refuses_widely)
 		{ "git status",       "./git status",                     false, true },
 		{ "git status",       "PAGER=x git status",               false, true },
 		{ "CI=1 npm test",    "CI=1 npm test",                    true,  true },
+		{ "CI=* npm test",    "CI=1 npm test",                    true,  true },
+		{ "CI=* npm test",    "CI=1 other npm test",              false, false },
+		{ "CI=1",             "CI=1 other",                       false, false },
 		{ "git push",         "git -C dir push",                  false, true },
 		{ "git push",         "git stash push",                   false, false },
 		{ "git push",         "echo git push",                    false, false },
@@ -162,50 +207,14 @@ TEST(a_request_names_only_whole_names_that_it_does_not_forbid)
 
 static const char *random_script(uint64_t *seed)
 {
+	/* clang-format off */
 	static const char *const pieces[] = {
-		"one",
-		"one ",
-		"one ",
-		" two",
-		" ",
-		" ",
-		";",
-		"&&",
-		"|",
-		"&",
-		"\n",
-		"\n",
-		"'",
-		"\"",
-		"\\",
-		"#",
-		"$",
-		"$(",
-		"(",
-		")",
-		")",
-		"`",
-		"{",
-		"}",
-		"<<E",
-		"<<'E'",
-		"<<-E",
-		"\nE\n",
-		"E",
-		"\t",
-		"<<<",
-		">f",
-		"2>&1",
-		"<",
-		">",
-		"x=",
-		"$x",
-		"${x}",
-		"$#",
-		"\\\n",
-		"\"$(cat <<'E'\n",
-		")\"",
+		"one", "one ", "one ", " two", " ", " ", ";", "&&", "|", "&", "\n", "\n", "'", "\"",
+		"\\", "#", "$", "$(", "(", ")", ")", "`", "{", "}", "<<E", "<<'E'", "<<-E", "\nE\n",
+		"E", "\t", "<<<", ">f", "2>&1", "<", ">", "x=", "$x", "${x}", "$#", "\\\n", "-", "1",
+		">&", "<<", "=", "/dev/null ", "''", "\"$(cat <<'E'\n", ")\"",
 	};
+	/* clang-format on */
 	const char *text = "one ";
 
 	for (uint64_t left = 1 + random_below(seed, 10); left; left--)
@@ -214,28 +223,35 @@ static const char *random_script(uint64_t *seed)
 	return text;
 }
 
-static bool has_program(const struct script *script, const char *name)
+/* `ran` has "\2" after each word. From a word that expands on, anything matches. */
+static bool is_part(const struct part *part, const char *ran)
 {
-	list_each(item, &script->parts) {
-		const struct part *part = *item;
-
-		if (part->words.count > part->assignment_count &&
-		    (part->words.items[part->assignment_count].expands ||
-		     text_equal(part_program(part), name)))
+	for (size_t i = part->assignment_count; ran && i < part->words.count; i++) {
+		if (part->words.items[i].expands)
 			return true;
+		ran = text_after(ran, arena_printf(&arena, "%s\2", part->words.items[i].text));
 	}
+	return ran && !*ran;
+}
+
+static bool has_command(const struct script *script, const char *ran)
+{
+	list_each(part, &script->parts)
+		if (is_part(*part, ran))
+			return true;
 	return false;
 }
 
-/* With no PATH, bash runs nothing, and tells a function of each program that it looked for. */
-TEST(bash_runs_no_program_that_an_understood_script_lacks)
+/* With no PATH, bash runs nothing, and tells a function of each command that it looked for. */
+TEST(bash_runs_no_command_that_an_understood_script_lacks)
 {
 	static const char recorder[] =
-		"exec 9>&1 >/dev/null 2>&1; PATH=/nonexistent; "
-		"command_not_found_handle() { printf '%s\\1' \"$1\" >&9; }; eval \"$0\"; wait";
+		"exec 9>&1 >/dev/null 2>&1; PATH=/nonexistent; cat() { /bin/cat \"$@\"; }; "
+		"command_not_found_handle() { printf -v all '%s\\2' \"$@\"; "
+		"printf '%s\\1' \"${all//$'\\n'/$'\\3'}\" >&9; }; eval \"$0\"; wait";
 	char directory[] = "/tmp/paddock-shell.XXXXXX";
 	uint64_t seed = 6;
-	size_t programs_seen = 0;
+	size_t commands_seen = 0;
 
 	assert_non_null(mkdtemp(directory));
 	for (int count = 0; count < 400;) {
@@ -249,15 +265,19 @@ TEST(bash_runs_no_program_that_an_understood_script_lacks)
 		count++;
 		push_words(&arena, &capture.words, "/bin/bash", "-c", recorder, text);
 		assert_succeeds(capture_run(&arena, &capture, &result));
-		const string_list names = text_split(&arena, result.output, "\1");
+		for (char *at = (char *)result.output; (at = strchr(at, '\3'));)
+			*at = '\n'; /* bash writes a line at a time, and commands run side by side
+				     */
+		const string_list commands = text_split(&arena, result.output, "\1");
 
-		programs_seen += names.count;
-		list_each(name, &names)
-			if (!has_program(&script, *name))
-				fail_msg("bash ran [%s] for [%s]", *name, text);
+		commands_seen += commands.count;
+		list_each(ran, &commands)
+			if (!has_command(&script, *ran))
+				fail_msg("bash ran [%s] for [%s]", text_printable(&arena, *ran),
+					 text);
 	}
 	assert_succeeds(file_remove_tree(AT_FDCWD, directory));
-	assert_true(programs_seen > 200);
+	assert_true(commands_seen > 200);
 }
 
 int main(void)
@@ -265,10 +285,11 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(splits_what_it_understands),
 		cmocka_unit_test(finds_commands_in_syntax_that_it_does_not_understand),
+		cmocka_unit_test(does_not_understand_what_bash_reads_in_its_own_way),
 		cmocka_unit_test(refuses_commands_past_its_limits),
 		cmocka_unit_test(allows_narrowly_and_refuses_widely),
 		cmocka_unit_test(a_request_names_only_whole_names_that_it_does_not_forbid),
-		cmocka_unit_test(bash_runs_no_program_that_an_understood_script_lacks),
+		cmocka_unit_test(bash_runs_no_command_that_an_understood_script_lacks),
 	};
 	int failures = cmocka_run_group_tests(tests, NULL, NULL);
 
