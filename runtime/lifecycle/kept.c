@@ -72,21 +72,6 @@ static bool has_policy(const struct client *self, const struct container *contai
 	       memcmp(stored.data, self->policy.data, stored.size) == 0;
 }
 
-static int pack_strings(struct arena *arena, const struct process_spec *process)
-{
-	const string_list *lists[] = { &process->args, &process->env };
-	size_t size = strlen(process->cwd) + 1;
-
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		list_each(item, lists[i])
-			size += strlen(*item) + 1;
-	char *packed = arena_alloc(arena, size), *end = stpcpy(packed, process->cwd) + 1;
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		list_each(item, lists[i])
-			end = stpcpy(end, *item) + 1;
-	return file_in_memory(packed, size);
-}
-
 static int send_command(struct client *self)
 {
 	const struct process_spec *process = self->sandbox->config->process;
@@ -99,7 +84,8 @@ static int send_command(struct client *self)
 	};
 
 	umask(command.umask);
-	auto_close int strings_fd = TRY(pack_strings(self->arena, process));
+	const struct bytes strings = kept_strings_pack(self->arena, process);
+	auto_close int strings_fd = TRY(file_in_memory(strings.data, strings.size));
 	return channel_send(
 		self->monitor.channel_fd, MESSAGE_COMMAND, &command, sizeof(command),
 		&(struct channel_fds){ { given[0], given[1], given[2], strings_fd }, 4 });

@@ -30,12 +30,24 @@ int kept_furnish(const struct container *container, struct kept_terms *terms)
 	return 0;
 }
 
-static int read_strings(struct arena *arena, int fd, uint32_t argument_count,
-			struct process_spec *process)
+struct bytes kept_strings_pack(struct arena *arena, const struct process_spec *process)
 {
-	struct bytes strings;
+	const string_list *lists[] = { &process->args, &process->env };
+	size_t size = strlen(process->cwd) + 1;
 
-	TRY(file_read_fd(arena, fd, "the command", STRINGS_BYTES_MAX, &strings));
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		list_each(item, lists[i])
+			size += strlen(*item) + 1;
+	char *packed = arena_alloc(arena, size + 1), *end = stpcpy(packed, process->cwd) + 1;
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		list_each(item, lists[i])
+			end = stpcpy(end, *item) + 1;
+	return (struct bytes){ packed, size };
+}
+
+void kept_strings_unpack(struct arena *arena, struct bytes strings, uint32_t argument_count,
+			 struct process_spec *process)
+{
 	process->cwd = strings.data;
 	process->args = process->env = (string_list){ 0 };
 	for (size_t at = strlen(strings.data) + 1; at < strings.size;
@@ -43,7 +55,6 @@ static int read_strings(struct arena *arena, int fd, uint32_t argument_count,
 		list_push(arena,
 			  process->args.count < argument_count ? &process->args : &process->env,
 			  strings.data + at);
-	return process_spec_validate(process);
 }
 
 /* A background job that writes to a pipe or a pty with no reader would be killed or get errors. */
@@ -79,11 +90,14 @@ static int run_command(int channel_fd, struct process_spec process)
 	auto_close int terminal_fd = -1;
 	struct kept_command command;
 	struct program program;
+	struct bytes strings;
 
 	TRY(channel_expect(channel_fd, MESSAGE_COMMAND, &command, sizeof(command), &fds));
 	if (fds.count != STREAMS + 1)
 		return fail(EPROTO, "received a malformed command");
-	TRY(read_strings(&arena, fds.items[STREAMS], command.argument_count, &process));
+	TRY(file_read_fd(&arena, fds.items[STREAMS], "the command", STRINGS_BYTES_MAX, &strings));
+	kept_strings_unpack(&arena, strings, command.argument_count, &process);
+	TRY(process_spec_validate(&process));
 	TRY(streams_adopt(fds.items));
 	channel_fds_close(&fds);
 	umask(command.umask);

@@ -23,13 +23,17 @@ struct kept_terms {
  */
 #define KEPT_CREDENTIAL "/proc/self/ns/pid"
 
-/* Comes with stdin, stdout, stderr, and a file that holds cwd, args and env, each ended by a NUL.
- */
+/* Comes with stdin, stdout, stderr, and a file that holds kept_strings_pack()'s bytes. */
 struct kept_command {
 	struct terminal_request terminal;
 	uint64_t timeout_ms;
 	uint32_t argument_count, umask;
 };
+
+/* A command's cwd, args and env, each ended by a NUL; and back, pointing into `strings`. */
+struct bytes kept_strings_pack(struct arena *arena, const struct process_spec *process);
+void kept_strings_unpack(struct arena *arena, struct bytes strings, uint32_t argument_count,
+			 struct process_spec *process);
 
 /* Puts the policy and the socket in the container's directory. */
 int kept_furnish(const struct container *container, struct kept_terms *terms);
