@@ -57,6 +57,8 @@ set_profile() { edit_config ".linux.seccomp = {defaultAction: \"SCMP_ACT_$1\", s
 	chmod +x "$ROOTFS/script"
 	run paddock run one
 	assert_output "exec /script: permission denied"
+	printf '#!/bin/echo ran\n' >"$ROOTFS/script"
+	assert_equal "$(paddock run one)" "ran /script"
 }
 
 @test "without Landlock, the container sees only a sealed copy of paddock" {
@@ -122,7 +124,7 @@ set_profile() { edit_config ".linux.seccomp = {defaultAction: \"SCMP_ACT_$1\", s
 	run paddock run one
 	assert_output_has "failed to connect with seccomp agent"
 	background probe receive "$SCRATCH/agent" >"$SCRATCH/received"
-	wait_until test -S "$SCRATCH/agent"
+	wait_until grep -q ready "$SCRATCH/received"
 	paddock run one
 	wait_until grep -q "seccomp notify" "$SCRATCH/received"
 	grep -q hello "$SCRATCH/received"

@@ -270,3 +270,22 @@ disarms_new_repositories() {
 	refute test -e sub/.cursorignore
 	assert_equal "$(cat away/.cursorignore kept/.cursorignore)" $'nothing\n!nothing'
 }
+
+@test "where a rename cannot refuse to replace, as on NFS, what was moved aside before is kept" {
+	require_command strace
+	allow_tracer
+	echo earlier >.mcp.json.paddock-aside
+	strace -f -o /dev/null -e trace=renameat2 -e inject=renameat2:error=EINVAL \
+		paddock sandbox -- sh -c 'echo later >.mcp.json'
+	refute test -e .mcp.json
+	assert_equal "$(cat .mcp.json.paddock-aside .mcp.json.2.paddock-aside)" $'earlier\nlater'
+}
+
+@test "a path too long for one message is still moved aside, and reported by its end" {
+	local deep
+	deep=$(printf 'directory-with-a-long-name-%03d/' {1..100})
+	mkdir -p "$deep"
+	run paddock sandbox -- sh -c 'mkdir -p "$0.git/hooks" && echo x >"$0.git/hooks/pre-commit"' "$deep"
+	assert_output_matches 'name-100/\.git/hooks.*paddock-aside'
+	refute test -e "$deep.git/hooks/pre-commit"
+}

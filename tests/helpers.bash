@@ -158,11 +158,14 @@ fail() {
 	return 1
 }
 
+# is_refusal STATUS: a failure other than SIGABRT and SIGSEGV.
+is_refusal() { [[ ! $1 =~ ^(0|134|139)$ ]]; }
+
 # bats adds the output.
 fail_run() { fail "$1" "command: ${BATS_RUN_COMMAND-}" "status: $status"; }
 
 assert_success() { assert_status 0; }
-assert_failure() { [ "$status" != 0 ] || fail_run "expected a failure"; }
+assert_failure() { is_refusal "$status" || fail_run "expected a failure, and no crash"; }
 assert_status() { [ "$status" = "$1" ] || fail_run "expected status $1"; }
 assert_output() { [ "$output" = "$1" ] || fail_run "expected output: $1"; }
 assert_output_has() { [[ $output == *"$1"* ]] || fail_run "expected in the output: $1"; }
@@ -177,7 +180,12 @@ assert_equal() { [ "$1" = "$2" ] || fail "expected: $2" "  actual: $1"; }
 assert_contains() { [[ $1 == *"$2"* ]] || fail "expected: $2" "  within: $1"; }
 
 # refute COMMAND...: bash ignores the failure of a line that starts with "!".
-refute() { ! "$@" || fail "expected to fail: $*"; }
+refute() {
+	local result=0
+	command -v "$1" >/dev/null || fail "there is no $1" || return
+	"$@" || result=$?
+	is_refusal $result || fail "expected to fail, and not to crash: $*" "status: $result"
+}
 
 # wait_until COMMAND...: polls, for at most $WAIT_SECONDS.
 wait_until() {

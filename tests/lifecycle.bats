@@ -234,7 +234,7 @@ untied() { [ "$(pgrep -cx -r S untied)" = "$1" ]; }
 	assert_output_has "without setting console socket"
 
 	background probe console "$SCRATCH/console" hello >"$SCRATCH/screen"
-	wait_until test -S "$SCRATCH/console"
+	wait_until grep -q ready "$SCRATCH/screen"
 	start_container one --console-socket "$SCRATCH/console"
 	wait_until grep -q console "$SCRATCH/screen"
 	assert_contains "$(tr -d '\r' <"$SCRATCH/screen")" $'/dev/pts/0\n12 34\ngot hello'
@@ -251,7 +251,7 @@ untied() { [ "$(pgrep -cx -r S untied)" = "$1" ]; }
 @test "the pidfd socket gets the process" {
 	make_bundle sleep 600
 	background probe receive "$SCRATCH/socket" >"$SCRATCH/received"
-	wait_until test -S "$SCRATCH/socket"
+	wait_until grep -q ready "$SCRATCH/received"
 	create_container one --pidfd-socket "$SCRATCH/socket"
 	wait_until grep -q pidfd "$SCRATCH/received"
 }

@@ -76,6 +76,10 @@ USER_POLICY=.config/paddock/sandbox.json
 	assert_status 124
 	run paddock sandbox --timeout 1h -- sleep 0.1
 	assert_success
+	put ~/$USER_POLICY '{"limits": {"timeout": "1h"}}'
+	put .paddock/sandbox.json '{"limits": {"timeout": "50ms"}}'
+	run paddock sandbox -- sleep 60
+	assert_status 124
 }
 
 @test "a link in the workspace does not carry a grant elsewhere" {
@@ -96,6 +100,7 @@ USER_POLICY=.config/paddock/sandbox.json
 	ln -s ~/.aws/credentials .cursor/sandbox.json
 	run inside true
 	assert_status 125
+	assert_output_has .cursor/sandbox.json
 	assert_output_lacks hunter2
 }
 
@@ -137,6 +142,7 @@ USER_POLICY=.config/paddock/sandbox.json
 	printf '\xef\xbb\xbf// mine\r\n{"denyPatterns": [\r\n"données secrètes", /* more */],\r\n}\r\n' \
 		>../policy.json
 	assert_refused read 'données secrètes' -- --policy ../policy.json
+	assert_allowed read 'données secrètes'
 }
 
 @test "a pasted rule with invisible characters denies what it seems to" {

@@ -23,7 +23,7 @@ verdicts() {
 	shift
 	while [ $# -gt 0 ] && [ "$1" != -- ]; do paths+=("$1") && shift; done
 	paddock sandbox "${@:2}" -- sh -c \
-		'for path; do if probe open "$0" "$path" >/dev/null; then echo "$path"; fi; done' \
+		'for path; do if why=$(probe open "$0" "$path"); then echo "$path"; else test "$why" || exit; fi; done' \
 		"$mode" "${paths[@]}" 2>"$SCRATCH/notices" || echo "status $?: $(<"$SCRATCH/notices")"
 }
 

@@ -65,9 +65,18 @@ ends_with_paddock() {
 	refute is_running "sleep 602"
 }
 
-times_out() {
-	run "${SANDBOX[@]}" --timeout 0.3s -- sh -c 'trap "echo told; exit 0" TERM; sleep 600 & wait'
+# outlast TRAP: on a busy host, time can be up before the trap is set.
+outlast() {
+	for limit in 0.3s 3s 30s; do
+		run "${SANDBOX[@]}" --timeout $limit -- sh -c 'trap "$0" TERM; echo armed; sleep 600 & wait' "$1"
+		[[ $output != *armed* ]] || break
+	done
+	assert_line armed
 	assert_status 124
+}
+
+times_out() {
+	outlast 'echo told; exit 0'
 	assert_line told
 	run "${SANDBOX[@]}" --timeout 60s -- sh -c 'exit 3'
 	assert_status 3
@@ -78,8 +87,8 @@ times_out() {
 }
 
 @test "a command that ignores being told is killed" {
-	run paddock sandbox --timeout 0.3s -- sh -c 'trap "" TERM; sleep 600'
-	assert_status 124
+	SANDBOX=(paddock sandbox)
+	outlast ''
 }
 
 keeps_bytes_and_order() {
