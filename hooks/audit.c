@@ -45,7 +45,7 @@ static void add_file_rules(struct arena *arena, struct json *line, const struct 
 			  NULL);
 	}
 	list_each(set, &config->agent.outside_sets)
-		add_rules(arena, protected, &set->patterns, set->base);
+		add_rules(arena, set->denies ? denied : protected, &set->patterns, set->base);
 	list_each(file, &plan->ignore_files)
 		add_rules(arena, denied, &file->patterns, NULL);
 	list_each(lift, &config->agent.lifts)

@@ -30,12 +30,14 @@ struct rule_set {
 	bool built_in;	    /* only these can be lifted */
 	rule_list patterns; /* gitignore lines, relative to the workspace */
 	rule_list paths;
+	bool allows_copies; /* a redacted copy may stand on what no other set denies */
 };
 
-/* Built-in patterns that protect files below a directory other than the workspace. */
+/* Built-in patterns for files below a directory other than the workspace. */
 struct outside_set {
 	const char *base;
 	rule_list patterns;
+	bool denies; /* otherwise it protects */
 };
 
 /* Exempts a path, and all below it, from the built-in sets that name or match it. */
@@ -55,7 +57,9 @@ struct network_policy {
 struct supplied_file {
 	const char *path;
 	struct bytes content;
-	bool is_redacted; /* it stands on a file of the host, whose secrets it lacks */
+	bool is_redacted;     /* it is the mask of a denied file: a copy without the secrets */
+	bool is_whole;	      /* and that had none */
+	const char *original; /* of such a copy, if `path` may be a link to it */
 };
 
 /* What git's index holds for a denied file. If its mask shows the same, git leaves it alone. */
@@ -77,6 +81,7 @@ struct agent_policy {
 	string_list sockets; /* of the host, which Landlock lets the container connect to */
 	LIST(struct supplied_file) files;
 	LIST(struct stand_in) stand_ins; /* sorted by path */
+	bool needs_home_rules; /* those that depend on the container's files are yet to be added */
 	bool landlock_off;
 	bool init; /* paddock stays as pid 1, so that the command gets signals as on the host */
 };

@@ -307,3 +307,15 @@ DAY_OUTPUT=$' M a\na\na'
 	rm .git && ln -s ../victim/.git .git
 	assert_refused write ../victim/.git/refs/heads/main
 }
+
+# bats test_tags=user
+@test "a repository made in the workspace does not uncover what the one around it runs" {
+	for file in app/hooks/pre-commit app/monitor app/other; do put $file '#'; done
+	make_repository
+	git config core.hooksPath app/hooks
+	git config core.fsmonitor app/monitor
+	cd app
+	inside 'git init -q'
+	assert_refused write hooks/pre-commit monitor
+	assert_allowed write other
+}

@@ -112,7 +112,7 @@ load sandbox
 
 # bats test_tags=both
 @test "credential stores are denied, also when the workspace is the home directory" {
-	local stores=(~/.ssh/id_rsa ~/.aws/credentials ~/.config/gh/hosts.yml ~/.bash_history ~/.npmrc)
+	local stores=(~/.ssh/id_rsa ~/.aws/credentials ~/.config/gh/hosts.yml ~/.bash_history ~/.pypirc)
 	for file in "${stores[@]}" ~/notes ~/.bashrc; do put "$file"; done
 	assert_refused read "${stores[@]}"
 	cd ~

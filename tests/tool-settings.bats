@@ -43,9 +43,83 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 	becomes .gradle/gradle.properties 'github=ghp_hunter2hunter2hunter2' 'github='
 }
 
-@test "a file without a secret is the host's own" {
-	put ~/.yarnrc.yml $'# the mirror\nnpmRegistryServer: "https://a.example:8/@scope"'
-	assert_equal "$(inside 'stat -c %d:%i ~/.yarnrc.yml')" "$(stat -c %d:%i ~/.yarnrc.yml)"
+@test "a secret under an innocent name goes, and a setting that only looks like one stays" {
+	becomes .gradle/gradle.properties $'nexus=hunter2\nenv=dev\nv=10.20.30\nrepo=https://a.example\nk=/opt/sdk\norg.gradle.jvmargs=-XX:+HeapDumpOnOutOfMemoryError' \
+		$'nexus=\nenv=dev\nv=10.20.30\nrepo=https://a.example\nk=/opt/sdk\norg.gradle.jvmargs=-XX:+HeapDumpOnOutOfMemoryError'
+	becomes .m2/settings.xml '<s><properties><db>hunter2</db><maven.a>central</maven.a></properties><id>central</id></s>' \
+		'<s><properties><db></db><maven.a>central</maven.a></properties><id>central</id></s>'
+	local hash=0123456789abcdef0123456789abcdef
+	becomes .config/pip/pip.conf $'index-url = https://a.example/x7Kq2mZp9Lw4Rt8B/s\ncert = /nix/store/'$hash \
+		$'index-url = https://a.example//s\ncert = /nix/store/'$hash
+	becomes .npmrc $'a=123e4567-e89b-12d3-a456-426614174000\nb='$hash$'\nfund=false' $'a=\nb=\nfund=false'
+}
+
+@test "git keeps its settings and those that it includes, without their secrets" {
+	put ~/.gitconfig '[user]
+	name = "A \"B\" C" # hunter2
+	signingKey = 0123456789ABCDEF0123456789ABCDEF01234567
+[url "https://me:hunter2@a.example/"]
+	insteadOf = a:
+[credential]
+	helper = "!echo password=hunter2"
+	helper = "!echo password=$T"
+[include]
+	path = local
+	path = later'
+	put ~/local $'[github]\n\tuser = me\n\ttoken = hunter2\n[http]\n\textraHeader = A: hunter2'
+	run inside 'git config --list; ! grep -r hunter2 ~/'
+	assert_success
+	assert_output "$(printf '%s\n' 'user.name=A "B" C' user.signingkey=0123456789ABCDEF0123456789ABCDEF01234567 \
+		url.https://a.example/.insteadof=a: 'credential.helper=!echo password=$T' include.path=local \
+		github.user=me include.path=later include.path=/dev/.paddock/gitconfig)"
+	inside 'grep -q hunter2 ~/local' --read ~/local
+}
+
+@test "git's variables lose their secrets, and git still runs" {
+	export GIT_CONFIG_COUNT=3 GIT_CONFIG_KEY_0=http.extraheader GIT_CONFIG_VALUE_0='AUTHORIZATION: basic hunter2'
+	export GIT_CONFIG_KEY_1=url.https://me:hunter2@a.example/.insteadOf GIT_CONFIG_VALUE_1=a:
+	export GIT_CONFIG_KEY_2=user.name GIT_CONFIG_VALUE_2=me INNOCENT=ghp_hunter2hunter2hunter2
+	assert_equal "$(inside '! env | grep hunter2; git config user.name')" me
+}
+
+@test "no secret shows that the host saves, replaces or makes during a command" {
+	put ~/.condarc 'channel: a'
+	put ~/.gitconfig $'[user]\n\tname = me\n[include]\n\tpath = later'
+	put_maven
+	background inside 'touch started; until test -e ../gate; do sleep 0.02; done
+		while grep -rqs hunter2 ~/; do sleep 0.02; done
+		until grep -qs settings ~/.m2/settings.xml; do sleep 0.02; done
+		cat ~/.condarc ~/notes; git config user.name' >../log 2>../errors
+	wait_until test -e started
+	echo 'password: hunter2' >>~/.condarc
+	sed -i s/settings/s/g ~/.m2/settings.xml
+	git config --global github.token hunter2
+	git config --file ~/later github.token hunter2
+	put ~/.config/pip/pip.conf 'index-url = https://me:hunter2@a.example'
+	put ~/notes seen
+	touch ../gate
+	wait $!
+	assert_equal "$(<../log)" $'channel: a\nseen\nme'
+}
+
+@test "a container gets copies too, whether or not its config sets HOME" {
+	make_bundle sh -c 'cat /root/.npmrc; cat /root/.netrc /root/.yarnrc; echo b >>/root/.condarc && echo written'
+	put "$ROOTFS/root/.npmrc" $'fund=false\n_authToken=hunter2'
+	put "$ROOTFS/root/.netrc" 'login hunter2 password hunter2'
+	put "$ROOTFS/root/.condarc" a
+	ln -s .netrc "$ROOTFS/root/.yarnrc"
+	mkdir "$ROOTFS/ws"
+	edit_config '.annotations["run.paddock.workspace"] = "/ws" | .root.readonly = false'
+	assert_equal "$(paddock run box 2>/dev/null)" $'fund=false\nwritten'
+	edit_config '.process.env += ["HOME=/root"]'
+	assert_equal "$(paddock run box 2>/dev/null)" $'fund=false\nwritten'
+}
+
+@test "a file without a secret is an ordinary one where the command may write" {
+	put condarc 'channel: a' && ln -s "$PWD/condarc" ~/.condarc
+	put ~/.yarnrc 'a b'
+	assert_allowed write condarc ~/.yarnrc -- --write ~
+	assert_refused read ~/.yarnrc -- --deny-path ~/.yarnrc
 }
 
 @test "why names the copy, and naming the file shows the original" {
@@ -65,6 +139,7 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 	inside "$check"
 	refute paddock why write ~/.m2/settings.xml
 	assert_refused write ~/.m2/settings.xml
+	inside "! mv ~/.m2 ~/moved && $check" --write ~
 	paddock spec --sandbox --bundle ../box -- sh -c "$check"
 	paddock run --bundle ../box box
 	rm pom.xml
@@ -77,12 +152,24 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 	inside "$check" --mount-budget 1 "${denies[@]}"
 }
 
+@test "a link into the system's directories, or one that a read boundary shows, has the copy" {
+	put ~/dotfiles/bin/gitconfig $'[user]\n\tname = me\n\ttoken = hunter2'
+	ln -s dotfiles/bin/gitconfig ~/.gitconfig
+	put ../narrow.json '{"readBoundary": "workspace"}'
+	local check='git config user.name; ! grep -Rs hunter2 ~/'
+	assert_equal "$(inside "$check" --policy ../narrow.json || echo failed)" me
+	chmod +x ~/.gitconfig # as a program, it is not denied for a link's sake
+	assert_equal "$(inside "$check" || echo failed)" me
+	assert_refused read ~/.gitconfig -- --deny-path ~/dotfiles
+}
+
 @test "a file that no copy can stand for is denied" {
-	put_maven
-	assert_refused read ~/.m2/settings.xml -- --write ~/.m2
 	put ~/.terraformrc 'token = "hunter2'
 	printf 'a\0b\0' >~/.condarc
-	put yarnrc '_authToken hunter2' && ln -s "$PWD/yarnrc" ~/.yarnrc
+	put ~/.netrc 'machine a login hunter2' && ln -s .netrc ~/.yarnrc.yml
+	put ~/.aws/credentials '[a]' && put ~/.gitconfig '[include] path = .aws/credentials'
+	assert_refused read ~/.netrc ~/.yarnrc.yml ~/.aws/credentials
+	put .env 'A=hunter2 _authToken=a' && ln -s .env yarnrc && ln -s "$PWD/yarnrc" ~/.yarnrc
 	assert_refused read ~/.terraformrc ~/.condarc ~/.yarnrc yarnrc
-	assert_allowed read ~/.terraformrc ~/.yarnrc -- --read ~/.terraformrc --read ~/.yarnrc
+	assert_allowed read ~/.terraformrc .env -- --read ~/.terraformrc --read .env
 }

@@ -64,7 +64,7 @@ snapshot() { find "$1" -name paddock -prune -o -type f -printf '%p %s %T@\n' | s
 	local before
 	before=$(snapshot ~/.npm)
 	run inside 'npm install --silent --no-audit ./dep.tgz; node -p "require(\"dep\")"
-		cat ~/.npmrc "$npm_config_userconfig" 2>&1 || :'
+		cat ~/.npmrc'
 	assert_line ran
 	assert_output_lacks hunter2
 	assert_equal "$(jq -r '.optionalDependencies.dep' package.json)" file:dep.tgz

@@ -118,7 +118,8 @@ static int supply_files(const struct rootfs *rootfs)
 		return fail_errno("open /proc/driver");
 	TRY(mount_attach(store_fd, corner_fd, "/proc/driver"));
 	list_each(file, &rootfs->config->agent.files)
-		TRY(supply_file(rootfs, store_fd, file));
+		if (!file->is_redacted)
+			TRY(supply_file(rootfs, store_fd, file));
 	return 0;
 }
 

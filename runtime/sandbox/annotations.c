@@ -38,6 +38,7 @@ static const struct json_field set_fields[] = {
 	{ "builtIn", &json_bool, offsetof(struct rule_set, built_in) },
 	{ "patterns", &rules_type, offsetof(struct rule_set, patterns) },
 	{ "paths", &rules_type, offsetof(struct rule_set, paths) },
+	{ "allowsCopies", &json_bool, offsetof(struct rule_set, allows_copies) },
 	{ 0 },
 };
 static const struct json_type set_type = JSON_STRUCT(struct rule_set, set_fields);
@@ -45,6 +46,7 @@ static const struct json_type set_type = JSON_STRUCT(struct rule_set, set_fields
 static const struct json_field outside_fields[] = {
 	{ "base", &json_string, offsetof(struct outside_set, base), JSON_REQUIRED },
 	{ "patterns", &rules_type, offsetof(struct outside_set, patterns) },
+	{ "denies", &json_bool, offsetof(struct outside_set, denies) },
 	{ 0 },
 };
 static const struct json_type outside_type = JSON_STRUCT(struct outside_set, outside_fields);
@@ -60,6 +62,7 @@ static const struct json_field file_fields[] = {
 	{ "path", &json_string, offsetof(struct supplied_file, path), JSON_REQUIRED },
 	{ "content", &json_string, offsetof(struct supplied_file, content.data), JSON_REQUIRED },
 	{ "redacted", &json_bool, offsetof(struct supplied_file, is_redacted) },
+	{ "original", &json_string, offsetof(struct supplied_file, original) },
 	{ 0 },
 };
 static const struct json_type file_type = JSON_STRUCT(struct supplied_file, file_fields);
@@ -118,6 +121,7 @@ static int read_resolved(struct arena *arena, const char *text, struct agent_pol
 	const struct json_reader reader = { arena, JSON_STRICT, JSON_UNKNOWN_REFUSED };
 	const char *name = PREFIX "resolved";
 	struct resolved resolved = { .agent = *agent };
+	struct rule_set originals = { ACCESS_DENIED, true, .allows_copies = true };
 
 	if (!agent->workspace)
 		return fail(EINVAL, "%s needs " PREFIX "workspace", name);
@@ -135,7 +139,12 @@ static int read_resolved(struct arena *arena, const char *text, struct agent_pol
 	list_each(file, &agent->files) {
 		file->content.size = strlen(file->content.data);
 		TRY(clean_path(arena, name, &file->path));
+		if (file->original)
+			TRY(clean_path(arena, name, &file->original));
+		if (file->is_redacted)
+			rules_add_default(arena, &originals.paths, file->path);
 	}
+	rules_add_set(arena, agent, originals); /* a copy implies it, so it need not be listed */
 	list_each(path, &agent->sockets)
 		TRY(clean_path(arena, name, path));
 	return 0;
@@ -280,6 +289,7 @@ int sandbox_read_annotations(struct arena *arena, struct config *config)
 		TRY(read_resolved(arena, resolved, agent));
 	else if (agent->workspace)
 		rules_add_defaults(arena, home, &env, agent);
+	agent->needs_home_rules = agent->workspace && !resolved && config->process;
 	TRY(rules_from_policy(arena, &patterns, home, agent));
 	return policy ? read_policy(arena, policy, home, agent) : 0;
 }

@@ -1,7 +1,4 @@
 /* What every sandbox denies and protects unless the user names it. docs/policy.md lists them. */
-#include <fnmatch.h>
-
-#include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "sandbox/location.h"
@@ -58,7 +55,7 @@ static const char *const home_secrets[] = {
 	".ssh", ".gnupg", ".password-store", ".pki", ".netrc", ".git-credentials", ".pgpass",
 	".my.cnf", ".aws", ".azure", ".kube", ".oci", ".s3cfg", ".boto", ".vault-token",
 	".docker/config.json", ".terraform.d/credentials.tfrc.json", ".pulumi/credentials.json",
-	".npmrc", ".pypirc", ".gem/credentials", ".cargo/credentials", ".cargo/credentials.toml",
+	".pypirc", ".gem/credentials", ".cargo/credentials", ".cargo/credentials.toml",
 	".m2/settings-security.xml", ".composer/auth.json", ".cache/huggingface/token",
 	".cache/huggingface/stored_tokens", ".huggingface/token", ".kaggle", ".databrickscfg",
 	".claude/.credentials.json", ".claude.json", ".codex/auth.json", ".gemini/oauth_creds.json",
@@ -238,25 +235,24 @@ void rules_deny_moved(struct arena *arena, const char *workspace, rule_list *pat
 	}
 }
 
-static bool is_env_file(const char *name)
+void rules_deny_env_files(struct arena *arena, const char *directory, unsigned levels,
+			  struct agent_policy *agent)
 {
-	bool denied = false;
+	struct outside_set set = { directory, .denies = true };
+	const char *workspace = path_below(agent->workspace, directory), *place = "/";
 
-	for (const char *const *pattern = denied_patterns; *pattern; pattern++)
-		if (fnmatch(*pattern + (**pattern == '!'), name, 0) == 0)
-			denied = **pattern != '!';
-	return denied;
-}
-
-void rules_deny_env_files(struct arena *arena, const char *directory, rule_list *paths)
-{
-	auto_closedir DIR *dir = opendir(directory);
-
-	for (struct dirent *entry; dir && (entry = dir_next(dir));) {
-		if (!is_env_file(entry->d_name))
-			continue;
-		const char *path = path_join(arena, directory, entry->d_name);
-		if (location_find(arena, path).type == S_IFREG)
-			rules_add_default(arena, paths, path);
+	for (unsigned level = 0; level <= levels; level++) {
+		for (const char *const *pattern = denied_patterns; *pattern; pattern++) {
+			int sign = **pattern == '!';
+			rules_add_default(arena, &set.patterns,
+					  arena_printf(arena, "%.*s%s%s", sign, *pattern, place,
+						       *pattern + sign));
+		}
+		place = arena_printf(arena, "%s[!.]*/", place);
 	}
+	/* There, the workspace's own rules need no directory to stay where it is. */
+	if (levels && workspace)
+		rules_add_default(arena, &set.patterns,
+				  arena_printf(arena, "!/%s/**", rules_as_glob(arena, workspace)));
+	list_push(arena, &agent->outside_sets, set);
 }

@@ -1,50 +1,9 @@
 #include "sandbox/environment.h"
 
-#include <strings.h>
-
 #include "base/text.h"
+#include "sandbox/redact.h"
+#include "sandbox/secret.h"
 #include "spec/process.h"
-
-/* clang-format off */
-/* A word of the name ends in one of these, as in GITHUB_TOKEN and PGPASSWORD. */
-static const char *const secret_endings[] = {
-	"TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL",
-	"CREDENTIALS", "APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY", "SSHPASS", NULL,
-};
-
-/* These are too short to judge by an ending, and count only after another word. */
-static const char *const secret_words[] = {
-	"KEY", "PASS", "PWD", "PAT", "AUTH", "DSN", "JWT", "COOKIE", "WEBHOOK", "CREDS", NULL,
-};
-
-static const char *const secret_prefixes[] = { "BW_SESSION=", "OP_SESSION_", NULL };
-
-/* Git fails if one of its numbered settings is missing. */
-static const char *const plain_prefixes[] = {
-	"GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_", "GIT_CONFIG_PARAMETERS=", "BASH_FUNC_", NULL,
-};
-/* clang-format on */
-
-static bool starts_with_any(const char *entry, const char *const *prefixes)
-{
-	for (; *prefixes; prefixes++)
-		if (text_after(entry, *prefixes))
-			return true;
-	return false;
-}
-
-static bool word_is_secret(const char *word, size_t length, bool is_first)
-{
-	for (const char *const *ending = secret_endings; *ending; ending++) {
-		size_t size = strlen(*ending);
-		if (length >= size && strncasecmp(word + length - size, *ending, size) == 0)
-			return true;
-	}
-	for (const char *const *secret = secret_words; *secret && !is_first; secret++)
-		if (length == strlen(*secret) && strncasecmp(word, *secret, length) == 0)
-			return true;
-	return false;
-}
 
 static bool holds_password(const char *value)
 {
@@ -55,22 +14,35 @@ static bool holds_password(const char *value)
 			return true;
 	}
 	return strstr(value, "PRIVATE KEY-----") || strcasestr(value, ";password=") ||
-	       strcasestr(value, ";accountkey=");
+	       strcasestr(value, ";accountkey=") || strcasestr(value, "authorization: ") ||
+	       strcasestr(value, "authorization=b");
+}
+
+static bool is_git_setting(const char *entry)
+{
+	return text_after(entry, "GIT_CONFIG_KEY_") || text_after(entry, "GIT_CONFIG_VALUE_");
 }
 
 bool environment_is_secret(const char *entry)
 {
 	const char *value = strchrnul(entry, '=');
 
-	if (starts_with_any(entry, plain_prefixes))
+	if (is_git_setting(entry) || text_after(entry, "BASH_FUNC_"))
 		return false;
-	for (const char *word = entry; word < value;) {
-		size_t length = strcspn(word, "_-.:=");
-		if (word_is_secret(word, length, word == entry))
-			return true;
-		word += length + 1;
-	}
-	return starts_with_any(entry, secret_prefixes) || holds_password(value);
+	value += *value != '\0';
+	return secret_names_variable(entry) || text_after(entry, "BW_SESSION=") ||
+	       text_after(entry, "OP_SESSION_") || holds_password(value) ||
+	       secret_is_token(value, strlen(value));
+}
+
+/* Git fails if one of its numbered settings is missing, so these lose only their secrets. */
+static const char *redact_git_setting(struct arena *arena, const char *entry, const char *value)
+{
+	const char *kept = strstr(value, "://") ? redact_words(arena, value) : value;
+
+	if (holds_password(kept) || secret_is_token(kept, strlen(kept)))
+		kept = "";
+	return arena_printf(arena, "%.*s%s", (int)(value - entry), entry, kept);
 }
 
 string_list environment_filter(struct arena *arena, char *const *host, string_list *removed)
@@ -84,6 +56,8 @@ string_list environment_filter(struct arena *arena, char *const *host, string_li
 		if (environment_is_secret(*host))
 			list_push(arena, removed,
 				  arena_copy(arena, *host, (size_t)(value - *host)));
+		else if (is_git_setting(*host))
+			list_push(arena, &env, redact_git_setting(arena, *host, value + 1));
 		else
 			list_push(arena, &env, *host);
 	}

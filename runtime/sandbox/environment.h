@@ -3,7 +3,7 @@
 
 #include "spec/agent.h"
 
-/* Whether NAME=VALUE holds a secret, going by its name or by a password in a URL. */
+/* Whether NAME=VALUE holds a secret, going by its name or by the shape of its value. */
 bool environment_is_secret(const char *entry);
 
 /* `host` without its secrets. Their names are added to `removed`. */

@@ -2,9 +2,11 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "deny/masks/stand_in.h"
 #include "sandbox/git_config.h"
 #include "sandbox/git_index.h"
 #include "sandbox/location.h"
+#include "sandbox/rules.h"
 #include "sandbox/sandbox.h"
 
 #define SETTINGS_PATH SUPPLIED_DIRECTORY "/gitconfig"
@@ -38,10 +40,8 @@ static struct location find_inside(struct arena *arena, const struct deny_plan *
 
 /* The workspace chooses these paths, and their content is shown inside: no denied file is read. */
 static const char *readable_on_host(struct arena *arena, const struct deny_plan *plan,
-				    const char *path)
+				    struct location found)
 {
-	const struct location found = find_inside(arena, plan, path);
-
 	if (found.type != S_IFREG ||
 	    deny_judge(plan->rules, found.path, false).access == ACCESS_DENIED)
 		return NULL;
@@ -50,18 +50,14 @@ static const char *readable_on_host(struct arena *arena, const struct deny_plan 
 
 static bool read_inside(struct arena *arena, const void *plan, const char *path, struct bytes *text)
 {
-	const char *on_host = readable_on_host(arena, plan, path);
+	const struct location found = find_inside(arena, plan, path);
+	const struct supplied_file *copy = stand_in_copy(plan, found.path);
+	const char *on_host = readable_on_host(arena, plan, found);
 
-	return on_host && location_read(arena, on_host, GIT_FILE_SIZE_MAX, text) >= 0;
-}
-
-static const char *as_glob(struct arena *arena, const char *path)
-{
-	char *glob = text_escape(arena, path, "\\*?[ ");
-
-	for (char *at = glob; (at = strpbrk(at, "\r\n"));)
-		*at = '?'; /* no line can hold it, but a wildcard matches it */
-	return glob;
+	if (copy)
+		*text = (struct bytes){ arena_strdup(arena, copy->content.data),
+					copy->content.size };
+	return copy || (on_host && location_read(arena, on_host, GIT_FILE_SIZE_MAX, text) >= 0);
 }
 
 /* Restates a pattern of the directory `base` for the working tree at `top`, where it can be. */
@@ -76,7 +72,7 @@ static void add_pattern(struct arena *arena, const char *text, const char *base,
 		return;
 	if (below && *below)
 		list_push(arena, lines,
-			  arena_printf(arena, "%s/%s/%s%s", sign, as_glob(arena, below),
+			  arena_printf(arena, "%s/%s/%s%s", sign, rules_as_glob(arena, below),
 				       anywhere ? "**/" : "", pattern + (*pattern == '/')));
 	else if (below || (path_below(top, base) && (anywhere || text_after(pattern, "**/"))))
 		list_push(arena, lines, text);
@@ -106,7 +102,7 @@ static string_list denying_patterns(const struct adapter *adapter, const char *t
 		const char *below = path_below(lift->path, top);
 		if (below && *below)
 			list_push(arena, &lines,
-				  arena_printf(arena, "!/%s", as_glob(arena, below)));
+				  arena_printf(arena, "!/%s", rules_as_glob(arena, below)));
 	}
 	list_each(file, &adapter->plan->ignore_files) {
 		const char *base = path_parent(arena, file->path);
@@ -133,13 +129,13 @@ static string_list excludes(const struct adapter *adapter, const struct git_conf
 			  text.data + (text_after(text.data, "\xef\xbb\xbf") ? 3 : 0));
 	for (size_t i = 0; i < denied->count && denied->count <= LISTED_MATCHES_MAX; i++)
 		list_push(arena, &lines,
-			  arena_printf(arena, "/%s", as_glob(arena, denied->items[i])));
+			  arena_printf(arena, "/%s", rules_as_glob(arena, denied->items[i])));
 	/* `git clean -d` and `git stash -u` would try to remove them. */
 	list_each(mount, &adapter->plan->mounts)
 		if (mount->mechanism == DENY_PLACEHOLDER && path_below(mount->path, top))
 			list_push(arena, &lines,
 				  arena_printf(arena, "/%s/",
-					       as_glob(arena, path_below(mount->path, top))));
+					       rules_as_glob(arena, path_below(mount->path, top))));
 	return lines;
 }
 
@@ -199,7 +195,8 @@ static bool find_tracked(const struct adapter *adapter, const struct git_reposit
 		return false;
 	const struct tracked_search search = {
 		readable_on_host(arena, adapter->plan,
-				 path_join(arena, repository->git_dir, "index")),
+				 find_inside(arena, adapter->plan,
+					     path_join(arena, repository->git_dir, "index"))),
 		deny_host_path(arena, adapter->plan, repository->top),
 		repository->top,
 		format && text_equal(format, "sha256") ? SHA256_SIZE : SHA1_SIZE,
@@ -236,7 +233,7 @@ static void adapt_repository(struct adapter *adapter, const char *top, string_li
 	supply(adapter, excludes_path, excludes(adapter, &config, top, &denied));
 	list_push(arena, &adapter->settings,
 		  arena_printf(arena, "[includeIf \"gitdir:%s\"]\n\tpath = %s",
-			       text_escape(arena, as_glob(arena, repository.git_dir), "\\\""),
+			       text_escape(arena, rules_as_glob(arena, repository.git_dir), "\\\""),
 			       path));
 }
 
@@ -246,6 +243,10 @@ static void note_match(struct adapter *adapter, const struct deny_match *match)
 	struct arena *arena = adapter->arena;
 	const char *name = path_name(match->path);
 
+	/* A tool needs its settings more than a repository that cannot be changed needs a mask. */
+	if (stand_in_copy(adapter->plan, match->path) &&
+	    !deny_source_of(adapter->plan, match->path)->writable)
+		return;
 	if (match->verdict.access == ACCESS_DENIED) {
 		list_push(arena, &adapter->denied,
 			  match->is_directory ? arena_printf(arena, "%s/", match->path)
@@ -254,8 +255,7 @@ static void note_match(struct adapter *adapter, const struct deny_match *match)
 	}
 	const char *dot_git =
 		text_equal(name, "config") ? path_parent(arena, match->path) : match->path;
-	if (text_equal(path_name(dot_git), ".git") &&
-	    path_below(dot_git, adapter->config->agent.workspace))
+	if (text_equal(path_name(dot_git), ".git"))
 		list_push(arena, &adapter->tops, path_parent(arena, dot_git));
 }
 

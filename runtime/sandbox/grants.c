@@ -179,9 +179,12 @@ int grants_add(struct arena *arena, struct sandbox *sandbox, region_list *wanted
 	TRY(collect(arena, sandbox, &grants));
 	list_each(grant, &grants) {
 		const char *link = planted_link(sandbox, &grants, grant);
+		const char *name = path_clean(arena, grant->named);
 
-		if (grant->location.links.count)
-			lift(arena, sandbox, grant, path_clean(arena, grant->named));
+		/* After a link, ".." does not lead where it seems to. */
+		if (grant->location.links.count &&
+		    text_equal(location_find(arena, name).path, grant->location.path))
+			lift(arena, sandbox, grant, name);
 		if (link) {
 			ignore(arena, sandbox, grant,
 			       arena_printf(arena,

@@ -13,6 +13,7 @@
 #include "sandbox/grants.h"
 #include "sandbox/layers.h"
 #include "sandbox/location.h"
+#include "sandbox/neighbours.h"
 #include "sandbox/repository.h"
 #include "sandbox/rules.h"
 #include "sandbox/sockets.h"
@@ -32,6 +33,7 @@ struct builder {
 	rule_list protected_paths, denied_paths; /* built in, and lifted by naming them */
 	struct bytes passwd;
 	string_list other_homes;
+	string_list projects; /* other directories whose .env files are denied */
 };
 
 int sandbox_find_workspace(struct arena *arena, const char *asked, const char **workspace)
@@ -157,7 +159,7 @@ static int want_repository(struct builder *builder)
 		repository_examine(arena, builder->agent->workspace, &builder->process->env);
 
 	builder->protected_paths = needs.protected_paths;
-	builder->denied_paths = needs.denied_paths;
+	builder->projects = needs.other_trees;
 	if (needs.notice)
 		list_push(arena, &builder->sandbox->notices, needs.notice);
 	if (needs.is_bare)
@@ -180,6 +182,7 @@ static int want_grants(struct builder *builder)
 	TRY(grants_add(builder->arena, builder->sandbox, &builder->wanted));
 	for (size_t i = first; i < builder->wanted.count; i++) {
 		const struct region *region = &builder->wanted.items[i];
+		list_push(builder->arena, &builder->projects, region->path);
 		if (region->writable && !path_below(region->path, builder->agent->workspace))
 			rules_protect_directory(builder->arena, region->path,
 						&builder->protected_paths, builder->agent);
@@ -326,6 +329,7 @@ static int protect_host(struct builder *builder)
 		deny_account_home(builder, workspace.st_uid);
 	if (uid == 0)
 		rules_deny_system(arena, &builder->denied_paths);
+	neighbours_deny_env_files(arena, home, &builder->projects, builder->agent);
 	rules_deny_moved(arena, builder->agent->workspace, &builder->denied_paths);
 	rules_add_set(
 		arena, builder->agent,
@@ -360,13 +364,11 @@ static int set_environment(struct builder *builder)
 static int supply_files(struct builder *builder)
 {
 	struct sandbox *sandbox = builder->sandbox;
-	struct rule_set denied = { ACCESS_DENIED, true };
 
 	if (sandbox->home)
-		tool_settings_guard(builder->arena, sandbox->home, sandbox, &denied.paths);
+		tool_settings_guard_host(builder->arena, sandbox->home, sandbox);
 	list_each(home, &builder->other_homes)
-		tool_settings_guard(builder->arena, *home, sandbox, &denied.paths);
-	rules_add_set(builder->arena, builder->agent, denied);
+		tool_settings_guard_host(builder->arena, *home, sandbox);
 	system_files_add_ssh(builder->arena, &sandbox->config);
 	system_files_add_account(builder->arena, builder->passwd, &sandbox->config);
 	return 0;

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "sandbox/environment.h"
+#include "sandbox/secret.h"
 
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 #define DIGITS "0123456789"
@@ -12,12 +12,15 @@
 #define SPACES BLANKS "\r\n"
 #define NO_BREAK_SPACE "\u00a0"
 #define WORD_ENDS SPACES "\"<>"
-#define TOKEN_LENGTH_MIN 20
+#define PASSWORD_LENGTH_MIN 6
 
 /* clang-format off */
-static const char *const token_prefixes[] = {
-	"ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "pypi-AgE", "AKIA", "AKCp", "cmVmdGtu",
-	"sqa_", "sqp_", "squ_", "xoxb-", "xoxp-", "sk-ant-", "sk-proj-", "eyJ", NULL,
+/* On a line with one of these, what looks random is no secret. */
+static const char *const public_marks[] = { "CERTIFICATE", "checksum", "fingerprint", NULL };
+
+/* Gradle's and Maven's own properties. The user's can have any name, and most are logins. */
+static const char *const known_properties[] = {
+	"org.gradle.", "systemProp.", "android.", "kotlin.", "maven.", "project.", NULL,
 };
 
 /* Any other name with a dot, which Bundler writes as "__", is a host, and its value a login. */
@@ -32,6 +35,7 @@ struct redactor {
 	LIST(char) kept;
 	bool found, is_lost;
 	bool in_headers; /* Maven's <httpHeaders>, where a <value> may be a token */
+	bool in_properties;
 };
 
 static void keep(struct redactor *self, const char *from, const char *end)
@@ -64,22 +68,6 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
 	return false;
 }
 
-/* Judged as a variable's name is, once camelCase has been split into words. */
-static bool is_secret_name(const char *name, size_t length)
-{
-	char words[256] = "x_", *end = words + strlen(words);
-
-	if (length > sizeof(words) / 2 - 2)
-		return true;
-	for (size_t i = 0; i < length; i++) {
-		if (i && isupper((unsigned char)name[i]) && islower((unsigned char)name[i - 1]))
-			*end++ = '_';
-		*end++ = name[i];
-	}
-	return environment_is_secret(words) || strcasestr(words, "_apikeys") ||
-	       strcasestr(words, ".login");
-}
-
 /* Nothing, a switch, or the name of a variable that holds the secret. */
 static bool is_harmless(const char *value, const char *end)
 {
@@ -95,6 +83,16 @@ static bool is_harmless(const char *value, const char *end)
 		return strspn(value + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == length - 1;
 	return (length == 4 && text_after(value, "true")) ||
 	       (length == 5 && text_after(value, "false"));
+}
+
+/* Of a property that the user has named: a short word, a version, a path or an address. */
+static bool is_plain(const char *value, const char *end)
+{
+	value += strspn(value, SPACES);
+	size_t length = value < end ? (size_t)(end - value) : 0;
+
+	return length < PASSWORD_LENGTH_MIN || *value == '/' || memmem(value, length, "://", 3) ||
+	       (strspn(value, DIGITS ".") >= length && memchr(value, '.', length));
 }
 
 /* The "@" that ends the login at the start of an address, or NULL. */
@@ -168,12 +166,27 @@ static void redact_addresses(struct redactor *self, const char *at)
 	}
 }
 
-/* These give themselves away, whatever the setting is called. */
+static bool is_public_line(const char *line)
+{
+	for (const char *const *mark = public_marks; *mark; mark++)
+		if (memmem(line, (size_t)(line_end(line) - line), *mark, strlen(*mark)))
+			return true;
+	return false;
+}
+
+/* These give themselves away, whatever the setting is called. A file's path may hold a hash. */
 static void redact_tokens(struct redactor *self, const char *at)
 {
-	while (*at) {
+	bool is_public = is_public_line(at), in_path = false;
+
+	for (char before = ' '; *at; before = at[-1]) {
 		size_t length = strspn(at, NAME_CHARACTERS) ?: 1;
-		if (length >= TOKEN_LENGTH_MIN && starts_with_any(at, token_prefixes))
+		if (*at == '\r' || *at == '\n')
+			is_public = is_public_line(at + 1);
+		if (strchr(WORD_ENDS "='!", before))
+			in_path = (*at == '/' && at[1] != '/') || text_after(at, "gitdir:");
+		if (secret_is_token(at, length) ||
+		    (!is_public && !in_path && secret_is_random(at, length)))
 			self->found = true;
 		else
 			keep(self, at, at + length);
@@ -185,7 +198,7 @@ static void redact_tokens(struct redactor *self, const char *at)
 static bool is_npm_setting(const char *name)
 {
 	return memchr(name, '=', strcspn(name, "\r\n")) && !strchr("#;/_", *name) &&
-	       !is_secret_name(name, strcspn(name, BLANKS "=["));
+	       !secret_names_setting(name, strcspn(name, BLANKS "=["));
 }
 
 static void redact_npm(struct redactor *self, const char *text)
@@ -198,6 +211,11 @@ static void redact_npm(struct redactor *self, const char *text)
 		else
 			self->found = true;
 	}
+}
+
+static bool is_flat(const struct redactor *self)
+{
+	return self->format == SETTINGS_FLAT || self->format == SETTINGS_GRADLE;
 }
 
 /* Where the scanner is in its line. */
@@ -222,8 +240,7 @@ static const char *plain_value_end(const struct redactor *self, const struct lin
 
 	for (;;) {
 		const char *next = end + strspn(end, "\r\n");
-		if (!*next || (self->format == SETTINGS_FLAT ? end[-1] != '\\'
-							     : strspn(next, BLANKS) <= indent))
+		if (!*next || (is_flat(self) ? end[-1] != '\\' : strspn(next, BLANKS) <= indent))
 			return end;
 		end = line_end(next);
 	}
@@ -233,7 +250,7 @@ static const char *value_end(struct redactor *self, const struct line *line, con
 {
 	if (line->in_quotes)
 		return value + strcspn(value, "\"\r\n");
-	if (self->format == SETTINGS_FLAT || line->start[strspn(line->start, BLANKS)] == '#')
+	if (is_flat(self) || line->start[strspn(line->start, BLANKS)] == '#')
 		return plain_value_end(self, line, value);
 	if (text_after(value, "<<") || *value == '[' || *value == '{')
 		return give_up(self, value);
@@ -253,7 +270,7 @@ static const char *value_end(struct redactor *self, const struct line *line, con
 /* Where the value of the name that ends at `at` starts, or NULL if it is given none. */
 static const char *value_start(const struct redactor *self, struct line *line, const char *at)
 {
-	bool is_flat_key = self->format == SETTINGS_FLAT && at <= line->first_word_end;
+	bool is_flat_key = is_flat(self) && at <= line->first_word_end;
 	const char *end = at + (*at == '"' || *at == '\''),
 		   *sign = end + strspn(end, BLANKS NO_BREAK_SPACE);
 
@@ -278,14 +295,19 @@ static bool is_bundler_login(const char *name, size_t length)
 static const char *take_name(struct redactor *self, struct line *line, const char *name)
 {
 	size_t length = strspn(name, NAME_CHARACTERS);
+	bool is_named_secret = secret_names_setting(name, length);
+	bool is_users = self->format == SETTINGS_GRADLE && !is_named_secret &&
+			name == line->start + strspn(line->start, BLANKS) &&
+			!starts_with_any(name, known_properties);
 	const char *value = NULL;
 
 	if (self->format == SETTINGS_BUNDLER && name <= line->first_word_end &&
 	    is_bundler_login(name, length))
 		value = line->first_word_end + strspn(line->first_word_end, BLANKS);
-	else if (is_secret_name(name, length))
+	else if (is_named_secret || is_users)
 		value = value_start(self, line, name + length);
-	if (!value) {
+	/* What is plain is still searched, as any other value is. */
+	if (!value || (is_users && is_plain(value, value_end(self, line, value)))) {
 		keep(self, name, name + length);
 		return name + length;
 	}
@@ -296,7 +318,7 @@ static const char *take_name(struct redactor *self, struct line *line, const cha
 	}
 	self->found = true;
 	keep(self, name, value);
-	if (!line->in_quotes && (self->format != SETTINGS_FLAT || *value == '"'))
+	if (!line->in_quotes && (!is_flat(self) || *value == '"'))
 		keep_text(self, value[-1] == ':' ? " \"\"" : "\"\"");
 	return end;
 }
@@ -331,8 +353,9 @@ static bool has_secret_attribute(const char *tag)
 		if (!end)
 			return false;
 		if (length == 3 && text_after(at, "key")
-			    ? is_setting && is_secret_name(value + 1, (size_t)(end - value - 1))
-			    : is_secret_name(at, length))
+			    ? is_setting &&
+				      secret_names_setting(value + 1, (size_t)(end - value - 1))
+			    : secret_names_setting(at, length))
 			return true;
 		at = end + 1;
 	}
@@ -363,8 +386,13 @@ static const char *take_tag(struct redactor *self, const char *at)
 	keep(self, at, end);
 	if (text_after(name + (*name == '/'), "httpHeaders>"))
 		self->in_headers = *name != '/';
-	bool is_header = self->in_headers && text_after(name, "value>");
-	if (is_empty || !(is_header || is_secret_name(name, (size_t)length)))
+	bool is_users = self->in_properties && length && !starts_with_any(name, known_properties);
+	if (text_after(name + (*name == '/'), "properties>"))
+		self->in_properties = *name != '/';
+	bool is_secret = (self->in_headers && text_after(name, "value>")) ||
+			 secret_names_setting(name, (size_t)length);
+	is_secret |= is_users && (text_after(end, "<![") || !is_plain(end, strchrnul(end, '<')));
+	if (is_empty || !is_secret)
 		return end;
 	const char *close = strstr(end, arena_printf(self->arena, "</%.*s>", length, name));
 	if (!close)
@@ -418,30 +446,44 @@ static void drop_foreign_bytes(struct redactor *self, const char *at)
 	}
 }
 
+typedef void pass(struct redactor *self, const char *text);
+
+static const char *run_pass(struct redactor *self, pass *run, const char *text)
+{
+	self->kept.count = 0;
+	run(self, text);
+	return arena_copy(self->arena, self->kept.items ?: "", self->kept.count);
+}
+
+static const char *without_words(struct redactor *self, const char *text)
+{
+	return run_pass(self, redact_tokens, run_pass(self, redact_addresses, text));
+}
+
+const char *redact_words(struct arena *arena, const char *text)
+{
+	return without_words(&(struct redactor){ arena }, text);
+}
+
 enum redaction redact(struct arena *arena, enum settings_format format, struct bytes text,
 		      struct bytes *copy)
 {
-	void (*const passes[])(struct redactor *, const char *) = {
-		drop_foreign_bytes,
-		redact_addresses,
-		redact_tokens,
-		format == SETTINGS_NPM	 ? redact_npm
-		: format == SETTINGS_XML ? redact_xml
-					 : redact_values,
-		drop_comments,
-	};
+	pass *by_name = format == SETTINGS_NPM	 ? redact_npm
+			: format == SETTINGS_XML ? redact_xml
+						 : redact_values;
 	struct redactor self = { arena, format };
 	const char *at = text_after(text.data, "\ufeff") ?: text.data;
 
 	if (strlen(text.data) != text.size)
 		return REDACTION_IMPOSSIBLE;
-	for (size_t i = 0; i < ARRAY_SIZE(passes); i++) {
-		self.kept.count = 0;
-		passes[i](&self, at);
-		at = arena_copy(arena, self.kept.items ?: "", self.kept.count);
-	}
+	at = run_pass(&self, drop_foreign_bytes, at);
+	if (format == SETTINGS_GIT)
+		at = redact_git(arena, at, &self.found);
+	else
+		at = run_pass(&self, drop_comments,
+			      run_pass(&self, by_name, without_words(&self, at)));
 	if (self.is_lost || strstr(at, "PRIVATE KEY"))
 		return REDACTION_IMPOSSIBLE;
-	*copy = (struct bytes){ (char *)at, self.kept.count };
+	*copy = (struct bytes){ (char *)at, strlen(at) };
 	return self.found || strstr(text.data, "PRIVATE KEY") ? REDACTION_DONE : REDACTION_NEEDLESS;
 }

@@ -6,9 +6,11 @@
 enum settings_format {
 	SETTINGS_NPM,
 	SETTINGS_BUNDLER,
-	SETTINGS_FLAT,	 /* Java's properties and .yarnrc: a value is the rest of its line */
+	SETTINGS_FLAT,	 /* .yarnrc: a value is the rest of its line */
+	SETTINGS_GRADLE, /* the same, with names of the user's choosing */
 	SETTINGS_NESTED, /* YAML, TOML, HCL and INI */
 	SETTINGS_XML,
+	SETTINGS_GIT,
 	SETTINGS_FORMATS,
 };
 
@@ -18,6 +20,12 @@ enum redaction {
 	REDACTION_IMPOSSIBLE, /* there is no telling where a secret ends */
 };
 
-/* Sets `copy` for REDACTION_DONE. It has no comments either, since one may be an old token. */
+/* Sets `copy`, unless that is impossible. It has no comments, since one may be an old token. */
 enum redaction redact(struct arena *arena, enum settings_format format, struct bytes text,
 		      struct bytes *copy);
+
+/* Text of no format, without the logins of its addresses and the words that look like tokens. */
+const char *redact_words(struct arena *arena, const char *text);
+
+/* The part of redact() for SETTINGS_GIT. Sets `*found` if it leaves out a secret. */
+const char *redact_git(struct arena *arena, const char *text, bool *found);

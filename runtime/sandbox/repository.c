@@ -137,7 +137,13 @@ static void protect_configured(struct arena *arena, const struct git_files *file
 	const struct git_config config = git_config_read(arena, files, repository);
 	const char *hooks = git_config_path(arena, files, git_config_get(&config, "core.hookspath"),
 					    repository->top);
+	const char *monitor = git_config_get(&config, "core.fsmonitor");
 
+	/* Every `git status` runs it. Without a slash it is a switch, or lies on the PATH. */
+	if (monitor && strchr(monitor, '/') &&
+	    (monitor = git_config_path(arena, files, monitor, repository->top)) &&
+	    location_find(arena, monitor).type == S_IFREG)
+		rules_add_default(arena, paths, path_clean(arena, monitor));
 	list_each(path, &config.includes)
 		rules_add_default(arena, paths, path_clean(arena, *path));
 	if (hooks) {
@@ -152,60 +158,60 @@ static void protect_configured(struct arena *arena, const struct git_files *file
 		arena, hooks ? hooks : path_join(arena, repository->common_dir, "hooks"), paths);
 }
 
-static const char *find_top(struct arena *arena, const char *directory)
+static void follow_pointer(struct arena *arena, const struct git_files *files,
+			   const struct git_repository *repository, struct repository_needs *needs)
 {
-	struct stat status;
-
-	while (lstat(path_join(arena, directory, ".git"), &status) < 0) {
-		if (text_equal(directory, "/"))
-			return NULL;
-		directory = path_parent(arena, directory);
+	if (!points_back(arena, files, repository)) {
+		needs->notice =
+			arena_printf(arena,
+				     "%s/.git leads to %s, which does not point back, so it "
+				     "stays read-only",
+				     repository->top, repository->git_dir);
+		return;
 	}
-	return directory;
+	needs->outside = repository->common_dir;
+	protect_outside(arena, repository, &needs->protected_paths);
+	if (text_equal(path_name(needs->outside), ".git"))
+		list_push(arena, &needs->other_trees, path_parent(arena, needs->outside));
+}
+
+static void examine_tree(struct arena *arena, const struct git_files *files, const char *top,
+			 const char *workspace, struct repository_needs *needs)
+{
+	struct git_repository repository = git_repository_at(arena, files, top);
+	bool is_shared_by_none = text_equal(repository.git_dir, repository.common_dir);
+
+	repository.git_dir = location_find(arena, repository.git_dir).path;
+	repository.common_dir = is_shared_by_none
+					? repository.git_dir
+					: location_find(arena, repository.common_dir).path;
+	protect_configured(arena, files, &repository, &needs->protected_paths);
+	if (text_equal(repository.git_dir, path_join(arena, workspace, ".git")))
+		return;
+	rules_protect_git(arena, repository.git_dir, &needs->protected_paths);
+	rules_protect_git(arena, repository.common_dir, &needs->protected_paths);
+	protect_modules(arena, path_join(arena, repository.git_dir, "modules"), 0,
+			&needs->protected_paths);
+	if (!text_equal(top, workspace))
+		list_push(arena, &needs->other_trees, top);
+	else if (!path_below(repository.git_dir, workspace))
+		follow_pointer(arena, files, &repository, needs);
 }
 
 struct repository_needs repository_examine(struct arena *arena, const char *workspace,
 					   const string_list *env)
 {
 	const struct git_files files = { read_on_host, NULL, env };
-	const char *top = find_top(arena, workspace);
-	struct repository_needs needs = { 0 };
+	struct repository_needs needs = { .is_bare = is_own_git_directory(arena, workspace) };
+	struct stat status;
 
-	needs.is_bare = is_own_git_directory(arena, workspace);
 	if (needs.is_bare)
 		rules_protect_git(arena, workspace, &needs.protected_paths);
-	if (!top)
-		return needs;
-	for (const char *above = workspace; !text_equal(above, top);) {
-		above = path_parent(arena, above);
-		rules_deny_env_files(arena, above, &needs.denied_paths);
+	/* Not only the nearest: a command could make one, to hide the hooks of the next. */
+	for (const char *top = workspace;; top = path_parent(arena, top)) {
+		if (lstat(path_join(arena, top, ".git"), &status) == 0)
+			examine_tree(arena, &files, top, workspace, &needs);
+		if (text_equal(top, "/"))
+			return needs;
 	}
-	struct git_repository repository = git_repository_at(arena, &files, top);
-	bool is_usual = text_equal(repository.git_dir, path_join(arena, workspace, ".git"));
-	repository.git_dir = location_find(arena, repository.git_dir).path;
-	repository.common_dir =
-		is_usual ? repository.git_dir : location_find(arena, repository.common_dir).path;
-	protect_configured(arena, &files, &repository, &needs.protected_paths);
-	if (text_equal(repository.git_dir, path_join(arena, workspace, ".git")))
-		return needs;
-
-	rules_protect_git(arena, repository.git_dir, &needs.protected_paths);
-	rules_protect_git(arena, repository.common_dir, &needs.protected_paths);
-	protect_modules(arena, path_join(arena, repository.git_dir, "modules"), 0,
-			&needs.protected_paths);
-	if (!text_equal(top, workspace) || path_below(repository.git_dir, workspace))
-		return needs;
-	if (points_back(arena, &files, &repository)) {
-		needs.outside = repository.common_dir;
-		protect_outside(arena, &repository, &needs.protected_paths);
-		if (text_equal(path_name(needs.outside), ".git"))
-			rules_deny_env_files(arena, path_parent(arena, needs.outside),
-					     &needs.denied_paths);
-	} else {
-		needs.notice = arena_printf(arena,
-					    "%s/.git leads to %s, which does not point back, so it "
-					    "stays read-only",
-					    workspace, repository.git_dir);
-	}
-	return needs;
 }

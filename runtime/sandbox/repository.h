@@ -11,8 +11,8 @@ struct repository_needs {
 	const char *outside;
 	bool is_bare; /* the workspace is itself a git directory */
 	rule_list protected_paths;
-	rule_list denied_paths; /* the project's .env files that lie just outside the workspace */
-	const char *notice;	/* why a pointer was not followed */
+	string_list other_trees; /* the working trees around the workspace, and its main one */
+	const char *notice;	 /* why a pointer was not followed */
 };
 
 /* `env` is the caller's own, since it is the host's git whose hooks and settings count. */

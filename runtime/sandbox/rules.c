@@ -13,6 +13,15 @@ const char *rule_origin(struct arena *arena, const struct rule *rule)
 	return rule->line ? arena_printf(arena, "%s:%u", rule->source, rule->line) : rule->source;
 }
 
+const char *rules_as_glob(struct arena *arena, const char *path)
+{
+	char *glob = text_escape(arena, path, "\\*?[ ");
+
+	for (char *at = glob; (at = strpbrk(at, "\r\n"));)
+		*at = '?'; /* no line can hold it, but a wildcard matches it */
+	return glob;
+}
+
 void rules_add_set(struct arena *arena, struct agent_policy *agent, struct rule_set set)
 {
 	if (set.patterns.count || set.paths.count)

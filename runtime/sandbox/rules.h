@@ -34,8 +34,9 @@ void rules_protect_home(struct arena *arena, const char *home, rule_list *paths)
 void rules_deny_home(struct arena *arena, const char *home, rule_list *paths);
 void rules_deny_moved(struct arena *arena, const char *workspace, rule_list *paths);
 
-/* The .env files directly in a directory outside the workspace. */
-void rules_deny_env_files(struct arena *arena, const char *directory, rule_list *paths);
+/* The .env files in a directory outside the workspace, and so many levels below it. */
+void rules_deny_env_files(struct arena *arena, const char *directory, unsigned levels,
+			  struct agent_policy *agent);
 
 /* The machine's own secrets, which only root could read. */
 void rules_deny_system(struct arena *arena, rule_list *paths);
@@ -50,3 +51,6 @@ void rules_set_network(struct arena *arena, const struct policy *policy,
 
 /* "SOURCE:LINE", or the source alone. */
 const char *rule_origin(struct arena *arena, const struct rule *rule);
+
+/* A pattern's text for exactly this path. */
+const char *rules_as_glob(struct arena *arena, const char *path);

@@ -19,6 +19,8 @@ int sandbox_plan(struct arena *arena, struct config *config, struct deny_plan *p
 	int r = egress_configure(arena, config);
 	if (r < 0)
 		return fail_within(r, "network policy");
+	if (config->agent.needs_home_rules)
+		TRY(tool_settings_guard_container(arena, config));
 	TRY(deny_plan(arena, config, plan));
 	tool_settings_carry(arena, plan);
 	if (config->agent.rule_sets.count)

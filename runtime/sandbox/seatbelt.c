@@ -46,7 +46,10 @@ static const char *const library_secrets[] = {
 /* clang-format on */
 
 /* What each of `outside_sets` is like. The matcher gives them no origin. */
-static const struct rule_set outside = { ACCESS_PROTECTED, true };
+static const struct rule_set outside[] = {
+	[ACCESS_PROTECTED] = { ACCESS_PROTECTED, true },
+	[ACCESS_DENIED] = { ACCESS_DENIED, true },
+};
 
 struct writer {
 	struct seatbelt seatbelt;
@@ -58,12 +61,32 @@ struct writer {
 	string_list pinned, approaches; /* filters */
 };
 
+/* A profile cannot put a copy in a file's place, so a file without a secret is left readable. */
+static rule_list without_whole_copies(struct arena *arena, const struct agent_policy *agent,
+				      const rule_list *paths)
+{
+	rule_list kept = { 0 };
+
+	list_each(rule, paths) {
+		bool is_whole = false;
+		list_each(file, &agent->files)
+			is_whole |= file->is_whole && text_equal(file->path, rule->text);
+		if (!is_whole)
+			list_push(arena, &kept, *rule);
+	}
+	return kept;
+}
+
 void seatbelt_add_defaults(struct arena *arena, struct sandbox *sandbox)
 {
 	struct rule_set denied = { ACCESS_DENIED, true }, protected = { ACCESS_PROTECTED, true };
 
 	if (!sandbox->home)
 		return;
+	list_each(set, &sandbox->config.agent.rule_sets)
+		if (set->allows_copies)
+			set->paths =
+				without_whole_copies(arena, &sandbox->config.agent, &set->paths);
 	const char *library = path_join(arena, sandbox->home, "Library");
 	for (size_t i = 0; i < ARRAY_SIZE(library_secrets); i++)
 		rules_add_default(arena, &denied.paths,
@@ -197,7 +220,8 @@ static string_list lifts_of(struct writer *writer, const struct rule_set *set, e
 		bool is_covered = false;
 		for (const struct layer *layer = scope->layers;
 		     layer < scope->layers + scope->layer_count; layer++)
-			is_covered |= layer->cover && (layer->set->origin ?: &outside) == set &&
+			is_covered |= layer->cover &&
+				      (layer->set->origin ?: &outside[layer->set->access]) == set &&
 				      layer->set->kind == kind;
 		list_push(writer->arena, &filters,
 			  seatbelt_path(&writer->seatbelt, is_covered ? "subpath" : "literal",
@@ -258,19 +282,12 @@ static int add_outside_sets(struct writer *writer)
 		seatbelt->base = set->base;
 		TRY(seatbelt_read_patterns(seatbelt, "", &set->patterns, &patterns));
 		TRY(seatbelt_cover(seatbelt, &patterns, &matches));
-		add_denies(writer, &outside, SET_PATTERNS, &matches);
-		seatbelt_approaches(seatbelt, &patterns, &writer->approaches);
+		add_denies(writer, &outside[set->denies ? ACCESS_DENIED : ACCESS_PROTECTED],
+			   SET_PATTERNS, &matches);
+		if (!set->denies)
+			seatbelt_approaches(seatbelt, &patterns, &writer->approaches);
 	}
 	seatbelt->base = NULL;
-	return 0;
-}
-
-/* A profile cannot put a copy in a file's place. */
-static int add_redacted_files(struct writer *writer)
-{
-	list_each(file, &writer->agent->files)
-		if (file->is_redacted)
-			add_path_rule(writer, "deny " READING " " WRITING, file->path);
 	return 0;
 }
 
@@ -344,8 +361,8 @@ int seatbelt_format(struct arena *arena, struct sandbox *sandbox, const struct d
 {
 	/* The last rule to match wins. */
 	static int (*const steps[])(struct writer * writer) = {
-		check_policy,	    add_network,      add_grants,  add_sets,  add_outside_sets,
-		add_redacted_files, add_ignore_files, add_matches, add_moves,
+		check_policy,	  add_network,	    add_grants,	 add_sets,
+		add_outside_sets, add_ignore_files, add_matches, add_moves,
 	};
 	const struct agent_policy *agent = &plan->config->agent;
 	struct writer writer = {

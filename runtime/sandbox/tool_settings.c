@@ -1,33 +1,37 @@
 #include "sandbox/tool_settings.h"
 
+#include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "deny/masks/stand_in.h"
+#include "deny/match/layout.h"
+#include "sandbox/git_config.h"
 #include "sandbox/location.h"
 #include "sandbox/redact.h"
 #include "sandbox/rules.h"
-#include "sandbox/sandbox.h"
+#include "sandbox/system_files.h"
 
 #define FILE_SIZE_MAX ((size_t)1 << 20)
+#define INCLUDED_FILES_MAX 256
 
 struct tool_file {
 	const char *name; /* below the home directory */
 	enum settings_format format;
 	const char *variable, *below; /* another place: `below` in what the variable names */
-	/* The file is among the credential stores, and this variable leads its tool to the copy. */
-	const char *pointer;
 };
 
 /* clang-format off */
 static const struct tool_file tool_files[] = {
-	{ ".npmrc",                     SETTINGS_NPM,     .pointer = "npm_config_userconfig" },
-	{ NULL,                         SETTINGS_NPM,     "npm_config_userconfig", "" },
+	{ ".gitconfig",                 SETTINGS_GIT,     "GIT_CONFIG_GLOBAL", "" },
+	{ ".config/git/config",         SETTINGS_GIT,     "XDG_CONFIG_HOME", "git/config" },
+	{ ".npmrc",                     SETTINGS_NPM,     "npm_config_userconfig", "" },
 	{ NULL,                         SETTINGS_NPM,     "NPM_CONFIG_USERCONFIG", "" },
 	{ ".config/pnpm/rc",            SETTINGS_NPM,     "XDG_CONFIG_HOME", "pnpm/rc" },
 	{ ".yarnrc",                    SETTINGS_FLAT },
 	{ ".yarnrc.yml",                SETTINGS_NESTED },
 	{ ".bunfig.toml",               SETTINGS_NESTED,  "XDG_CONFIG_HOME", ".bunfig.toml" },
 	{ ".m2/settings.xml",           SETTINGS_XML },
-	{ ".gradle/gradle.properties",  SETTINGS_FLAT,    "GRADLE_USER_HOME", "gradle.properties" },
+	{ ".gradle/gradle.properties",  SETTINGS_GRADLE,  "GRADLE_USER_HOME", "gradle.properties" },
 	{ ".terraformrc",               SETTINGS_NESTED,  "TF_CLI_CONFIG_FILE", "" },
 	{ ".config/pip/pip.conf",       SETTINGS_NESTED,  "XDG_CONFIG_HOME", "pip/pip.conf" },
 	{ ".pip/pip.conf",              SETTINGS_NESTED,  "PIP_CONFIG_FILE", "" },
@@ -41,133 +45,244 @@ static const struct tool_file tool_files[] = {
 
 struct guard {
 	struct arena *arena;
-	struct sandbox *sandbox;
-	rule_list *denied;
+	struct agent_policy *agent;
+	const char *home;
+	const region_list *regions; /* of a sandbox on the host, */
+	struct layout *layout;	    /* or else of a container */
+	rule_list denied;
+	string_list included; /* by git's settings */
 };
 
-bool tool_settings_is_copy(const struct agent_policy *agent, const char *path)
+/* One file, under the name that its tool knows. */
+struct settings {
+	const char *path;
+	enum settings_format format;
+	bool is_included;
+	struct location found;
+	struct bytes text;
+};
+
+static const char *to_host(struct arena *arena, const void *guard, const char *path)
 {
-	list_each(file, &agent->files)
-		if (file->is_redacted && text_equal(file->path, path))
-			return true;
-	return false;
+	const struct guard *self = guard;
+
+	return self->layout ? layout_host_path(arena, self->layout, path) : path;
 }
 
-/* The user's own word on the file comes first, whichever way it goes. */
-static bool is_named_by_user(const struct agent_policy *agent, const char *path, const char *target)
+/* Whether a command may make or change the file as its own. */
+static bool is_commands(const struct guard *self, const char *path)
 {
-	list_each(lift, &agent->lifts)
-		if (text_equal(lift->path, target))
-			return true;
-	list_each(set, &agent->rule_sets)
-		list_each(rule, &set->paths)
-			if (!set->built_in && set->access == ACCESS_DENIED &&
-			    (path_below(path, rule->text) || path_below(target, rule->text)))
-				return true;
-	return false;
+	if (path_below(path, self->agent->workspace))
+		return true;
+	if (self->layout)
+		return site_source_of(&self->layout->sites, path)->writable;
+	const struct region *region = tree_find(self->regions, path);
+	return region->writable && region->kind != REGION_CACHE;
 }
 
-/* A link through the workspace could lead to any denied file. */
+/* It could lead to any file, and a bundle holds its copies whether or not they may be shown. */
 static bool has_planted_link(const struct guard *self, const struct location *found)
 {
 	list_each(link, &found->links)
-		if (path_below(*link, self->sandbox->config.agent.workspace))
+		if (is_commands(self, *link))
 			return true;
 	return false;
 }
 
-static void point_at_copy(const struct guard *self, const struct tool_file *file, struct bytes copy)
+static bool is_lifted(const struct guard *self, const struct settings *file)
 {
-	struct config *config = &self->sandbox->config;
-	const char *path = arena_printf(self->arena, SUPPLIED_DIRECTORY "/%s", file->name + 1);
-
-	list_each(entry, &config->process->env)
-		if (strncasecmp(*entry, file->pointer, strlen(file->pointer)) == 0)
-			return;
-	list_push(self->arena, &config->agent.files, { path, copy });
-	env_set(self->arena, &config->process->env, file->pointer, path);
+	list_each(lift, &self->agent->lifts)
+		if (text_equal(lift->path, file->found.path) || text_equal(lift->path, file->path))
+			return true;
+	return false;
 }
 
-/* Where a command can write, it could move the original from under a copy, or commit the copy. */
-static void cover(const struct guard *self, const struct location *found, const struct bytes *copy)
+static int read_at(const struct guard *self, const char *path, struct bytes *text)
 {
-	struct agent_policy *agent = &self->sandbox->config.agent;
-	const struct region *region = tree_find(&self->sandbox->regions, found->path);
+	const char *on_host = to_host(self->arena, self, path);
 
-	if (region->kind == REGION_EMPTY || region->kind == REGION_LASTING ||
-	    tree_is_kernels(found->path) || tool_settings_is_copy(agent, found->path))
-		return;
-	if (!copy || has_planted_link(self, found) || path_below(found->path, agent->workspace) ||
-	    (region->kind == REGION_HOST && region->writable))
-		rules_add_default(self->arena, self->denied, found->path);
-	else
-		list_push(self->arena, &agent->files, { found->path, *copy, true });
+	return on_host ? location_read(self->arena, on_host, FILE_SIZE_MAX, text) : -ENOENT;
 }
 
-static void guard_file(const struct guard *self, const struct tool_file *file, const char *path)
+/* Most are absent, and the rest seldom lie behind a link: either takes one call to tell. */
+static int read_settings(const struct guard *self, struct settings *file)
 {
-	struct agent_policy *agent = &self->sandbox->config.agent;
-	struct location found = { path, S_IFREG };
-	struct bytes text, copy;
+	int r = read_at(self, file->path, &file->text);
 
-	int r = location_read(self->arena, path, FILE_SIZE_MAX, &text);
-	if (r == -ENOENT)
+	file->found = (struct location){ file->path, r < 0 ? 0 : S_IFREG };
+	if (r >= 0 || r == -ENOENT)
+		return r;
+	file->found = location_find_in(self->arena, file->path, to_host, self);
+	return read_at(self, file->found.path, &file->text);
+}
+
+/* With `copy`, that is what the mask holds. */
+static void deny(struct guard *self, const char *path, const struct supplied_file *copy)
+{
+	rules_add_default(self->arena, &self->denied, path);
+	if (copy)
+		list_push(self->arena, &self->agent->files,
+			  { path, copy->content, true, copy->is_whole, copy->original });
+}
+
+/* A link that leads into the system's directories is masked itself, so both names get the copy. */
+static void deny_by_both_names(struct guard *self, const struct settings *file,
+			       const struct supplied_file *copy)
+{
+	struct arena *arena = self->arena;
+
+	deny(self, file->found.path, copy);
+	if (!file->found.links.count)
 		return;
-	if (r < 0) {
-		found = location_find(self->arena, path);
-		r = location_read(self->arena, found.path, FILE_SIZE_MAX, &text);
+	const char *parent =
+		location_find_in(arena, path_parent(arena, file->path), to_host, self).path;
+	const char *link = path_join(arena, parent, path_name(file->path));
+	if (!text_equal(link, file->found.path))
+		deny(self, link, copy);
+}
+
+/* Tokens are often kept apart from the settings that are shared, in a file that those include. */
+static void note_includes(struct guard *self, const struct settings *file)
+{
+	pair_list entries = { 0 };
+
+	git_config_parse(self->arena, file->text, &entries);
+	list_each(entry, &entries) {
+		const char *path = location_expand(self->arena, entry->value, self->home);
+		if (!text_after(entry->key, "include") || !path || !*path ||
+		    !text_equal(strrchr(entry->key, '.'), ".path"))
+			continue;
+		path = path_clean(
+			self->arena,
+			path_from(self->arena, path_parent(self->arena, file->path), path));
+		if (self->included.count < INCLUDED_FILES_MAX &&
+		    !string_list_has(&self->included, path))
+			list_push(self->arena, &self->included, path);
 	}
-	if (found.type != S_IFREG || is_named_by_user(agent, path, found.path))
-		return;
+}
+
+static void guard_present(struct guard *self, const struct settings *file, bool is_read)
+{
+	struct supplied_file copy = { .original = file->found.path };
 	enum redaction result =
-		r < 0 ? REDACTION_IMPOSSIBLE : redact(self->arena, file->format, text, &copy);
-	if (!file->pointer) {
-		if (result != REDACTION_NEEDLESS)
-			cover(self, &found, result == REDACTION_DONE ? &copy : NULL);
-	} else if (!has_planted_link(self, &found)) {
-		if (result == REDACTION_NEEDLESS)
-			list_push(self->arena, &agent->lifts, { path });
-		else if (result == REDACTION_DONE && copy.size)
-			point_at_copy(self, file, copy);
-	}
+		is_read ? redact(self->arena, file->format, file->text, &copy.content)
+			: REDACTION_IMPOSSIBLE;
+	bool is_planted = has_planted_link(self, &file->found);
+	bool is_own = is_planted || is_commands(self, file->found.path);
+	bool has_copy = result != REDACTION_IMPOSSIBLE && !is_planted;
+
+	copy.is_whole = result == REDACTION_NEEDLESS;
+	if (has_copy && file->format == SETTINGS_GIT && !(is_own && file->is_included))
+		note_includes(self, file);
+	if (!copy.is_whole || !is_own)
+		deny_by_both_names(self, file, has_copy ? &copy : NULL);
 }
 
-void tool_settings_guard(struct arena *arena, const char *home, struct sandbox *sandbox,
-			 rule_list *denied)
+static void guard_absent(struct guard *self, const struct settings *file)
 {
-	const struct guard self = { arena, sandbox, denied };
-	bool is_callers = sandbox->home && text_equal(home, sandbox->home);
+	static char nothing[1];
+	const struct supplied_file empty = { .content.data = nothing };
 
-	for (size_t i = 0; i < ARRAY_SIZE(tool_files); i++) {
-		const struct tool_file *file = &tool_files[i];
-		const char *usual = file->name ? path_join(arena, home, file->name) : "";
-		const char *moved = is_callers && file->variable ? getenv(file->variable) : NULL;
+	/* `npm login` makes one with a token, so it is denied wherever it would be. */
+	if (is_commands(self, file->found.path) && file->format != SETTINGS_NPM)
+		return;
+	/* Git gives up at an included file that it may not read. */
+	deny(self, file->found.path, file->is_included ? &empty : NULL);
+}
 
-		if (*usual && (is_callers || !file->pointer))
-			guard_file(&self, file, usual);
+static void guard_file(struct guard *self, struct settings file)
+{
+	int r = read_settings(self, &file);
+
+	if (is_lifted(self, &file) || tree_is_kernels(file.found.path))
+		return;
+	if (file.found.type == S_IFREG)
+		guard_present(self, &file, r >= 0);
+	else if (!file.found.type)
+		guard_absent(self, &file);
+}
+
+/* `env` holds the variables that may move a file. */
+static void guard_home(struct guard *self, const string_list *env)
+{
+	struct arena *arena = self->arena;
+
+	for (const struct tool_file *file = tool_files; file < tool_files + ARRAY_SIZE(tool_files);
+	     file++) {
+		const char *usual = file->name ? path_join(arena, self->home, file->name) : "";
+		const char *moved = file->variable ? env_lookup(env, file->variable) : NULL;
+
+		if (*usual)
+			guard_file(self, (struct settings){ usual, file->format });
 		if (moved && *moved == '/' &&
 		    !text_equal(moved = path_join(arena, moved, file->below), usual))
-			guard_file(&self, file, moved);
+			guard_file(self, (struct settings){ moved, file->format });
 	}
+	for (size_t i = 0; i < self->included.count; i++)
+		guard_file(self, (struct settings){ self->included.items[i], SETTINGS_GIT, true });
+	rules_add_set(arena, self->agent,
+		      (struct rule_set){ ACCESS_DENIED, true, .paths = self->denied,
+					 .allows_copies = true });
 }
 
-static bool hides(const struct deny_mount *mount, const char *path)
+void tool_settings_guard_host(struct arena *arena, const char *home, struct sandbox *sandbox)
 {
-	list_each(carried, &mount->carried)
-		if (path_below(path, *carried))
-			return false;
-	return (mount->mechanism == DENY_VIEW || mount->mechanism == DENY_OVERLAY) &&
-	       path_below(path, mount->path);
+	bool is_callers = sandbox->home && text_equal(home, sandbox->home);
+
+	guard_home(&(struct guard){ arena, &sandbox->config.agent, home, &sandbox->regions },
+		   is_callers ? &sandbox->config.process->env : &(string_list){ 0 });
+}
+
+/* Docker leaves HOME for the runtime to set, from the image's accounts. */
+static const char *find_home(struct guard *self, const struct process_spec *process)
+{
+	const char *home = env_lookup(&process->env, "HOME");
+	struct rule_set stores = { ACCESS_DENIED, true };
+	struct settings passwd = { "/etc/passwd" };
+
+	if (home && *home == '/')
+		return home;
+	if (read_settings(self, &passwd) < 0 ||
+	    !(home = system_files_find_home(self->arena, passwd.text, process->user.uid)))
+		return NULL;
+	rules_deny_home(self->arena, home, &stores.paths);
+	rules_add_set(self->arena, self->agent, stores);
+	return home;
+}
+
+int tool_settings_guard_container(struct arena *arena, struct config *config)
+{
+	struct layout layout = { .sites.arena = arena };
+	struct guard self = { arena, &config->agent, .layout = &layout };
+
+	TRY(layout_build(&layout, config));
+	const char *home = find_home(&self, config->process);
+	if (home) {
+		self.home = location_find_in(arena, home, to_host, &self).path;
+		guard_home(&self, &config->process->env);
+	}
+	return 0;
+}
+
+static bool is_in_group(const struct deny_plan *plan, const char *path)
+{
+	list_each(mount, &plan->mounts)
+		if ((mount->mechanism == DENY_VIEW || mount->mechanism == DENY_OVERLAY) &&
+		    path_below(path, mount->path))
+			return true;
+	return false;
 }
 
 void tool_settings_carry(struct arena *arena, struct deny_plan *plan)
 {
 	list_each(file, &plan->config->agent.files) {
-		if (!file->is_redacted ||
-		    deny_judge(plan->rules, file->path, false).access == ACCESS_DENIED)
+		if (stand_in_copy(plan, file->path) != file || !is_in_group(plan, file->path))
 			continue;
-		list_each(mount, &plan->mounts)
-			if (hides(mount, file->path))
-				list_push(arena, &mount->carried, file->path);
+		struct deny_match *match = arena_new(arena, struct deny_match);
+		*match = (struct deny_match){ file->path, .verdict = deny_judge(
+								  plan->rules, file->path, false) };
+		list_push(arena, &plan->mounts,
+			  { DENY_MASK, file->path, deny_host_path(arena, plan, file->path), match,
+			    1 });
 	}
 }

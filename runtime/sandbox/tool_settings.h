@@ -1,4 +1,8 @@
-/* Files in a home directory that hold tokens beside settings which their tool must not lose. */
+/*
+ * Files in a home directory that hold tokens beside settings which their tool must not lose. Each
+ * is denied, and its mask is a copy without the secrets. So nothing that the host saves later
+ * shows.
+ */
 #pragma once
 
 #include "deny/plan.h"
@@ -6,15 +10,11 @@
 
 #define SOURCE_REDACTED "a copy without its secrets"
 
-/*
- * Supplies a copy of each that holds a secret, or adds it to `denied` where a copy will not do.
- * Needs the regions, the lifts and the variables.
- */
-void tool_settings_guard(struct arena *arena, const char *home, struct sandbox *sandbox,
-			 rule_list *denied);
+/* For a sandbox on the host. Needs the regions and the lifts. */
+void tool_settings_guard_host(struct arena *arena, const char *home, struct sandbox *sandbox);
 
-/* Keeps the copies on top of any view or overlay, which would show the host's files again. */
+/* For a bundle with `agent.needs_home_rules`, before it is planned. */
+int tool_settings_guard_container(struct arena *arena, struct config *config);
+
+/* Puts the copies on top of any view or overlay, which would only refuse. */
 void tool_settings_carry(struct arena *arena, struct deny_plan *plan);
-
-/* Whether the sandbox has such a copy at `path`, which is without links. */
-bool tool_settings_is_copy(const struct agent_policy *agent, const char *path);

@@ -24,8 +24,12 @@ int cover_mask(struct deny_tree *tree, int fd, const char *path)
 
 	if (fstat(fd, &like) < 0)
 		return fail_errno("inspect %s", path);
-	if (!S_ISDIR(like.st_mode) && !stand_in_status(agent, path, &like))
+	if (!S_ISDIR(like.st_mode) && !stand_in_status(agent, path, &like)) {
+		const struct supplied_file *copy = stand_in_copy(tree->plan, path);
+		if (copy)
+			return vault_show(&tree->vault, fd, copy->content, path);
 		like.st_mode = S_IFREG | (like.st_mode & S_IXUSR);
+	}
 	return vault_mask(&tree->vault, fd, &like, stand_ins_below(agent, path), path);
 }
 

@@ -109,3 +109,19 @@ int stand_ins_write(struct stand_ins below, const char *directory, int dir_fd)
 	}
 	return 0;
 }
+
+static bool allows_copy(const struct deny_plan *plan, const char *path)
+{
+	const struct rule_set *set = deny_judge(plan->rules, path, false).set;
+
+	return set && set->allows_copies;
+}
+
+const struct supplied_file *stand_in_copy(const struct deny_plan *plan, const char *path)
+{
+	list_each(file, &plan->config->agent.files)
+		if (file->is_redacted && text_equal(file->path, path) && allows_copy(plan, path) &&
+		    (!file->original || allows_copy(plan, file->original)))
+			return file;
+	return NULL;
+}

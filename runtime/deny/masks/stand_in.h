@@ -1,9 +1,9 @@
-/* Masks for the files that git tracks, which look to it as its index says that they should. */
+/* Masks that tools can live with: as git's index describes a file, or a copy without secrets. */
 #pragma once
 
 #include <sys/stat.h>
 
-#include "spec/agent.h"
+#include "deny/plan.h"
 
 /* Git can look at a name that it knows, and nobody can list. The owner writes only to fill it. */
 #define STAND_IN_DIRECTORY 0311
@@ -23,3 +23,6 @@ int stand_ins_write(struct stand_ins below, const char *directory, int dir_fd);
 
 /* Makes a mask file with all that git compares: the size, mtime and executable bit of `like`. */
 int stand_in_write(int dir_fd, const char *name, const struct stat *like);
+
+/* The copy that is shown at `path`, or NULL. Any other deny of the file leaves none. */
+const struct supplied_file *stand_in_copy(const struct deny_plan *plan, const char *path);

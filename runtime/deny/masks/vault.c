@@ -163,13 +163,28 @@ int vault_mask(struct vault *vault, int target_fd, const struct stat *like, stru
 	return mount_attach(mask_fd, target_fd, path);
 }
 
+static int attach_read_only(struct vault *vault, const char *entry, int target_fd, const char *name)
+{
+	auto_close int mount_fd = TRY(clone_entry(vault->fd, entry));
+	TRY(mount_restrict(mount_fd, MOUNT_ATTR_RDONLY, name));
+	return mount_attach(mount_fd, target_fd, name);
+}
+
 int vault_blank(struct vault *vault, int target_fd, bool is_directory, const char *name)
 {
-	const char *entry = is_directory ? BLANK_DIRECTORY : BLANK_FILE;
+	return attach_read_only(vault, is_directory ? BLANK_DIRECTORY : BLANK_FILE, target_fd,
+				name);
+}
 
-	auto_close int blank_fd = TRY(clone_entry(vault->fd, entry));
-	TRY(mount_restrict(blank_fd, MOUNT_ATTR_RDONLY, name));
-	return mount_attach(blank_fd, target_fd, name);
+int vault_show(struct vault *vault, int target_fd, struct bytes content, const char *name)
+{
+	char entry[SERIAL_SIZE];
+
+	snprintf(entry, sizeof(entry), "%u", vault->serial++);
+	auto_close int fd = openat(vault->fd, entry, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
+	if (fd < 0 || fd_write_all(fd, content.data, content.size) < 0)
+		return fail_errno("make a copy of %s", name);
+	return attach_read_only(vault, entry, target_fd, name);
 }
 
 int vault_pin(struct vault *vault, int *top_fd, int directory_fd, const char *name)

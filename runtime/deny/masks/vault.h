@@ -48,6 +48,9 @@ int vault_mask(struct vault *vault, int target_fd, const struct stat *like, stru
 /* Covers `target_fd` with an empty, read-only file or directory. */
 int vault_blank(struct vault *vault, int target_fd, bool is_directory, const char *name);
 
+/* Covers `target_fd` with a read-only file that has this content. */
+int vault_show(struct vault *vault, int target_fd, struct bytes content, const char *name);
+
 /*
  * Pins are a stack of binds in the vault. A directory that is a mount point anywhere in the
  * namespace cannot be renamed or removed, and each bind is the mount point of the next. The

@@ -195,7 +195,8 @@ int rules_compile_policy(struct deny_rules *rules, const struct agent_policy *po
 			rules_add_path(rules, like, rule, rule->text);
 	}
 	list_each(set, &policy->outside_sets) {
-		struct deny_set like = { SET_PATTERNS, ACCESS_PROTECTED, true,
+		struct deny_set like = { SET_PATTERNS,
+					 set->denies ? ACCESS_DENIED : ACCESS_PROTECTED, true,
 					 .can_be_left = true };
 		TRY(add_patterns(rules, like, set->base, &set->patterns));
 	}

@@ -31,7 +31,9 @@ unsigned ruling_reach(struct ruling ruling, unsigned depth)
 
 static int weight_of(const struct deny_set *set)
 {
-	return set->kind == SET_LINKS ? 0 : set->built_in ? 1 : 2;
+	if (set->kind == SET_LINKS || (set->origin && set->origin->allows_copies))
+		return 0;
+	return set->built_in ? 1 : 2;
 }
 
 /* The strictest wins, and among equals one that no option can lift. */

@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "deny/masks/stand_in.h"
 #include "deny/watch/sentry.h"
 #include "sandbox/rules.h"
 #include "sandbox/sandbox.h"
@@ -207,7 +208,8 @@ static void check_rules(struct question *self)
 	const struct location *found = &self->verdict.location;
 	const struct deny_rules *rules = self->plan->rules;
 
-	check_rule(self, deny_judge(rules, found->path, found->type == S_IFDIR));
+	if (!stand_in_copy(self->plan, found->path))
+		check_rule(self, deny_judge(rules, found->path, found->type == S_IFDIR));
 	check_rule(self, deny_judge_protection(rules, found->path, found->type == S_IFDIR));
 }
 
@@ -292,7 +294,7 @@ static void check_tree(struct question *self)
 	} else if (is_hosts_socket(self, region)) {
 		meet(self, OBSTACLE_SOCKET, SOURCE_HOST_SOCKETS);
 		want_access(self);
-	} else if (tool_settings_is_copy(&self->sandbox->config.agent, path)) {
+	} else if (stand_in_copy(self->plan, path)) {
 		check_copy(self);
 	} else if (tree_is_kernels(path)) {
 		self->verdict.denial.source = "the kernel's";
@@ -341,7 +343,8 @@ struct verdict verdict_on(struct arena *arena, const struct inquiry *inquiry, en
 	verdict->location = find_name(&self, path);
 	/* A link that a rule covers is masked itself. */
 	list_each(link, &verdict->location.links) {
-		if (deny_judge(self.plan->rules, *link, false).access == ACCESS_DENIED) {
+		if (deny_judge(self.plan->rules, *link, false).access == ACCESS_DENIED &&
+		    !stand_in_copy(self.plan, *link)) {
 			verdict->location = (struct location){ *link, S_IFLNK };
 			break;
 		}

@@ -1,0 +1,11 @@
+/* The .env files outside the workspace that can be found without searching the host. */
+#pragma once
+
+#include "spec/agent.h"
+
+/*
+ * Denies those directly in the home directory and in each directory above the workspace, and those
+ * down to two levels below each of `projects`. Paths are without links, and `home` may be NULL.
+ */
+void neighbours_deny_env_files(struct arena *arena, const char *home, const string_list *projects,
+			       struct agent_policy *agent);
