@@ -7,8 +7,6 @@
 #include "deny/apply.h"
 #include "deny/watch/reach.h"
 
-/* A command that is over by then costs no watches. Stamps show what changed meanwhile. */
-#define HEAD_START_MS 5
 /* Between two reads of the events. */
 #define DIRECTORIES_PER_TURN 64
 /* Unwatched directories are polled, with at most a tenth of a processor. */
@@ -40,7 +38,7 @@ void watcher_begin(struct watcher *watcher, const struct channel_fds *tree)
 	repairer->tree.vault = (struct vault){ tree->items[DENY_FD_VAULT],
 					       tree->items[DENY_FD_SEALED], VAULT_KEEPER_SERIAL };
 	repairer->namespace_fd = tree->items[DENY_FD_MOUNT_NAMESPACE];
-	watcher->due_ms = clock_ms() + HEAD_START_MS;
+	watcher->due_ms = clock_ms() + WATCHER_DELAY_MS;
 }
 
 static void take_adoptions(struct watcher *watcher)

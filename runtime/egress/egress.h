@@ -26,6 +26,9 @@ int egress_open(const struct config *config, int keeper_fd);
 /* Fails if the caller's network namespace has a way out that is not through the keeper. */
 int egress_check_isolation(void);
 
+/* Whether the first process may be waiting for egress_serve(). */
+bool egress_is_awaited(const struct channel_message *sockets);
+
 struct proxy;
 
 /*

@@ -214,6 +214,11 @@ static void block_broken_pipes(void)
 	pthread_sigmask(SIG_BLOCK, &signals, NULL);
 }
 
+bool egress_is_awaited(const struct channel_message *sockets)
+{
+	return sockets->fds.count > INSIDE_ANSWER;
+}
+
 int egress_serve(const struct config *config, struct channel_message *sockets, int stop_fd,
 		 denial_handler *report, void *context, struct proxy **proxy)
 {

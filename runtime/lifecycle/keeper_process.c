@@ -49,7 +49,7 @@ struct keeper_process {
 	struct thread proxy;
 	struct proxy *egress;
 	struct watcher watcher;
-	bool is_applied, is_watching;
+	bool is_applied, is_watching, has_sockets;
 };
 
 static const char *clip(struct arena *arena, const char *text)
@@ -283,11 +283,12 @@ static int take_message(struct keeper_process *keeper, const struct channel_mess
 	if (message->type == DENY_MESSAGE_UNREST && keeper->is_applied &&
 	    message->size == sizeof(enum deny_unrest))
 		return answer_unrest(keeper, message);
-	if (message->type != EGRESS_MESSAGE_SOCKETS || keeper->proxy.is_running ||
+	if (message->type != EGRESS_MESSAGE_SOCKETS || keeper->has_sockets ||
 	    !keeper->plan->config->agent.network.enabled)
 		return fail(EPROTO, "received message %u out of turn", message->type);
 	keeper->sockets = *message;
-	return thread_begin(&keeper->proxy, serve_network, keeper);
+	keeper->has_sockets = true;
+	return egress_is_awaited(message) ? thread_begin(&keeper->proxy, serve_network, keeper) : 0;
 }
 
 /* The channel closes before the container's program runs, which so never speaks on it. */
@@ -328,6 +329,22 @@ static int take_call(struct keeper_process *keeper, const struct channel_message
 	return settle(keeper, call->fds.items[0]);
 }
 
+/* A command that is over in a moment, and has sent nothing, costs no proxy. */
+static int start_proxy(struct keeper_process *keeper)
+{
+	struct pollfd events[2 + CHANNEL_FDS_MAX] = { { keeper->job->container_pidfd, POLLIN },
+						      { keeper->runtime.fd, POLLIN } };
+	const struct channel_fds *sockets = &keeper->sockets.fds;
+
+	if (!keeper->has_sockets || keeper->proxy.is_running)
+		return 0;
+	for (size_t i = 0; i < sockets->count; i++)
+		events[2 + i] = (struct pollfd){ sockets->items[i], POLLIN };
+	if (poll(events, 2 + sockets->count, WATCHER_DELAY_MS) == 1 && events[0].revents)
+		return 0;
+	return thread_begin(&keeper->proxy, serve_network, keeper);
+}
+
 static int watch(struct keeper_process *keeper)
 {
 	int call_fd = keeper->runtime.fd;
@@ -336,6 +353,7 @@ static int watch(struct keeper_process *keeper)
 	if (!keeper->is_applied)
 		return 0;
 	begin_watching(keeper);
+	TRY(start_proxy(keeper));
 	while (TRY(watcher_run(&keeper->watcher, keeper->job->container_pidfd, call_fd))) {
 		int r = channel_receive(call_fd, &call);
 		if (r == -ECONNRESET) {
