@@ -63,8 +63,7 @@ assert_told_the_fix() {
 	require_root "to cover part of /proc"
 	make_witness
 	note_baseline paddock sandbox -- sh witness
-	mount -t tmpfs tmpfs /proc/bus
-	defer umount /proc/bus
+	cover_proc
 	same_as_baseline
 }
 

@@ -168,8 +168,8 @@ with_growing_room() {
 		assert_output_has "no space left on device"
 		assert_output_lacks ran
 		assert_equal "$(ls "$SCRATCH/state")" ""
-		assert_equal "$(leftovers | grep '^[<>]' | grep -vF "$SCRATCH/state ")" ""
 		umount -l "$SCRATCH/state"
+		assert_equal "$(leftovers)" ""
 	done
 	assert_output ran
 	((room > 1))

@@ -57,7 +57,7 @@ remains() (
 	shopt -s nullglob dotglob
 	echo "$SCRATCH"/work/* "$SCRATCH"/work/{src,.git}/* "$STATE_ROOT"/[!@]*
 	[ $EUID != 0 ] || echo /sys/fs/cgroup/{,*/}{,paddock/}{*box*,paddock?*}/
-	echo "$(</proc/self/mountinfo)"
+	while read -r id _; do echo "mount $id"; done </proc/self/mountinfo
 )
 
 # note_baseline PROGRAM...: what an undisturbed run prints and leaves.
@@ -69,7 +69,8 @@ note_baseline() {
 
 same_as_baseline() { assert_equal "$(paddock sandbox -- sh witness <"$SCRATCH/stdin" 3>&- 4>&-)" "$EXPECTED"; }
 
-leftovers() { [ "$(remains)" = "$BEFORE" ] || diff <(echo "$BEFORE") <(remains); }
+# Only what is new: other programs on the host may move or remove their mount points meanwhile.
+leftovers() { remains | grep -vxF "$BEFORE" || :; }
 
 # The command may be cut short, but what it did see must be the whole policy.
 breaches() {

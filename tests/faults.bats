@@ -30,7 +30,8 @@ disturb_sandbox() {
 }
 
 # If it is a call of the tidying itself that fails, the next sandbox finishes the job.
-AFTER_FAILURE='[ -z "$(leftovers)" ] || [ "$output" != "$EXPECTED" ] || "${@:3}" >/dev/null; leftovers'
+AFTER_FAILURE='[ -z "$(leftovers)" ] || [ "$output" != "$EXPECTED" ] ||
+	{ "${@:3}" >/dev/null; paddock delete --force box; }; leftovers'
 
 @test "whichever call fails, run gives the whole policy or nothing, and leaves nothing" {
 	disturb_run fail "$AFTER_FAILURE"

@@ -65,6 +65,16 @@ has_ended() { [ ! -e "/proc/$1" ] || grep -q '^State:.Z' "/proc/$1/status"; }
 
 scratch_mounts() { findmnt -lno TARGET | grep -F "$SCRATCH/" || :; }
 
+# As a container engine does. The kernel allows a new procfs if any one, a chroot's too, is uncovered.
+cover_proc() {
+	local proc
+	while read -r proc; do
+		[ -d "$proc/bus" ] || continue
+		mount -t tmpfs tmpfs "$proc/bus"
+		defer umount "$proc/bus"
+	done < <(findmnt -t proc -lno TARGET | sort -u)
+}
+
 # LeakSanitizer cannot run under strace or the probe's injection.
 allow_tracer() { export ASAN_OPTIONS=detect_leaks=0; }
 

@@ -405,8 +405,7 @@ check_sockets() {
 
 @test "where /proc has covered entries, as in Docker, an ordinary user is told the fix" {
 	require_root "to cover part of /proc"
-	mount -t tmpfs tmpfs /proc/bus
-	defer umount /proc/bus
+	cover_proc
 	run as_user paddock sandbox -- touch ran
 	assert_status 125
 	assert_output_has 'to fix: '
