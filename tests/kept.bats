@@ -30,6 +30,18 @@ kept() { paddock sandbox --name day "$@"; }
 	assert_output "[]"
 }
 
+@test "the defaults hold for a command that joins, and it is told of a denial" {
+	mkdir -p ~/.ssh
+	echo SECRET >~/.ssh/id_rsa
+	echo text >~/notes
+	printf 'fund=false\n_authToken=SECRET\n' >~/.npmrc
+	kept -- true
+	run kept -- cat ~/notes ~/.npmrc ~/.ssh/id_rsa
+	assert_output_has $'text\nfund=false'
+	assert_output_has "paddock: denied read"
+	refute grep SECRET <<<"$output"
+}
+
 @test "a changed policy never runs under the old one" {
 	echo SECRET >notes
 	run kept -- cat notes

@@ -179,6 +179,15 @@ static int run_one_off(const struct invocation *call, struct inquiry *inquiry,
 	return container_run(call->arena, &launch, observer, outcome);
 }
 
+static int make_kept_plan(void *context, const struct deny_plan **made)
+{
+	struct inquiry *inquiry = context;
+
+	TRY(sandbox_finish(inquiry->sandbox));
+	sandbox_write_annotations(inquiry->arena, &inquiry->sandbox->config);
+	return make_plan(context, made);
+}
+
 static int run_kept(const struct invocation *call, struct inquiry *inquiry,
 		    const struct observer *observer, struct outcome *outcome)
 {
@@ -191,11 +200,10 @@ static int run_kept(const struct invocation *call, struct inquiry *inquiry,
 		.policy = sandbox->identity,
 		.idle_seconds = idle_seconds ? (unsigned)idle_seconds : KEPT_IDLE_SECONDS_DEFAULT,
 		.config = &sandbox->config,
-		.plan = make_plan,
+		.plan = make_kept_plan,
 		.context = inquiry,
 	};
 
-	sandbox_write_annotations(call->arena, &sandbox->config);
 	TRY(sandbox_adapt_process(call->arena, &sandbox->config, sandbox->config.process));
 	return kept_run(call->arena, &kept, observer, outcome);
 }

@@ -23,7 +23,7 @@
 
 struct builder {
 	struct arena *arena;
-	const struct sandbox_request *request;
+	struct sandbox_request request;
 	struct sandbox *sandbox;
 	struct agent_policy *agent;
 	struct process_spec *process;
@@ -60,12 +60,12 @@ static int find_workspace(struct builder *builder)
 	struct arena *arena = builder->arena;
 	const char *home = place_home(arena), *cwd;
 
-	TRY(sandbox_find_workspace(arena, builder->request->workspace, &builder->agent->workspace));
-	bool is_inside = builder->request->workspace && path_absolute(arena, ".", &cwd) == 0 &&
+	TRY(sandbox_find_workspace(arena, builder->request.workspace, &builder->agent->workspace));
+	bool is_inside = builder->request.workspace && path_absolute(arena, ".", &cwd) == 0 &&
 			 path_below(cwd, builder->agent->workspace);
 	builder->process->cwd = is_inside ? cwd : builder->agent->workspace;
-	if (builder->request->cwd) {
-		TRY(path_absolute(arena, builder->request->cwd, &cwd));
+	if (builder->request.cwd) {
+		TRY(path_absolute(arena, builder->request.cwd, &cwd));
 		builder->process->cwd = location_find(arena, cwd).path;
 	}
 	builder->sandbox->home = home ? location_find(arena, home).path : NULL;
@@ -77,7 +77,7 @@ static int read_policy(struct builder *builder)
 	struct arena *arena = builder->arena;
 	struct sandbox *sandbox = builder->sandbox;
 
-	TRY(layers_load(arena, builder->request, builder->agent->workspace, &builder->layers));
+	TRY(layers_load(arena, &builder->request, builder->agent->workspace, &builder->layers));
 	TRY(layers_merge(arena, &builder->layers, &sandbox->policy));
 	sandbox->notices = builder->layers.notices;
 	list_each(layer, &builder->layers.list)
@@ -194,8 +194,8 @@ static int make_tree(struct builder *builder)
 {
 	struct sandbox *sandbox = builder->sandbox;
 	const struct cache_request caches = {
-		builder->request, &sandbox->policy,	     &builder->storage,
-		sandbox->home,	  builder->agent->workspace, builder->process->cwd,
+		&builder->request, &sandbox->policy,	      &builder->storage,
+		sandbox->home,	   builder->agent->workspace, builder->process->cwd,
 	};
 
 	TRY(caches_add(builder->arena, &caches, &builder->wanted, &builder->process->env));
@@ -218,7 +218,7 @@ static int find_identity(struct builder *builder)
 {
 	struct arena *arena = builder->arena;
 
-	if (builder->request->lifetime != SANDBOX_KEPT)
+	if (builder->request.lifetime != SANDBOX_KEPT)
 		return 0;
 	struct json *all = json_add_array(arena, NULL, NULL);
 	json_add_string(arena, all, NULL, PADDOCK_VERSION);
@@ -282,7 +282,7 @@ static int add_own_directory(struct builder *builder, const char *path, rule_lis
 static int protect_paddock(struct builder *builder)
 {
 	struct arena *arena = builder->arena;
-	const char *runtime = place_runtime(arena), *root = builder->request->state_root;
+	const char *runtime = place_runtime(arena), *root = builder->request.state_root;
 	struct rule_set protected = { ACCESS_PROTECTED }, denied = { ACCESS_DENIED };
 
 	protect_programs(builder, &protected.paths);
@@ -374,10 +374,13 @@ static int supply_files(struct builder *builder)
 	return 0;
 }
 
-static const struct {
+struct step {
 	const char *name;
 	int (*run)(struct builder *builder);
-} steps[] = {
+};
+
+/* All that a command needs in order to join a kept sandbox. */
+static const struct step first_steps[] = {
 	{ "workspace", find_workspace },
 	{ "policy", read_policy },
 	{ "user", set_user },
@@ -386,19 +389,35 @@ static const struct {
 	{ "policy", want_grants },
 	{ "mount plan", make_tree }, /* the rest asks it what is writable */
 	{ "policy", find_identity },
+	{ "environment", set_environment },
+	{ 0 },
+};
+
+static const struct step last_steps[] = {
 	{ "paddock's own files", protect_paddock },
 	{ "defaults", protect_host },
-	{ "environment", set_environment },
 	{ "tools' settings", supply_files },
+	{ 0 },
 };
+
+static int run_steps(const struct step *step, struct builder *builder)
+{
+	for (; step->run; step++) {
+		int r = step->run(builder);
+		if (r < 0)
+			return fail_within(r, "%s", step->name);
+	}
+	return 0;
+}
 
 int sandbox_configure(struct arena *arena, const struct sandbox_request *request,
 		      struct sandbox *sandbox)
 {
 	struct process_spec *process = arena_new(arena, struct process_spec);
-	struct builder builder = { arena, request, sandbox, &sandbox->config.agent, process };
+	struct builder *builder = arena_new(arena, struct builder);
 
-	*sandbox = (struct sandbox){ 0 };
+	*builder = (struct builder){ arena, *request, sandbox, &sandbox->config.agent, process };
+	*sandbox = (struct sandbox){ .unfinished = builder };
 	sandbox->config = (struct config){
 		.oci_version = OCI_VERSION,
 		.root = { "/", true },
@@ -407,11 +426,15 @@ int sandbox_configure(struct arena *arena, const struct sandbox_request *request
 		.agent.init = true,
 	};
 	process->args = request->command;
-	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
-		int r = steps[i].run(&builder);
-		if (r < 0)
-			return fail_within(r, "%s", steps[i].name);
-	}
+	TRY(run_steps(first_steps, builder));
+	return request->lifetime == SANDBOX_KEPT ? 0 : sandbox_finish(sandbox);
+}
+
+int sandbox_finish(struct sandbox *sandbox)
+{
+	if (sandbox->unfinished)
+		TRY(run_steps(last_steps, sandbox->unfinished));
+	sandbox->unfinished = NULL;
 	return 0;
 }
 

@@ -13,6 +13,7 @@ struct sandbox {
 	struct bytes identity; /* of a kept sandbox: equal for two requests with equal policies */
 	string_list removed_variables; /* the names of the caller's secrets */
 	string_list notices;	       /* for the user, one line each */
+	struct builder *unfinished;
 };
 
 /*
@@ -21,6 +22,12 @@ struct sandbox {
  */
 int sandbox_configure(struct arena *arena, const struct sandbox_request *request,
 		      struct sandbox *sandbox);
+
+/*
+ * For a kept sandbox, sandbox_configure() stops at what joining one needs. This adds the rest of
+ * the rules and files, and must come before a plan. Can be repeated.
+ */
+int sandbox_finish(struct sandbox *sandbox);
 
 /*
  * Adds what depends on the moment, and so is no part of the policy: below Landlock ABI 9, a deny

@@ -32,6 +32,7 @@ int inquiry_plan(struct inquiry *inquiry)
 		return 0;
 	struct deny_plan *plan = arena_new(inquiry->arena, struct deny_plan);
 
+	TRY(sandbox_finish(inquiry->sandbox));
 	TRY(sandbox_hide_sockets(inquiry->arena, inquiry->sandbox));
 	TRY(sandbox_plan(inquiry->arena, &inquiry->sandbox->config, plan));
 	inquiry->plan = plan;
