@@ -42,7 +42,7 @@ static int run_mcp(const struct invocation *call)
 	const char *asked = call->operands.count ? call->operands.items[0] : ".";
 	auto_free char *workspace = realpath(asked, NULL);
 
-	return workspace ? mcp_serve(call->arena, workspace) : fail_errno("open %s", asked);
+	return workspace ? mcp_serve(workspace) : fail_errno("open %s", asked);
 }
 
 static int run_directory(const struct invocation *call)

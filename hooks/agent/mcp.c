@@ -315,11 +315,12 @@ static bool read_line(struct bytes *line)
 	return byte != EOF || line->size;
 }
 
-int mcp_serve(struct arena *arena, const char *workspace)
+int mcp_serve(const char *workspace)
 {
 	static struct server server = { .lock = PTHREAD_MUTEX_INITIALIZER,
 					.changed = PTHREAD_COND_INITIALIZER };
-	struct bytes line = { arena_alloc(arena, MESSAGE_SIZE_MAX + 1) };
+	static char buffer[MESSAGE_SIZE_MAX + 1];
+	struct bytes line = { buffer };
 
 	server.workspace = workspace;
 	signal(SIGPIPE, SIG_IGN);

@@ -104,8 +104,6 @@ int channel_receive(int fd, struct channel_message *message)
 		size = TEMP_FAILURE_RETRY(recvmsg(fd, &header, MSG_CMSG_CLOEXEC));
 	if (size < 0)
 		return fail_errno("receive a message");
-	if (size == 0)
-		return fail(ECONNRESET, "the other process ended without a word");
 
 	const struct cmsghdr *rights = CMSG_FIRSTHDR(&header);
 	if (rights && rights->cmsg_level == SOL_SOCKET && rights->cmsg_type == SCM_RIGHTS) {
@@ -114,7 +112,8 @@ int channel_receive(int fd, struct channel_message *message)
 	}
 	if ((size_t)size < sizeof(message->type) || (header.msg_flags & (MSG_TRUNC | MSG_CTRUNC))) {
 		channel_fds_close(&message->fds);
-		return fail(EPROTO, "received a truncated message");
+		return size == 0 ? fail(ECONNRESET, "the other process ended without a word")
+				 : fail(EPROTO, "received a truncated message");
 	}
 	message->size = (size_t)size - sizeof(message->type);
 	message->payload[message->size] = '\0';

@@ -183,13 +183,18 @@ static void put_pressure(const struct report *report, const char *section, const
 
 	list_each(word, &words) {
 		int length = (int)strcspn(*word, "=");
-		if (!(*word)[length])
+		if (!(*word)[length]) {
 			kind = *word;
-		else
-			put(report,
-			    arena_printf(report->arena, "%s.psi.%s.%.*s", section, kind, length,
-					 *word),
-			    JSON_NUMBER, *word + length + 1);
+			continue;
+		}
+		const char *place =
+			arena_printf(report->arena, "%s.psi.%s.%.*s", section, kind, length, *word);
+		char *rest;
+		uintmax_t whole = strtoull(*word + length + 1, &rest, 10);
+		int decimals = *rest == '.' ? (int)strspn(rest + 1, "0123456789") : 0;
+		put(report, place, JSON_NUMBER,
+		    arena_printf(report->arena, "%ju%.*s", whole, decimals ? 1 + decimals : 0,
+				 rest));
 	}
 }
 

@@ -1,20 +1,47 @@
+# A target stands in for these functions, which would reach outside it.
+runs_commands = ['capture_run', 'program_find_paddock']
+wrapped = {
+  'diagnosis': ['storage_open'],
+  'filter_cache': ['place_runtime'],
+  'harness_settings': ['glob64', 'program_find_self'],
+  'hook': runs_commands + ['storage_open'],
+  'mcp': runs_commands,
+  'model': runs_commands + ['endpoint_post'],
+}
+
 # Each is NAME.c, with seeds in corpus/NAME/ if it has any. tests/run builds and runs them.
 foreach name : [
-  'git_config',
+  'cgroup_files',
+  'complaint',
   'config',
+  'diagnosis',
+  'dns',
+  'filter_cache',
+  'git_config',
+  'harness_settings',
+  'hook',
+  'http',
   'index',
+  'json',
+  'json_edit',
+  'keeper',
+  'mcp',
+  'model',
+  'mount_options',
+  'network_rule',
   'patterns',
   'policy',
-  'variant',
-  'dns',
-  'http',
-  'network_rule',
+  'redact',
+  'sandbox',
   'shell',
   'socks',
-  'sandbox',
-  'complaint',
-  'json_edit',
-  'redact',
+  'state',
+  'values',
+  'variant',
 ]
-  executable(name, name + '.c', dependencies: review, link_args: '-fsanitize=fuzzer')
+  link_args = ['-fsanitize=fuzzer']
+  foreach function : wrapped.get(name, [])
+    link_args += '-Wl,--wrap=' + function
+  endforeach
+  executable(name, name + '.c', dependencies: agent, link_args: link_args)
 endforeach

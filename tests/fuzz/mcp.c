@@ -1,0 +1,37 @@
+/* Any lines from a client. Each answer is JSON-RPC, and with no approval a command is sandboxed. */
+#include "hooks/agent/mcp.h"
+
+#include "agent.h"
+
+static bool may_be_approved;
+
+static void check_command(const string_list *words)
+{
+	assert(may_be_approved || text_equal(words->items[0], PADDOCK));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	auto_arena struct arena arena = { 0 };
+	const char *workspace = in_home(&arena, "work");
+
+	mkdir(workspace, 0700);
+	file_remove_tree(AT_FDCWD, in_home(&arena, ".local"));
+	may_be_approved = memmem(data, size, "result", strlen("result"));
+	replace_stream(STDIN_FILENO, data, size);
+	clearerr(stdin);
+	replace_stream(STDOUT_FILENO, "", 0);
+	assert(mcp_serve(workspace) == 0);
+	const string_list lines = text_split(&arena, take_output(&arena).data, "\n");
+
+	list_each(line, &lines) {
+		const struct json *message =
+			assert_json(&arena, (struct bytes){ (char *)*line, strlen(*line) });
+
+		assert(text_equal(json_get_string(message, "jsonrpc"), "2.0"));
+		assert(!!json_get(message, "result") + !!json_get(message, "error") +
+			       !!json_get(message, "method") ==
+		       1);
+	}
+	return 0;
+}
