@@ -172,11 +172,6 @@ planned() { paddock plan --json "${@:2}" | jq -r "$1"; }
 		run --separate-stderr paddock sandbox --mount-budget $budget -- cat copies/one copies/two
 		assert_output ordinary
 	done
-	run paddock plan
-	assert_output_lacks "hard links"
-	ln .env "$HOME/outside"
-	run paddock plan
-	assert_output_has "has other hard links"
 }
 
 @test "where the workspace is the home directory, keys are denied and new files can be made" {

@@ -1,6 +1,5 @@
 /* paddock plan: what would be denied, by which rule and mechanism, and with how many mounts. */
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/path.h"
@@ -70,48 +69,6 @@ static bool is_group(const struct deny_mount *mount)
 	       mount->match_count > 1;
 }
 
-/* Hard links are looked for where the walk goes, so a file may have names that it never saw. */
-static void note_hard_links(struct summary *summary)
-{
-	struct linked {
-		dev_t device;
-		ino_t inode;
-		nlink_t unseen;
-		const char *path;
-	};
-	LIST(struct linked) files = { 0 };
-	struct stat status;
-
-	list_each(mount, &summary->plan->mounts) {
-		if (mount->mechanism != DENY_MASK || !mount->host_path || is_group(mount) ||
-		    mount->matches->is_directory || files.count == MOUNT_BUDGET_DEFAULT ||
-		    lstat(mount->host_path, &status) < 0 || !S_ISREG(status.st_mode) ||
-		    status.st_nlink < 2)
-			continue;
-		struct linked *known = NULL;
-		list_each(file, &files)
-			if (file->device == status.st_dev && file->inode == status.st_ino)
-				known = file;
-		if (known)
-			known->unseen -= known->unseen > 0;
-		else
-			list_push(
-				summary->arena, &files,
-				{ status.st_dev, status.st_ino, status.st_nlink - 1, mount->path });
-	}
-	list_each(file, &files) {
-		if (!file->unseen)
-			continue;
-		list_push(
-			summary->arena, &summary->notes,
-			arena_printf(
-				summary->arena,
-				"%s has other hard links: any outside the workspace need a --deny-path of their own",
-				file->path));
-		break;
-	}
-}
-
 static void add_notes(struct summary *summary)
 {
 	struct arena *arena = summary->arena;
@@ -131,7 +88,6 @@ static void add_notes(struct summary *summary)
 					? arena_printf(arena, "--mount-budget %zu avoids that",
 						       needed)
 					: "to avoid that, deny whole directories"));
-	note_hard_links(summary);
 	if (tracked)
 		list_push(
 			arena, &summary->notes,

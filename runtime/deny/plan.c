@@ -209,6 +209,8 @@ static int find_matches(struct planner *planner, bool many)
 	TRY(walk_until_settled(planner));
 	TRY(aliases_find_hard_links(&planner->aliases, &planner->walk));
 	TRY(walk_until_settled(planner));
+	TRY(aliases_find_far_links(&planner->aliases, &planner->walk));
+	TRY(walk_until_settled(planner));
 	if (planner->index_directory)
 		index_save(planner->index_directory, planner->index_key, &planner->walk.usage);
 	rules_note_lifts(rules, &config->agent);

@@ -4,13 +4,14 @@
  */
 #pragma once
 
-#include "deny/scan/walk.h"
+#include "deny/scan/peek.h"
 
 struct aliases {
 	struct deny_rules *rules;
 	struct arena *scratch;
 	struct name_tree added; /* so that every search ends */
 	struct name_node added_root;
+	struct peek peek;
 };
 
 /* Covers `path` as `ruling` covers another name of the same file. */
@@ -24,3 +25,6 @@ void aliases_find_mounts(struct aliases *aliases);
 
 /* Finds hard links to covered files among the files of the walk. */
 int aliases_find_hard_links(struct aliases *aliases, struct walk *walk);
+
+/* Once those are in force: finds the names that denied files still have elsewhere. */
+int aliases_find_far_links(struct aliases *aliases, const struct walk *walk);

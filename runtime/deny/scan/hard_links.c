@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "deny/scan/aliases.h"
-#include "deny/scan/peek.h"
+#include "deny/scan/link_search.h"
 
 struct file {
 	uint64_t device;
@@ -21,7 +21,6 @@ struct search {
 	struct aliases *aliases;
 	struct arena *arena;
 	const struct directory *root;
-	struct peek peek;
 	LIST(struct file) candidates;
 	uint8_t *marks; /* two bits for each number: denied, and at least protected */
 	uint32_t mask;
@@ -122,7 +121,7 @@ static void confirm(struct search *search, const struct file *covered)
 static void each_covered(struct search *search, file_handler *handle)
 {
 	each_below(search, search->root, handle, true);
-	list_each(peeked, &search->peek.directories) {
+	list_each(peeked, &search->aliases->peek.directories) {
 		const struct listing *listing = peeked->listing;
 		for (size_t i = 0; i < listing_file_count(listing); i++)
 			handle(search, &(struct file){ listing->stamp.device, listing->inodes[i],
@@ -185,12 +184,15 @@ static int cover_candidates(struct search *search)
 
 int aliases_find_hard_links(struct aliases *aliases, struct walk *walk)
 {
-	struct search search = { aliases, aliases->scratch, walk->root, peek_into_covered(walk) };
+	struct search search = { aliases, aliases->scratch, walk->root };
 	size_t slots = 16 * 1024;
 
-	TRY(aliases_follow(aliases, &search.peek.links));
+	aliases->peek = peek_into_covered(walk);
+	TRY(aliases_follow(aliases, &aliases->peek.links));
+	if (aliases->peek.left.count > 0 && link_counts_any_ordinary(walk))
+		peek_into_rest(walk, &aliases->peek);
 	size_t covered = count_covered(walk->root);
-	list_each(peeked, &search.peek.directories)
+	list_each(peeked, &aliases->peek.directories)
 		covered += listing_file_count(peeked->listing);
 	if (!covered)
 		return 0;
@@ -201,4 +203,16 @@ int aliases_find_hard_links(struct aliases *aliases, struct walk *walk)
 	each_covered(&search, mark);
 	each_below(&search, walk->root, consider, false);
 	return search.candidates.count ? cover_candidates(&search) : 0;
+}
+
+int aliases_find_far_links(struct aliases *aliases, const struct walk *walk)
+{
+	const linked_list files = link_counts_denied(aliases->scratch, walk, &aliases->peek);
+
+	TRY(link_search(aliases->scratch, &aliases->rules->layout, &files));
+	list_each(file, &files)
+		list_each(path, &(*file)->paths)
+			if (rules_judge(aliases->rules, *path, false).access != ACCESS_DENIED)
+				aliases_cover(aliases, (*file)->ruling, *path);
+	return 0;
 }

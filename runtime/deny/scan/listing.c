@@ -122,7 +122,7 @@ static struct listing *finish(struct lister *lister, const struct scope *scope, 
 		.names_size = (uint32_t)lister->names.count,
 		.directory_count = lister->directory_count,
 		.run_count = lister->run_count,
-		.ignore_kinds = lister->ignore_kinds,
+		.ignore_kinds = (uint16_t)lister->ignore_kinds,
 	};
 	struct listing *listing = arena_alloc(lister->arena, listing_size(&head));
 
@@ -163,7 +163,8 @@ static int sort_entry(struct lister *lister, int fd, const struct scope *scope,
 		lister->ignore_kinds |= 1U << kind;
 	else if (type != DT_DIR && type != DT_LNK)
 		scope_judge(scope, &name, ACCESS_DENIED, &likeness);
-	if (kind >= 0 || likeness || type == DT_DIR || type == DT_LNK) {
+	if (kind >= 0 || likeness || type == DT_DIR || type == DT_LNK ||
+	    lister->kept.count < lister->spare_names) {
 		keep(lister, &name, type, entry->d_ino, likeness);
 	} else {
 		make_room(lister->arena, &lister->omitted, 1);

@@ -3,6 +3,8 @@ core_sources += files(
   'batch.c',
   'hard_links.c',
   'index.c',
+  'link_counts.c',
+  'link_search.c',
   'listing.c',
   'mount_list.c',
   'peek.c',

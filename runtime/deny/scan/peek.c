@@ -5,6 +5,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/rooted.h"
+#include "deny/scan/link_counts.h"
 
 /* Every start pays for these, however much a denied directory holds. */
 #define WORKSPACE_DIRECTORIES_MAX 128U
@@ -12,20 +13,15 @@
 #define ENTRIES_MAX 10000U
 #define DIRECTORY_BYTES_MAX ((uint64_t)256 * 1024)
 
-struct target {
-	const char *path;
-	const struct deny_source *source;
-	struct ruling ruling;
-};
-
-typedef LIST(struct target) target_list;
 typedef LIST(const struct directory *) directory_list;
 
 struct peeker {
 	struct walk *walk;
 	struct lister lister;
-	struct peek found;
-	size_t entries, index_cursor;
+	struct peek *found;
+	bool is_bounded;
+	peeked_list queue;
+	size_t queue_max, entries, index_cursor;
 };
 
 static bool is_target(const struct directory *directory)
@@ -48,8 +44,24 @@ static void find_targets(struct arena *arena, const struct directory *directory,
 		find_targets(arena, child, lists);
 }
 
+/* The defaults outside the workspace hold browser profiles, whose depths nobody links to. */
+static void leave(struct peeker *peeker, const struct peeked *target)
+{
+	if (target->ruling.access == ACCESS_DENIED && !target->has_packages &&
+	    target->source->keeps_ctime && (target->in_workspace || !target->ruling.set->built_in))
+		list_push(peeker->walk->arena, &peeker->found->left, *target);
+}
+
+static void enqueue(struct peeker *peeker, struct peeked target)
+{
+	if (peeker->is_bounded && peeker->queue.count == peeker->queue_max)
+		leave(peeker, &target);
+	else if (peeker->is_bounded || !target.has_packages)
+		list_push(peeker->walk->arena, &peeker->queue, target);
+}
+
 /* NULL if the directory is too big, or cannot be read: it is covered whole in any case. */
-static const struct listing *get_listing(struct peeker *peeker, const struct target *target)
+static const struct listing *get_listing(struct peeker *peeker, const struct peeked *target)
 {
 	static const struct scope no_rules;
 	struct walk *walk = peeker->walk;
@@ -58,8 +70,12 @@ static const struct listing *get_listing(struct peeker *peeker, const struct tar
 
 	if (statx(AT_FDCWD, host_path, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT,
 		  STAMP_FIELDS | STATX_SIZE, &status) < 0 ||
-	    status.stx_size > DIRECTORY_BYTES_MAX)
+	    !S_ISDIR(status.stx_mode))
 		return NULL;
+	if (peeker->is_bounded && status.stx_size > DIRECTORY_BYTES_MAX) {
+		leave(peeker, target);
+		return NULL;
+	}
 	struct stamp stamp = stamp_of(&status);
 	bool is_settled =
 		target->source->keeps_ctime && !stamp_is_racy(stamp, walk->terms.started_ns);
@@ -80,25 +96,37 @@ static const struct listing *get_listing(struct peeker *peeker, const struct tar
 	return listing;
 }
 
-static void look_into(struct peeker *peeker, struct target target, target_list *queue, size_t limit)
+static void look_into(struct peeker *peeker, struct peeked target)
 {
 	struct arena *arena = peeker->walk->arena;
-	const struct listing *listing = get_listing(peeker, &target);
 
-	if (!listing)
+	if (!(target.listing = get_listing(peeker, &target)))
 		return;
-	peeker->entries += listing_file_count(listing);
-	list_push(arena, &peeker->found.directories, { listing, target.ruling });
-	for (struct listing_entry entry = { 0 }; listing_next(listing, &entry);) {
+	peeker->entries += listing_file_count(target.listing);
+	target.has_packages |= holds_packages(path_name(target.path), target.listing);
+	list_push(arena, &peeker->found->directories, target);
+	for (struct listing_entry entry = { 0 }; listing_next(target.listing, &entry);) {
 		bool is_link = entry.type == DT_LNK && target.ruling.set->kind == SET_PATHS;
-		if (!is_link && (entry.type != DT_DIR || queue->count == limit))
+		if (entry.type != DT_DIR && !(is_link && peeker->is_bounded))
 			continue;
-		const char *path = path_join(arena, target.path, entry.name);
+		struct peeked below = target;
+		below.path = path_join(arena, target.path, entry.name);
+		below.has_packages |= holds_packages(entry.name, NULL);
 		if (is_link)
-			list_push(arena, &peeker->found.links, { path });
-		else if (site_source_of(&peeker->walk->terms.rules->layout.sites, path) ==
+			list_push(arena, &peeker->found->links, { below.path });
+		else if (site_source_of(&peeker->walk->terms.rules->layout.sites, below.path) ==
 			 target.source)
-			list_push(arena, queue, { path, target.source, target.ruling });
+			enqueue(peeker, below);
+	}
+}
+
+static void drain(struct peeker *peeker)
+{
+	for (size_t i = 0; i < peeker->queue.count; i++) {
+		if (peeker->is_bounded && peeker->entries >= ENTRIES_MAX)
+			leave(peeker, &peeker->queue.items[i]);
+		else
+			look_into(peeker, peeker->queue.items[i]);
 	}
 }
 
@@ -110,30 +138,43 @@ static int shallowest_first(const void *left, const void *right)
 	return a->depth != b->depth ? a->depth - b->depth : strcmp(a->seen.name, b->seen.name);
 }
 
-static void look_into_all(struct peeker *peeker, const directory_list *tops, size_t limit)
+static bool lies_among_packages(const struct directory *directory)
 {
-	struct arena *arena = peeker->walk->arena;
-	target_list queue = { 0 };
+	while (directory && !holds_packages(directory->seen.name, directory->listing))
+		directory = directory_parent(directory);
+	return directory;
+}
+
+static void look_into_all(struct walk *walk, struct peek *found, const directory_list *tops,
+			  size_t limit)
+{
+	struct peeker peeker = {
+		walk, { walk->arena, PEEK_NAMES }, found, true, .queue_max = limit
+	};
 
 	if (tops->items)
 		qsort(tops->items, tops->count, sizeof(void *), shallowest_first);
 	list_each(top, tops)
-		if (queue.count < limit)
-			list_push(arena, &queue,
-				  { directory_path(arena, *top, NULL), (*top)->seen.source,
-				    (*top)->scope->own });
-	peeker->entries = 0;
-	for (size_t i = 0; i < queue.count && peeker->entries < ENTRIES_MAX; i++)
-		look_into(peeker, queue.items[i], &queue, limit);
+		enqueue(&peeker, (struct peeked){ directory_path(walk->arena, *top, NULL),
+						  (*top)->seen.source, (*top)->scope->own,
+						  (*top)->scope->reads_ignore_files,
+						  lies_among_packages(*top) });
+	drain(&peeker);
 }
 
 struct peek peek_into_covered(struct walk *walk)
 {
-	struct peeker peeker = { walk, { walk->arena } };
 	directory_list tops[2] = { 0 }; /* in the workspace, and elsewhere */
+	struct peek found = { 0 };
 
 	find_targets(walk->arena, walk->root, tops);
-	look_into_all(&peeker, &tops[0], WORKSPACE_DIRECTORIES_MAX);
-	look_into_all(&peeker, &tops[1], OTHER_DIRECTORIES_MAX);
-	return peeker.found;
+	look_into_all(walk, &found, &tops[0], WORKSPACE_DIRECTORIES_MAX);
+	look_into_all(walk, &found, &tops[1], OTHER_DIRECTORIES_MAX);
+	return found;
+}
+
+void peek_into_rest(struct walk *walk, struct peek *peek)
+{
+	drain(&(struct peeker){ walk, { walk->arena, PEEK_NAMES }, peek, .queue = peek->left });
+	peek->left = (peeked_list){ 0 };
 }

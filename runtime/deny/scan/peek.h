@@ -6,14 +6,27 @@
 
 #include "deny/scan/walk.h"
 
+/* A listing has the names of at least this many of its entries. */
+#define PEEK_NAMES 128U
+
 struct peeked {
-	const struct listing *listing;
+	const char *path;
+	const struct deny_source *source;
 	struct ruling ruling;
+	bool in_workspace;
+	bool has_packages;	       /* see holds_packages() */
+	const struct listing *listing; /* NULL until it has been read */
 };
 
+typedef LIST(struct peeked) peeked_list;
+
 struct peek {
-	LIST(struct peeked) directories;
+	peeked_list directories;
+	peeked_list left;   /* denied directories that the bounds kept it from */
 	finding_list links; /* in directories that a rule names by path, as dotfile managers make */
 };
 
 struct peek peek_into_covered(struct walk *walk);
+
+/* Reads what was left, with no bound. */
+void peek_into_rest(struct walk *walk, struct peek *peek);
