@@ -148,10 +148,19 @@ USER_POLICY=.config/paddock/sandbox.json
 @test "a pasted rule with invisible characters denies what it seems to" {
 	put 'my key'
 	put ../other
-	put café
 	assert_refused read 'my key' ../other -- --deny $' my\u00a0key\u200b' --deny-path "$SCRATCH/other "
-	run inside true --deny $'cafe\u0301'
-	assert_output_has 'combining accent'
+}
+
+@test "a rule denies a name whether the accents of either are composed or not" {
+	local one=$'caf\xc3\xa9' two=$'cafe\xcc\x81' rule
+	for path in {.,../out}/{"$one","$two",cafe}/{"$one","$two"}; do put "$path"; done
+	for rule in "$one" "$two"; do
+		assert_refused read {"$one","$two"}/{"$one","$two"} -- --deny "/$rule/$rule"
+		assert_refused read cafe/{"$one","$two"} -- --deny "*${rule#c}"
+		assert_refused read ../out/{"$one","$two"}/{"$one","$two"} -- \
+			--deny-path "$SCRATCH/out/$rule/$rule"
+		assert_allowed read {.,../out}/cafe/"$one" -- --deny "/$rule" --deny-path "$SCRATCH/out/$rule"
+	done
 }
 
 @test "paths that do not exist, under an unwritable parent, still give a confined start" {

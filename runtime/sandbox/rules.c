@@ -33,20 +33,6 @@ static int refuse(struct arena *arena, const struct rule *rule, const char *reas
 	return fail(EINVAL, "%s: \"%s\" %s", rule_origin(arena, rule), rule->text, reason);
 }
 
-/* Text from macOS may write "é" as two characters, which no name typed here has. */
-static void warn_of_loose_accent(struct arena *arena, const struct rule *rule, const char *path)
-{
-	for (const unsigned char *at = (const unsigned char *)rule->text; *at; at++) {
-		if (*at != 0xcc && (*at != 0xcd || at[1] >= 0xb0)) /* U+0300 to U+036F */
-			continue;
-		if (access(path, F_OK) < 0)
-			log_warning("%s: \"%s\" has a combining accent, and matches only a name "
-				    "that is spelt so too; to fix: type it again",
-				    rule_origin(arena, rule), rule->text);
-		return;
-	}
-}
-
 /* `text` as it looks: with plain spaces, none at its ends, and no invisible characters. */
 static const char *as_seen(struct arena *arena, const char *text)
 {
@@ -105,7 +91,6 @@ static int add_pattern(struct arena *arena, struct rule rule, const char *worksp
 			return refuse(arena, &rule,
 				      "has a backslash, which escapes the next letter; to fix: "
 				      "separate directories with /");
-	warn_of_loose_accent(arena, &rule, path_join(arena, workspace, pattern));
 	const char *anchored = text_after(pattern, ".");
 	if (!anchored || *anchored != '/') {
 		list_push(arena, patterns, rule);
@@ -131,7 +116,6 @@ static int add_path(struct arena *arena, struct rule rule, const char *home, rul
 	if (strchr(rule.text, '*') && access(path, F_OK) < 0)
 		return refuse(arena, &rule,
 			      "is a path, in which * is no wildcard; to fix: name the directory");
-	warn_of_loose_accent(arena, &rule, path);
 	rule.text = path_clean(arena, path);
 	list_push(arena, paths, rule);
 	return 0;

@@ -281,12 +281,27 @@ TEST(an_ignore_file_that_comes_late_only_adds_denies)
 	assert_int_equal(access_of("a.pem"), ACCESS_ORDINARY);
 }
 
+TEST(accents_are_composed_in_any_script_and_other_bytes_are_left_alone)
+{
+	deny("\ud55c \u30ab\u3099* a\u0323\u0302 caf\xe9 re*");
+	assert_succeeds(try_plan());
+	assert_int_equal(access_of("\u1112\u1161\u11ab"), ACCESS_DENIED);
+	assert_int_equal(access_of("\u1112\u1161"), ACCESS_ORDINARY);
+	assert_int_equal(access_of("\u30ac.txt"), ACCESS_DENIED);
+	assert_int_equal(access_of("\u30ab.txt"), ACCESS_ORDINARY);
+	assert_int_equal(access_of("a\u0302\u0323"), ACCESS_DENIED);
+	assert_int_equal(access_of("caf\xe9"), ACCESS_DENIED);
+	assert_int_equal(access_of("caf\xe8"), ACCESS_ORDINARY);
+	assert_int_equal(access_of("re\u0301"), ACCESS_DENIED);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WORKSPACE_TEST(verdicts_and_matches_are_those_of_git_check_ignore),
 		WORKSPACE_TEST(no_pattern_takes_exponential_time),
 		WORKSPACE_TEST(where_case_is_ignored_every_spelling_is_denied),
+		WORKSPACE_TEST(accents_are_composed_in_any_script_and_other_bytes_are_left_alone),
 		WORKSPACE_TEST(an_ignore_file_may_be_saved_as_editors_save_it),
 		WORKSPACE_TEST(an_ignore_file_in_utf16_is_refused_with_the_fix),
 		WORKSPACE_TEST(a_malformed_pattern_is_named),

@@ -1,4 +1,8 @@
+unistring = cc.find_library('unistring', static: embed, required: false)
+core_dependencies += unistring.found() ? unistring : cc.find_library('unistring')
+
 core_sources += files(
+  'accents.c',
   'digest.c',
   'glob.c',
   'host_mounts.c',

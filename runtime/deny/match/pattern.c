@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+#include "deny/match/accents.h"
 #include "deny/match/digest.h"
 
 struct pattern_tree *pattern_tree_new(struct arena *arena)
@@ -35,10 +37,24 @@ static struct pattern_node *child_of(struct insertion *insertion, struct pattern
 						     &parent->name, name, sizeof(*parent));
 }
 
+static void respell(struct insertion *insertion, struct pattern_node *child,
+		    const struct name *name)
+{
+	insertion->node->has_accents = true;
+	child->respelt = arena_copy(insertion->arena, name->text, name->length);
+}
+
 static void add_literal(struct insertion *insertion, const struct name *name)
 {
-	insertion->node->initials |= name_letter(name->text[0]);
-	descend(insertion, child_of(insertion, insertion->node, name));
+	char buffer[COMPOSED_MAX];
+	const struct name composed = accents_compose(name, buffer);
+	struct pattern_node *child = child_of(insertion, insertion->node, &composed);
+
+	if (accents_possible(name) &&
+	    (!child->respelt || text_equal(child->respelt, child->name.text)))
+		respell(insertion, child, name);
+	insertion->node->initials |= name_letter(composed.text[0]);
+	descend(insertion, child);
 }
 
 static void add_escaped(struct insertion *insertion, const char *text, size_t length)
@@ -61,6 +77,11 @@ static void add_glob(struct insertion *insertion, const char *text, const struct
 	struct pattern_node *child = child_of(insertion, node->wildcards, &name);
 	if (!child->tree)
 		list_push(insertion->arena, &node->globs, { shape->letters, child });
+	if (!child->tree && accents_possible(&name)) {
+		char buffer[COMPOSED_MAX];
+		const struct name composed = accents_compose(&name, buffer);
+		respell(insertion, child, &composed);
+	}
 	if (shape->length == 1 && *text == '*')
 		node->any_name = child;
 	descend(insertion, child);
@@ -194,4 +215,34 @@ void pattern_add_path(struct arena *arena, struct pattern_tree *tree, const char
 	for (struct name name; name_next(&path, &name);)
 		add_literal(&insertion, &name);
 	finish(&insertion, true, !files_only);
+}
+
+/* A glob counts both as git reads it, by bytes, and with the accents of both sides composed. */
+const struct pattern_node *pattern_next_composed(struct pattern_cursor *cursor)
+{
+	const struct pattern_node *node = cursor->node;
+	char buffer[COMPOSED_MAX];
+	const struct name composed = accents_compose(cursor->name, buffer);
+
+	const struct pattern_node *literal = pattern_next_literal(cursor, &composed);
+	if (literal)
+		return literal;
+	while (cursor->next_glob < node->globs.count) {
+		const struct pattern_glob *glob = &node->globs.items[cursor->next_glob++];
+		if (pattern_glob_matches(glob, cursor->name, cursor->any_case) ||
+		    (glob->node->respelt &&
+		     glob_matches(glob->node->respelt, &composed, cursor->any_case)))
+			return glob->node;
+	}
+	return NULL;
+}
+
+void pattern_spell_children(struct arena *arena, const struct pattern_node *node,
+			    string_list *names)
+{
+	name_tree_each(const struct pattern_node, child, node) {
+		list_push(arena, names, child->name.text);
+		if (child->respelt)
+			list_push(arena, names, child->respelt);
+	}
 }

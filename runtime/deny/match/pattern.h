@@ -25,7 +25,9 @@ struct pattern_glob {
 };
 
 struct pattern_node {
-	struct name_node name; /* its children are the literal ones */
+	struct name_node name; /* its children are the literal ones, with accents composed */
+	/* Of a name that is not ASCII: a literal as it was written, or a glob once composed. */
+	const char *respelt;
 	const struct pattern_tree *tree;
 	struct pattern_node *wildcards; /* this one's children are the others, but for "**" */
 	LIST(struct pattern_glob) globs;
@@ -36,7 +38,8 @@ struct pattern_node {
 	uint64_t fingerprint;			    /* of the patterns that end at its children */
 	uint32_t last_negation; /* the highest order of a negated pattern that ends at a child */
 	bool repeats;		/* it is a "**" */
-	bool has_match; /* a pattern for files that is not negated ends here, if only overruled */
+	bool has_match;	  /* a pattern for files that is not negated ends here, if only overruled */
+	bool has_accents; /* a child is `respelt` */
 	bool leads_to_match; /* a pattern that is not negated ends below it */
 };
 
@@ -63,6 +66,10 @@ bool pattern_add(struct arena *arena, struct pattern_tree *tree, const char *lin
 void pattern_add_path(struct arena *arena, struct pattern_tree *tree, const char *path,
 		      const struct rule *rule, bool files_only);
 
+/* Adds the names of the literal children of `node`, as written and as composed. */
+void pattern_spell_children(struct arena *arena, const struct pattern_node *node,
+			    string_list *names);
+
 /* Steps through the children of `node` that match `name`. Set the first three members. */
 struct pattern_cursor {
 	const struct pattern_node *node;
@@ -73,22 +80,43 @@ struct pattern_cursor {
 	size_t next_glob;
 };
 
-static inline const struct pattern_node *pattern_next(struct pattern_cursor *cursor)
+static inline const struct pattern_node *pattern_next_literal(struct pattern_cursor *cursor,
+							      const struct name *name)
 {
 	const struct pattern_node *node = cursor->node;
-	const struct name *name = cursor->name;
 
 	if (!cursor->literals_done && node->initials & name_letter(name->text[0])) {
 		cursor->literal = name_tree_find(&node->tree->names, &node->name, name,
 						 cursor->any_case, cursor->literal);
 		cursor->literals_done = !cursor->literal || !cursor->any_case;
-		if (cursor->literal)
-			return (const struct pattern_node *)cursor->literal;
+		return (const struct pattern_node *)cursor->literal;
 	}
+	return NULL;
+}
+
+static inline bool pattern_glob_matches(const struct pattern_glob *glob, const struct name *name,
+					bool any_case)
+{
+	return !(glob->letters & ~name->letters) &&
+	       glob_matches(glob->node->name.text, name, any_case);
+}
+
+/* For a node that `has_accents`. */
+const struct pattern_node *pattern_next_composed(struct pattern_cursor *cursor);
+
+static inline const struct pattern_node *pattern_next(struct pattern_cursor *cursor)
+{
+	const struct pattern_node *node = cursor->node;
+	const struct name *name = cursor->name;
+
+	if (node->has_accents)
+		return pattern_next_composed(cursor);
+	const struct pattern_node *literal = pattern_next_literal(cursor, name);
+	if (literal)
+		return literal;
 	for (size_t i = cursor->next_glob; i < node->globs.count; i++) {
 		const struct pattern_glob *glob = &node->globs.items[i];
-		if (!(glob->letters & ~name->letters) &&
-		    glob_matches(glob->node->name.text, name, cursor->any_case)) {
+		if (pattern_glob_matches(glob, name, cursor->any_case)) {
 			cursor->next_glob = i + 1;
 			return glob->node;
 		}

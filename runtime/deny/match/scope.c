@@ -298,6 +298,7 @@ static void describe_layer(struct scope *scope, const struct layer *layer)
 		scope->is_live |= node->leads_to_match;
 		scope->needs_listing |=
 			node->leads_to_match && (node->repeats || node->globs.count);
+		scope->has_accents |= node->has_accents && !layer->set->built_in;
 		scope->has_named_paths |= layer->set->kind == SET_PATHS && !layer->set->built_in;
 	}
 	scope->reads_ignore_files |= layer->set->kind == SET_IGNORE_NAMES;

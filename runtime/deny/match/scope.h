@@ -80,6 +80,8 @@ struct scope {
 	bool is_live;		 /* something below may be judged more strictly */
 	bool needs_listing;	 /* not every such name is spelt out */
 	bool has_named_paths;	 /* a path that is not a default lies below */
+	bool has_accents; /* a name that is no default may be spelt in ways that only a listing
+			     shows */
 	bool reads_ignore_files;
 
 	uint64_t hash;

@@ -164,9 +164,7 @@ static string_list spelt_names(struct stay *stay)
 		if (stay->fd < 0 && layer->set->kind != SET_PATHS)
 			continue;
 		for (uint32_t i = 0; i < layer->node_count; i++)
-			name_tree_each(const struct name_node, child,
-				       scope->nodes[layer->first_node + i])
-				list_push(arena, &names, child->text);
+			pattern_spell_children(arena, scope->nodes[layer->first_node + i], &names);
 	}
 	if (directory->site && stay->fd >= 0) {
 		pthread_mutex_lock(&stay->rules->layout.sites.lock);
@@ -248,7 +246,7 @@ static int get_listing(struct stay *stay)
 
 	if (longest_path(directory) > DIRECTORY_PATH_MAX)
 		return note_error(stay, -ENAMETOOLONG);
-	if (on_host && (scope->needs_listing ||
+	if (on_host && (scope->needs_listing || scope->has_accents ||
 			(scope->has_named_paths && stay->visitor->terms->lists_for_paths))) {
 		directory->is_indexed = TRY(recall(stay));
 		if (!directory->is_indexed)
