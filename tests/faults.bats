@@ -26,7 +26,7 @@ disturb_sandbox() {
 	make_witness
 	note_baseline paddock sandbox "${@:3}" -- sh witness
 	assert_confined
-	each_call "$1" 8 "breaches; $2" paddock sandbox "${@:3}" -- sh witness
+	each_call "$1" 8 "${EXCUSE-} breaches; $2" paddock sandbox "${@:3}" -- sh witness
 }
 
 # If it is a call of the tidying itself that fails, the next sandbox finishes the job.
@@ -52,12 +52,26 @@ AFTER_FAILURE='[ -z "$(leftovers)" ] || [ "$output" != "$EXPECTED" ] ||
 # The keeper then has all its threads. Nothing connects to the host.
 BUSY_KEEPER=(--mount-budget 0 --allow-host site.test)
 
+# A view that fails may refuse what is allowed, but never the reverse.
+VIEW_MAY_REFUSE='output=$(sed -E "s/^may not (.*notes)$/may \1/" <<<"$output");'
+
 @test "whichever call fails, a view and a filtered network give the whole policy or nothing" {
-	disturb_sandbox fail "$AFTER_FAILURE" "${BUSY_KEEPER[@]}"
+	EXCUSE=$VIEW_MAY_REFUSE disturb_sandbox fail "$AFTER_FAILURE" "${BUSY_KEEPER[@]}"
 }
 
 @test "wherever a process is killed, a view and a filtered network hold and leave nothing" {
-	disturb_sandbox kill leftovers "${BUSY_KEEPER[@]}"
+	EXCUSE=$VIEW_MAY_REFUSE disturb_sandbox kill leftovers "${BUSY_KEEPER[@]}"
+}
+
+@test "if the kernel does not take a view's answer, the sandbox ends and does not hang" {
+	require_command strace
+	allow_tracer
+	touch file
+	local command=(paddock sandbox --mount-budget 0 -- sh -c 'for _ in $(seq 50); do : >>file; done')
+	run strace -fo /dev/null -e trace=writev -e inject=writev:error=ENOMEM:when=30 "${command[@]}"
+	assert_status 125
+	assert_output_has keeper
+	strace -fo /dev/null -e trace=writev "${command[@]}"
 }
 
 # disturb_kept ACTION. An attempt lasts until the sandbox has been idle for its second.

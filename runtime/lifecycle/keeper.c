@@ -2,6 +2,7 @@
 #include "lifecycle/keeper.h"
 
 #include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/channel.h"
@@ -133,9 +134,10 @@ int keeper_finish(struct keeper *keeper, denial_handler *handle, void *context)
 {
 	int result = hear_out(keeper, handle, context);
 
-	if (keeper->orphaned)
-		result = last_failure(result, replace_keeper(keeper->orphaned, handle, context));
-	return result;
+	if (!keeper->orphaned)
+		return result;
+	waitpid(keeper->pid, NULL, 0); /* its channel closes before its placeholders are let go */
+	return last_failure(result, replace_keeper(keeper->orphaned, handle, context));
 }
 
 int keeper_settle(const struct keeper *keeper, denial_handler *handle, void *context)

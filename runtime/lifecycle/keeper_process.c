@@ -26,6 +26,7 @@
 #define REPORT_PATIENCE_MS 200
 /* Leaves room in a message for four such texts, even if every byte needs an escape. */
 #define REPORT_TEXT_MAX 150
+#define DEPUTY_PAUSE_US 1000
 
 struct listener {
 	int fd;
@@ -146,26 +147,36 @@ void keeper_succeed(const struct deny_plan *plan, int runtime_fd)
 	_exit(r < 0);
 }
 
-/* Says whether all that the container has made so far has been judged, and it is making no more. */
-static void brief_deputy(const struct keeper_process *keeper, bool is_swept)
+/* What is left to do if the keeper dies now. */
+enum briefing {
+	BRIEFING_SWEEP,
+	BRIEFING_TIDY, /* all that the container has made is judged, and it is making no more */
+	BRIEFING_NOTHING,
+};
+
+/* Returns whether there is a deputy, and it has been told. */
+static bool brief_deputy(const struct keeper_process *keeper, enum briefing briefing)
 {
-	if (keeper->deputy > 0)
-		fd_write_all(keeper->life_fd, &is_swept, sizeof(is_swept));
+	return keeper->deputy > 0 &&
+	       fd_write_all(keeper->life_fd, &briefing, sizeof(briefing)) == 0;
 }
 
-static NORETURN void stand_by(const struct keeper_process *keeper, int life_fd)
+static NORETURN void stand_by(const struct keeper_process *keeper, pid_t keeper_pid, int life_fd)
 {
 	int pidfd = keeper->job->container_pidfd;
 	const int kept[] = { life_fd, pidfd, keeper->presence_fd, log_descriptor() };
-	bool is_swept = false;
+	enum briefing briefing = BRIEFING_SWEEP;
 
 	prctl(PR_SET_NAME, "paddock-deputy");
 	fd_close_others(STDERR_FILENO + 1, kept, ARRAY_SIZE(kept));
-	while (read(life_fd, &is_swept, sizeof(is_swept)) > 0)
-		continue;
+	while (read(life_fd, &briefing, sizeof(briefing)) != 0)
+		if (briefing == BRIEFING_NOTHING)
+			_exit(0);
 	process_signal(pidfd, SIGKILL);
 	process_await_end(pidfd, -1);
-	if (!is_swept)
+	while (getppid() == keeper_pid) /* the pipe closes before its placeholders are let go */
+		usleep(DEPUTY_PAUSE_US);
+	if (briefing == BRIEFING_SWEEP)
 		keeper_succeed(keeper->plan, -1);
 	placeholders_remove(keeper->plan);
 	_exit(0);
@@ -180,9 +191,10 @@ static int appoint_deputy(struct keeper_process *keeper)
 		return 0;
 	if (pipe2(life, O_CLOEXEC) < 0)
 		return fail_errno("create a pipe");
+	pid_t own_pid = getpid();
 	keeper->deputy = fork();
 	if (keeper->deputy == 0)
-		stand_by(keeper, life[0]);
+		stand_by(keeper, own_pid, life[0]);
 	fd_close(&life[0]);
 	keeper->life_fd = life[1];
 	return keeper->deputy < 0 ? fail_errno("start the keeper's deputy") : 0;
@@ -321,7 +333,8 @@ static int take_call(struct keeper_process *keeper, const struct channel_message
 {
 	if (call->type == KEEPER_MESSAGE_IDLE || call->type == KEEPER_MESSAGE_BUSY) {
 		TRY(watcher_set_idle(&keeper->watcher, call->type == KEEPER_MESSAGE_IDLE));
-		brief_deputy(keeper, call->type == KEEPER_MESSAGE_IDLE);
+		brief_deputy(keeper,
+			     call->type == KEEPER_MESSAGE_IDLE ? BRIEFING_TIDY : BRIEFING_SWEEP);
 		return 0;
 	}
 	if (call->type != KEEPER_MESSAGE_SETTLE || call->fds.count != 1)
@@ -387,17 +400,15 @@ static int tidy_up(struct keeper_process *keeper)
 	/* The sweep goes first: removing a placeholder would make it read that directory again. */
 	int result = keeper->is_watching ? watcher_sweep(&keeper->watcher) : 0;
 
-	brief_deputy(keeper, true);
+	brief_deputy(keeper, BRIEFING_TIDY);
 	presence_withdraw(keeper->presence_fd);
 	list_each(fd, &keeper->placeholders)
 		fd_close(fd);
 	placeholders_remove(keeper->plan);
 	if (keeper->job->cgroup)
 		cgroup_sweep(keeper->job->cgroup);
-	if (keeper->deputy > 0) {
-		fd_close(&keeper->life_fd);
+	if (brief_deputy(keeper, BRIEFING_NOTHING))
 		process_reap(keeper->deputy);
-	}
 	return last_failure(result, thread_join(&keeper->proxy));
 }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/log.h"
 
 #define LIBFUSE_SONAME (FUSE_VERSION < FUSE_MAKE_VERSION(3, 17) ? "libfuse3.so.3" : "libfuse3.so.4")
 #define LIBFUSE_ENTRY(name) LIBRARY_SYMBOL(struct libfuse, name),
@@ -55,7 +56,13 @@ static ssize_t write_answer(int device_fd, struct iovec *parts, int count, UNUSE
 		((struct fuse_init_out *)parts[1].iov_base)->flags |=
 			FUSE_HANDLE_KILLPRIV_V2 | FUSE_PARALLEL_DIROPS;
 	greeting = false;
-	return writev(device_fd, parts, count);
+	ssize_t written = writev(device_fd, parts, count);
+	/* After any other failure, the caller may wait for ever where no signal reaches it. */
+	if (written < 0 && errno != ENOENT && errno != EINVAL) {
+		log_error("keeper: answer a request to a view: %s", strerror(errno));
+		_exit(1);
+	}
+	return written;
 }
 
 static ssize_t read_request(int device_fd, void *buffer, size_t size, UNUSED void *context)
