@@ -4,6 +4,7 @@ foreach folder : ['apparmor', 'engines', 'examples', 'kubernetes', 'profiles', '
   install_subdir(folder, install_dir: datadir / 'paddock')
 endforeach
 install_subdir('..' / 'docs', install_dir: datadir / 'doc' / 'paddock', strip_directory: true)
+install_data('../CHANGELOG.md', install_dir: datadir / 'doc' / 'paddock')
 
 # Podman looks for a runtime by name only where its configuration says, and that is never in a prefix.
 if get_option('prefix') in ['/usr', '/usr/local']

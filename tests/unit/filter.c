@@ -189,6 +189,7 @@ int main(void)
 		cmocka_unit_test(the_agent_profile_leaves_out_what_reaches_past_the_sandbox),
 	};
 
-	seccomp_api_set(6); /* no filter is loaded, and under qemu the library would find no seccomp */
+	/* No filter is loaded, and under qemu the library would find no seccomp. */
+	seccomp_api_set(6);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
