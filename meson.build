@@ -30,6 +30,8 @@ add_project_arguments(
     '-fcf-protection',
     '-fstack-clash-protection',
     '-fstack-protector-strong',
+    '-ftrivial-auto-var-init=zero',
+    '-mbranch-protection=standard',
     '-ffunction-sections',
     '-fdata-sections',
   ),

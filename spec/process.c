@@ -316,6 +316,16 @@ int process_spec_parse(struct arena *arena, const char *name, struct bytes text,
 	return result < 0 ? fail_within(result, "%s", name) : 0;
 }
 
+bool process_may_hold(const struct process_spec *process, uint64_t capabilities)
+{
+	const struct capability_sets *sets = process ? process->capabilities : NULL;
+	uint64_t reachable = sets ? sets->permitted | sets->effective | sets->ambient : 0;
+
+	if (sets && !process->no_new_privileges) /* a setuid program regains these */
+		reachable |= sets->bounding;
+	return reachable & capabilities;
+}
+
 static const char **env_find(const string_list *env, const char *name)
 {
 	size_t length = strlen(name);

@@ -63,6 +63,9 @@ int process_spec_parse(struct arena *arena, const char *name, struct bytes text,
 /* The checks of process_spec_parse(), for a process put together from the command line. */
 int process_spec_validate(const struct process_spec *process);
 
+/* Whether the process or a program that it runs can hold any of these. It may be NULL. */
+bool process_may_hold(const struct process_spec *process, uint64_t capabilities);
+
 /* As config.json spells it: "RLIMIT_NOFILE". */
 const char *rlimit_name(int resource);
 

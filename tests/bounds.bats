@@ -164,3 +164,17 @@ with_member() {
 	make_bundle true
 	both_sides 1000 '.hooks.createRuntime = [range($n) | {path: "'"$ROOTFS"'/bin/true"}]'
 }
+
+@test "a bundle that is planned takes many binds of one directory, up to a limit" {
+	make_bundle cat /dev/shm/0/secret /dev/shm/1/plain
+	mkdir shared
+	echo SECRET >shared/secret
+	echo plain >shared/plain
+	local binds='.mounts += [range($n) | {destination: "/dev/shm/\(.)", source: "shared", options: ["bind"]}] |
+		.linux.maskedPaths += [range(1; $n) | "/dev/shm/\(.)/secret"]'
+	run_with 447 "$binds"
+	assert_line plain
+	assert_output_lacks SECRET
+	run_with 20000 "$binds"
+	assert_output_has "show the same files are more than the limit of 100000"
+}

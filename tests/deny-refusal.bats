@@ -145,3 +145,20 @@ refuses_everything() {
 	inside 'probe write notes x; probe write new x; probe read .env; cat config/notes'
 	assert_output $'EROFS\nEROFS\nEACCES\nordinary'
 }
+
+@test "without the overlay file system, a container that could open a mask is refused with the fix" {
+	require_command strace
+	allow_tracer
+	make_bundle probe read /work/.env
+	echo SECRET >"$SCRATCH/work/.env"
+	edit_config --arg work "$SCRATCH/work" '.annotations["run.paddock.workspace"] = "/work" |
+		.mounts += [{destination: "/work", source: $work, options: ["bind"]}]'
+	strace -f -o calls -e trace=fsopen paddock run box || :
+	local nth
+	nth=$(grep -F 'fsopen(' calls | grep -nm1 overlay | cut -d: -f1)
+	run strace -f -o calls -e trace=fsopen -e "inject=fsopen:error=ENODEV:when=$nth" paddock run box
+	assert_line EACCES
+	edit_config '.process.capabilities[] += ["CAP_DAC_OVERRIDE"]'
+	run strace -f -o calls -e trace=fsopen -e "inject=fsopen:error=ENODEV:when=$nth" paddock run box
+	assert_output_has "to fix: load the overlay module"
+}

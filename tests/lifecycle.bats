@@ -102,6 +102,21 @@ load helpers
 	has_status one running
 }
 
+@test "a container that version 0.1.0 stored is listed, signalled and deleted" {
+	background sleep 600
+	local pid=$! stored=$SOURCE/tests/state-1
+	install -d -m 700 "$STATE_ROOT" "$STATE_ROOT/old"
+	cp "$stored/config.json" "$STATE_ROOT/old"
+	jq -c ".init = {pid: $pid, startTime: $(cut -d' ' -f22 /proc/$pid/stat)} | del(.keeper, .cgroup, .kept)" \
+		"$stored/state.json" >"$STATE_ROOT/old/state.json"
+	assert_equal "$(paddock list -f json | jq -c '.[] | [.id, .pid, .status, .bundle, .annotations[]]')" \
+		'["old",'$pid',"running","/srv/old","naïve \"one\""]'
+	paddock kill old TERM
+	wait_until has_status old stopped
+	paddock delete old
+	assert_equal "$(jq -r '.id, .status' told | xargs)" "old stopped"
+}
+
 @test "a recycled pid is not taken for the container" {
 	make_bundle true
 	paddock run --keep one

@@ -252,3 +252,22 @@ options_of() { echo "awk '\$5 == \"$1\" { print \$6, \$7 }' /proc/self/mountinfo
 	assert_line 1
 	assert_output_has "Read-only file system"
 }
+
+@test "without a mount namespace, delete takes the container's mounts off the host, and no others" {
+	require_root "to mount on the host"
+	make_bundle sleep 600
+	mount --mkdir --make-shared -t tmpfs tmpfs volume
+	mount --mkdir -t tmpfs tmpfs volume/below
+	add_mount /volume bind volume rbind
+	edit_config '.linux.namespaces -= [{type: "mount"}] | del(.linux.maskedPaths, .linux.readonlyPaths)'
+	local before
+	before=$(scratch_mounts)
+	start_container one
+	mountpoint "$ROOTFS/volume/below"
+	paddock delete --force one
+	assert_equal "$(scratch_mounts)" "$before"
+
+	add_mount /bad nonesuch none
+	refute paddock run one
+	assert_equal "$(scratch_mounts)" "$before"
+}

@@ -15,6 +15,8 @@
 /* The kernel's own files have no size, and give at most this much at a time. */
 #define PAGE_BYTES 4096
 
+#define REMOVAL_DEPTH_MAX 64
+
 int file_read_fd(struct arena *arena, int fd, const char *name, size_t limit, struct bytes *out)
 {
 	struct stat status;
@@ -91,8 +93,28 @@ int file_replace(int dir_fd, const char *path, const void *data, size_t size, mo
 	return 0;
 }
 
-int file_remove_tree(int dir_fd, const char *name)
+struct removal {
+	int top_fd;
+	unsigned hoisted;
+};
+
+/* Moves a directory up to the top of the tree, so that any depth takes few descriptors. */
+static int hoist(struct removal *removal, int dir_fd, const char *name)
 {
+	char fresh[32];
+	int r;
+
+	do {
+		snprintf(fresh, sizeof(fresh), "deep.%u", removal->hoisted++);
+		r = renameat(dir_fd, name, removal->top_fd, fresh);
+	} while (r < 0 && (errno == EEXIST || errno == ENOTEMPTY || errno == ENOTDIR));
+	return r < 0 ? fail_errno("remove %s", name) : 0;
+}
+
+static int remove_entry(struct removal *removal, int dir_fd, const char *name, unsigned depth)
+{
+	unsigned hoisted;
+
 	if (unlinkat(dir_fd, name, 0) == 0 || errno == ENOENT)
 		return 0;
 	if (errno != EISDIR)
@@ -102,15 +124,27 @@ int file_remove_tree(int dir_fd, const char *name)
 	if (faccessat(dir_fd, name, R_OK | W_OK | X_OK, AT_EACCESS) < 0 &&
 	    fchmodat(dir_fd, name, 0700, AT_SYMLINK_NOFOLLOW) < 0 && errno != ENOENT)
 		return fail_errno("remove %s", name);
+	if (depth == REMOVAL_DEPTH_MAX)
+		return hoist(removal, dir_fd, name);
 	auto_close int fd = openat(dir_fd, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	auto_closedir DIR *dir = fd < 0 ? NULL : dir_list(fd);
-	if (!dir)
-		return errno == ENOENT ? 0 : fail_errno("list %s", name);
-	for (struct dirent *entry; (entry = dir_next(dir));)
-		TRY(file_remove_tree(fd, entry->d_name));
+	if (depth == 0)
+		removal->top_fd = fd;
+	do {
+		auto_closedir DIR *dir = fd < 0 ? NULL : dir_list(fd);
+		if (!dir)
+			return errno == ENOENT ? 0 : fail_errno("list %s", name);
+		hoisted = removal->hoisted;
+		for (struct dirent *entry; (entry = dir_next(dir));)
+			TRY(remove_entry(removal, fd, entry->d_name, depth + 1));
+	} while (depth == 0 && removal->hoisted != hoisted);
 	if (unlinkat(dir_fd, name, AT_REMOVEDIR) < 0 && errno != ENOENT)
 		return fail_errno("remove %s", name);
 	return 0;
+}
+
+int file_remove_tree(int dir_fd, const char *name)
+{
+	return remove_entry(&(struct removal){ 0 }, dir_fd, name, 0);
 }
 
 static int make_private_directories(const char *path)

@@ -15,15 +15,9 @@
 #include "base/rooted.h"
 #include "base/text.h"
 
-/* Bounding counts as well: a setuid program in the container can regain what it holds. */
 static bool may_mount(const struct process_spec *process)
 {
-	const struct capability_sets *sets = process ? process->capabilities : NULL;
-	uint64_t reachable = sets ? sets->permitted | sets->effective | sets->ambient : 0;
-
-	if (sets && !process->no_new_privileges)
-		reachable |= sets->bounding;
-	return reachable >> CAP_SYS_ADMIN & 1;
+	return process_may_hold(process, 1U << CAP_SYS_ADMIN);
 }
 
 int derived_ruleset_applies(const struct config *config, const struct process_spec *process)

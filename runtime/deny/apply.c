@@ -1,5 +1,6 @@
 #include "deny/apply.h"
 
+#include <linux/capability.h>
 #include <linux/openat2.h>
 #include <sched.h>
 
@@ -137,6 +138,14 @@ static int open_vault(struct application *work)
 	return vault_open_hidden(&tree->vault, tree->root_fd);
 }
 
+/* A plain bundle's masks may read as empty; a policy's must refuse. */
+static bool could_open_masks(const struct config *config)
+{
+	return config->agent.workspace &&
+	       process_may_hold(config->process,
+				1U << CAP_DAC_OVERRIDE | 1U << CAP_DAC_READ_SEARCH);
+}
+
 static int prepare_vault(struct application *work)
 {
 	bool needs_seal = work->keeper_fd >= 0, needs_vault = needs_seal;
@@ -147,7 +156,8 @@ static int prepare_vault(struct application *work)
 	}
 	if (needs_vault)
 		TRY(open_vault(work));
-	return needs_seal ? vault_seal(&work->tree.vault) : 0;
+	return needs_seal ? vault_seal(&work->tree.vault, could_open_masks(work->tree.plan->config))
+			  : 0;
 }
 
 /* The keeper could not open these itself: this process is not dumpable. */

@@ -80,7 +80,8 @@ int rootfs_open(struct rootfs *rootfs)
 	if (own_namespace)
 		TRY(cut_ties(rootfs));
 	auto_close int directory_fd = TRY(mount_open_source(rootfs, ROOTFS_SOURCE_ROOT));
-	rootfs->root_fd = TRY(mount_clone(directory_fd, true, "the root"));
+	if (own_namespace)
+		rootfs->root_fd = TRY(mount_clone(directory_fd, true, "the root"));
 	if (config_runs_on_host(config) && config->root.readonly)
 		TRY(mount_restrict(rootfs->root_fd, HOST_ATTRIBUTES, "the root"));
 	if (!own_namespace)

@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -96,6 +97,27 @@ TEST(links_cannot_lead_creation_out_of_the_root)
 	assert_int_equal(access(outer, F_OK), -1);
 }
 
+TEST(a_tree_deeper_than_the_limit_on_descriptors_is_removed)
+{
+	char top[] = "/var/tmp/paddock-deep-XXXXXX";
+	struct rlimit saved;
+
+	assert_non_null(mkdtemp(top));
+	int fd = open(top, O_PATH | O_CLOEXEC);
+	assert_int_equal(mknodat(fd, "deep.0", S_IFREG, 0), 0);
+	for (int level = 0; level < 1000; level++) {
+		auto_close int parent_fd = fd;
+		assert_int_equal(mkdirat(parent_fd, "deep.1", 0700), 0);
+		fd = openat(parent_fd, "deep.1", O_PATH | O_CLOEXEC);
+	}
+	close(fd);
+	getrlimit(RLIMIT_NOFILE, &saved);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 256, saved.rlim_max });
+	assert_succeeds(file_remove_tree(AT_FDCWD, top));
+	setrlimit(RLIMIT_NOFILE, &saved);
+	assert_int_equal(access(top, F_OK), -1);
+}
+
 TEST(an_endless_file_is_refused)
 {
 	struct bytes content;
@@ -141,6 +163,7 @@ int main(void)
 		cmocka_unit_test(context_and_advice_are_added_to_a_failure_made_in_place),
 		cmocka_unit_test(a_list_of_strings_is_an_argv),
 		cmocka_unit_test(links_cannot_lead_creation_out_of_the_root),
+		cmocka_unit_test(a_tree_deeper_than_the_limit_on_descriptors_is_removed),
 		cmocka_unit_test(an_endless_file_is_refused),
 		cmocka_unit_test(a_channel_takes_only_the_expected_message_or_a_failure),
 		cmocka_unit_test(a_recycled_pid_is_not_the_same_process),

@@ -18,6 +18,27 @@ TEST(a_record_survives_storage_whatever_its_paths)
 	assert_same_json(record_format(&arena, &record), document(stored));
 }
 
+TEST(every_field_of_a_version_1_record_is_read)
+{
+	assert_succeeds(record_parse(&arena, "state.json", source_file("tests/state-1/state.json"),
+				     &record));
+	assert_string_equal(record.id, "old");
+	assert_string_equal(record.bundle, "/srv/old");
+	assert_string_equal(record.rootfs, "/srv/old/rootfs");
+	assert_string_equal(record.created, "2027-01-02T11:35:40.118770431Z");
+	assert_int_equal(record.owner, 1000);
+	assert_true(record.init.pid == 29 && record.init.start_time == 1336957);
+	assert_true(record.keeper.pid == 30 && record.keeper.start_time == 1336958);
+	assert_string_equal(pair_lookup(&record.cgroup.directories, ""),
+			    "/sys/fs/cgroup/user.slice/paddock-old.scope");
+	assert_string_equal(record.cgroup.unit, "paddock-old.scope");
+	assert_string_equal(record.cgroup.mark, "28-18f6f0b00ddf8272");
+	assert_true(record.cgroup.user_manager && record.shares_pids && record.has_keyring &&
+		    record.kept);
+	assert_string_equal(pair_lookup(&record.annotations, "org.example.note"),
+			    "na\xc3\xafve \"one\"");
+}
+
 TEST(a_later_or_damaged_record_is_refused)
 {
 	static const struct refusal refusals[] = {
@@ -67,6 +88,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_record_survives_storage_whatever_its_paths),
+		cmocka_unit_test(every_field_of_a_version_1_record_is_read),
 		cmocka_unit_test(a_later_or_damaged_record_is_refused),
 		cmocka_unit_test(state_is_reported_as_runc_does),
 		cmocka_unit_test(a_denial_is_one_line_for_people_and_one_for_programs),

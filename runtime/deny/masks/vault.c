@@ -123,7 +123,7 @@ int vault_seal_layer(struct vault *vault, int layer_fd)
 	return keep_attached(vault, &mount_fd);
 }
 
-int vault_seal(struct vault *vault)
+int vault_seal(struct vault *vault, bool against_override)
 {
 	auto_close int masks_fd = TRY(open_new_directory(vault->fd, MASKS));
 	TRY(make_entry(masks_fd, MASK_DIRECTORY, S_IFDIR));
@@ -131,7 +131,12 @@ int vault_seal(struct vault *vault)
 	if (vault->sealed_fd >= 0)
 		return 0;
 
-	/* With no overlay file system, a capability opens a mask, and finds nothing in it. */
+	if (against_override)
+		return fail_advise(
+			vault->sealed_fd,
+			"load the overlay module, or take CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH from the container");
+
+	/* With no overlay file system, only its mode guards a mask. */
 	auto_close int plain_fd = TRY(mount_clone(masks_fd, false, "the masks"));
 	TRY(mount_restrict(plain_fd, MOUNT_ATTR_RDONLY, "the masks"));
 	vault->sealed_fd = TRY(keep_attached(vault, &plain_fd));

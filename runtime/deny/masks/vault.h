@@ -32,8 +32,8 @@ int vault_open(struct vault *vault, int hideout_fd);
 /* Mounts a vault under a directory that every container has, and that looks the same afterwards. */
 int vault_open_hidden(struct vault *vault, int root_fd);
 
-/* Makes the vault ready for vault_mask(). Needs /proc. */
-int vault_seal(struct vault *vault);
+/* Makes the vault ready for vault_mask(). Needs /proc, and an overlay if `against_override`. */
+int vault_seal(struct vault *vault, bool against_override);
 
 /* Makes a directory in the vault, and opens it. */
 int vault_make_directory(struct vault *vault);

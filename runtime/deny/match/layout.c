@@ -11,6 +11,7 @@
 #include "deny/match/host_mounts.h"
 
 #define LINKS_MAX 40
+#define TWIN_PAIRS_MAX 100000
 
 const char *layout_host_path_in(struct arena *arena, const struct deny_source *source,
 				const char *path)
@@ -215,26 +216,63 @@ static void gather_sources(struct layout *layout, struct site *site)
 	}
 }
 
-static void find_twins(struct layout *layout)
+static int compare_sources(const void *a, const void *b)
+{
+	const struct deny_source *left = *(const struct deny_source *const *)a;
+	const struct deny_source *right = *(const struct deny_source *const *)b;
+
+	if (left->device != right->device)
+		return left->device < right->device ? -1 : 1;
+	return strcmp(left->device_path, right->device_path);
+}
+
+static int compare_twins(const void *a, const void *b)
+{
+	const struct twin *left = a, *right = b;
+
+	return strcmp(left->path, right->path) ?: strcmp(left->other, right->other);
+}
+
+/* Returns whether `inner` shows a part of `outer` at a second path. */
+static bool add_twins(struct layout *layout, const struct deny_source *outer,
+		      const struct deny_source *inner)
 {
 	struct arena *arena = layout->sites.arena;
+	const char *rest = path_below(inner->device_path, outer->device_path);
+	const char *path = rest ? path_join(arena, outer->path, rest) : NULL;
 
-	list_each(outer, &layout->sources) {
-		const struct deny_source *a = *outer;
-		list_each(inner, &layout->sources) {
-			const struct deny_source *b = *inner;
-			if (a == b || a->device != b->device || !a->host_path || !b->host_path)
-				continue;
-			const char *rest = path_below(b->device_path, a->device_path);
-			if (!rest || (!*rest && inner < outer))
-				continue;
-			const char *path = path_join(arena, a->path, rest);
-			if (text_equal(path, b->path))
-				continue;
-			list_push(arena, &layout->twins, { path, b->path, a, b });
-			list_push(arena, &layout->twins, { b->path, path, b, a });
+	if (!path || text_equal(path, inner->path))
+		return false;
+	list_push(arena, &layout->twins, { path, inner->path, outer, inner });
+	list_push(arena, &layout->twins, { inner->path, path, inner, outer });
+	return true;
+}
+
+/* The host's own mounts count against no limit: a sandbox starts however many there are. */
+static int find_twins(struct layout *layout)
+{
+	LIST(const struct deny_source *) sorted = { 0 };
+	size_t pairs = 0;
+
+	list_each(source, &layout->sources)
+		if ((*source)->host_path)
+			list_push(layout->sites.arena, &sorted, *source);
+	if (sorted.count > 1)
+		qsort(sorted.items, sorted.count, sizeof(struct deny_source *), compare_sources);
+	list_each(outer, &sorted) {
+		for (const struct deny_source **inner = outer + 1;
+		     *inner && (*inner)->device == (*outer)->device &&
+		     text_after((*inner)->device_path, (*outer)->device_path);
+		     inner++) {
+			pairs += add_twins(layout, *outer, *inner) && !(*outer)->inherited &&
+				 !(*inner)->inherited;
+			TRY(limit_check("pairs of mounts that show the same files", pairs,
+					TWIN_PAIRS_MAX));
 		}
 	}
+	if (layout->twins.count > 0)
+		qsort(layout->twins.items, layout->twins.count, sizeof(struct twin), compare_twins);
+	return 0;
 }
 
 int layout_build(struct layout *layout, const struct config *config)
@@ -253,26 +291,57 @@ int layout_build(struct layout *layout, const struct config *config)
 	list_each(mount, &config->mounts)
 		add_mount(&builder, mount);
 	gather_sources(layout, &layout->sites.root);
-	find_twins(layout);
-	return 0;
+	return find_twins(layout);
+}
+
+/* The index of the first twin whose path starts with `length` bytes of `path`, if any does. */
+static size_t first_twin(const twin_list *twins, const char *path, size_t length)
+{
+	size_t low = 0, high = twins->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (strncmp(twins->items[middle].path, path, length) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void add_name(struct arena *arena, struct layout *layout, const struct twin *twin,
+		     const char *path, twin_list *names)
+{
+	const char *rest = path_below(path, twin->path);
+	struct twin found = *twin;
+
+	if (rest) {
+		found.path = path;
+		found.other = path_join(arena, twin->other, rest);
+	} else if (!path_below(twin->path, path)) {
+		return;
+	}
+	if (site_source_of(&layout->sites, found.path) == twin->source &&
+	    site_source_of(&layout->sites, found.other) == twin->other_source)
+		list_push(arena, names, found);
 }
 
 twin_list layout_other_names(struct arena *arena, struct layout *layout, const char *path)
 {
+	const twin_list *twins = &layout->twins;
 	twin_list names = { 0 };
 
-	list_each(twin, &layout->twins) {
-		struct twin found = *twin;
-		const char *rest = path_below(path, twin->path);
-		if (rest) {
-			found.path = path;
-			found.other = path_join(arena, twin->other, rest);
-		} else if (!path_below(twin->path, path)) {
+	/* The twins at each directory above `path`, and then all that start with it. */
+	for (size_t length = 1; path[length - 1]; length++) {
+		if (length > 1 && path[length] && path[length] != '/')
 			continue;
+		for (size_t i = first_twin(twins, path, length); i < twins->count; i++) {
+			const struct twin *twin = &twins->items[i];
+			if (strncmp(twin->path, path, length) != 0 ||
+			    (path[length] && twin->path[length]))
+				break;
+			add_name(arena, layout, twin, path, &names);
 		}
-		if (site_source_of(&layout->sites, found.path) == twin->source &&
-		    site_source_of(&layout->sites, found.other) == twin->other_source)
-			list_push(arena, &names, found);
 	}
 	return names;
 }

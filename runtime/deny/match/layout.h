@@ -21,7 +21,7 @@ typedef LIST(struct twin) twin_list;
 struct layout {
 	struct site_tree sites;
 	LIST(const struct deny_source *) sources; /* parents first */
-	twin_list twins;			  /* each pair both ways round */
+	twin_list twins;			  /* each pair both ways round, sorted by path */
 };
 
 int layout_build(struct layout *layout, const struct config *config);
