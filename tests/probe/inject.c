@@ -53,6 +53,7 @@ static bool can_fail(unsigned long number)
 		SYS_getuid,	  SYS_munmap,	      SYS_umask,
 		SYS_wait4,	  SYS_rt_sigprocmask, SYS_rt_sigaction,
 		SYS_rt_sigreturn, SYS_rseq,	      SYS_set_tid_address,
+		SYS_kill,
 	};
 
 	for (size_t i = 0; i < sizeof(never) / sizeof(*never); i++)

@@ -21,10 +21,11 @@ foreach name : [
   'network_wire',
   'sandbox',
   'seatbelt',
+  'systemd',
 ]
   program = executable(name, name + '.c',
     c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
-    dependencies: [review, cmocka],
+    dependencies: [review, cmocka, name == 'systemd' ? dependency('libsystemd') : []],
     link_args: name == 'batch' ? '-Wl,--wrap=view_is_available' : [],
   )
   test(name, program, timeout: 120)
