@@ -107,6 +107,11 @@ setup() {
 	background paddock events --interval 1h box >"$SCRATCH/events"
 	local follower=$!
 	wait_until test -s "$SCRATCH/events"
+	wait_until grep -q "^State:.S" /proc/$follower/status
+	local wakeups
+	wakeups=$(grep ^voluntary /proc/$follower/status)
+	paddock exec box sleep 0.3
+	assert_equal "$(grep ^voluntary /proc/$follower/status)" "$wakeups"
 	assert_memory_bites box
 	wait_until grep -q '"type":"oom"' "$SCRATCH/events"
 	paddock delete --force box

@@ -328,7 +328,7 @@ int cgroup_watch_oom(const struct cgroup *cgroup, struct pollfd *watch)
 	return 0;
 }
 
-void cgroup_take_oom_notice(struct pollfd *watch)
+bool cgroup_take_oom_notice(struct pollfd *watch)
 {
 	uint64_t notice;
 
@@ -336,4 +336,5 @@ void cgroup_take_oom_notice(struct pollfd *watch)
 		lseek(watch->fd, 0, SEEK_SET);
 	if (read(watch->fd, &notice, sizeof(notice)) < 0)
 		fd_close(&watch->fd); /* the cgroup has gone */
+	return watch->events == POLLIN;
 }

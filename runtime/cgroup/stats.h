@@ -14,8 +14,10 @@ int cgroup_read_stats(struct arena *arena, const struct cgroup *cgroup, struct j
 uint64_t cgroup_oom_kills(const struct cgroup *cgroup);
 
 /*
- * What to poll to learn that this number may change: v1 gives notice before it counts. The
- * descriptor is the caller's, and -1 without a memory controller.
+ * What to poll to learn that this number may change. The descriptor is the caller's, and -1 without
+ * a memory controller.
  */
 int cgroup_watch_oom(const struct cgroup *cgroup, struct pollfd *watch);
-void cgroup_take_oom_notice(struct pollfd *watch);
+
+/* Returns whether the kill that it tells of may be yet to be counted. */
+bool cgroup_take_oom_notice(struct pollfd *watch);

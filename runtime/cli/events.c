@@ -1,6 +1,8 @@
 /* paddock events: report a container's use of resources, and its kills for want of memory. */
+#include <limits.h>
 #include <stdio.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/fd.h"
@@ -12,8 +14,9 @@
 
 #define DEFAULT_INTERVAL_MS 5000U
 
-/* Kills are polled for, since v1 sends its notice before it has counted one. */
-#define OOM_CHECK_MS 100U
+/* On v1, a kill is counted some time after its notice. */
+#define OOM_PATIENCE_MS 1000
+#define OOM_CHECK_MS 2
 
 struct events_options {
 	uint64_t interval_ms;
@@ -49,22 +52,35 @@ static int print_event(const struct container *container, const char *type, bool
 	return fflush(stdout) == 0 ? 0 : fail_errno("write to standard output");
 }
 
+static void close_watch(struct pollfd (*events)[2])
+{
+	fd_close(&(*events)[1].fd);
+}
+
 static int follow(const struct container *container, int init_pidfd, uint64_t interval_ms)
 {
-	uint64_t reported_kills = cgroup_oom_kills(container->cgroup), due_ms = 0;
+	CLEANUP(close_watch) struct pollfd events[2] = { { init_pidfd, POLLIN }, { -1 } };
+	uint64_t due_ms = 0, alert_until_ms = 0;
 
-	for (bool ended = false;;) {
-		for (; reported_kills < cgroup_oom_kills(container->cgroup); reported_kills++)
+	TRY(cgroup_watch_oom(container->cgroup, &events[1]));
+	for (uint64_t reported_kills = cgroup_oom_kills(container->cgroup);;) {
+		for (uint64_t kills = cgroup_oom_kills(container->cgroup); reported_kills < kills;
+		     reported_kills++)
 			TRY(print_event(container, "oom", false));
-		if (ended)
+		if (events[0].revents)
 			return 0;
+
 		uint64_t moment_ms = (uint64_t)clock_ms();
 		if (moment_ms >= due_ms) {
 			TRY(print_event(container, "stats", true));
 			due_ms = moment_ms + interval_ms;
 		}
-		int r = process_await_end(init_pidfd, (int)MIN(due_ms - moment_ms, OOM_CHECK_MS));
-		ended = r != -ETIMEDOUT && TRY(r) == 0;
+		uint64_t longest_ms = moment_ms < alert_until_ms ? OOM_CHECK_MS : INT_MAX;
+		if (TEMP_FAILURE_RETRY(poll(events, ARRAY_SIZE(events),
+					    (int)MIN(due_ms - moment_ms, longest_ms))) < 0)
+			return fail_errno("wait for an event");
+		if (events[1].revents && cgroup_take_oom_notice(&events[1]))
+			alert_until_ms = (uint64_t)clock_ms() + OOM_PATIENCE_MS;
 	}
 }
 

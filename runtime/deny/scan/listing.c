@@ -175,7 +175,9 @@ static int sort_entry(struct lister *lister, int fd, const struct scope *scope,
 
 int listing_read(struct lister *lister, int fd, const struct scope *scope, struct listing **listing)
 {
-	char block[BLOCK_SIZE] __attribute__((aligned(8)));
+	/* The build zeroes every other variable. This one is large, and there for each directory.
+	 */
+	char block[BLOCK_SIZE] __attribute__((aligned(8), uninitialized));
 
 	begin(lister);
 	/* Nothing can follow the greatest offset, which is how ext4 marks its last entry. */
