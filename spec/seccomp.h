@@ -23,4 +23,5 @@ struct seccomp_spec {
 	optional_u32 flags;	   /* SECCOMP_FILTER_FLAG_* */
 	const char *listener_path, *listener_metadata;
 	LIST(struct syscall_rule) syscalls;
+	bool forwards_calls; /* never from a config: the listener is paddock's, and is shared */
 };

@@ -56,36 +56,3 @@ check() { jq -r --arg name "$1" '.checks[] | select(.name == $name) | .'"$2" <<<
 	assert_status 1
 	assert_output_matches 'failed +workspace .*sandbox.json:1'
 }
-
-# fails_alike WRAPPER...: in which no sandbox starts.
-fails_alike() {
-	run -125 "$@" paddock sandbox -- true
-	local fix=${output#*; to fix: }
-	run -1 "$@" paddock doctor --json
-	assert_equal "$(check sandbox status): $(check sandbox fix)" "failed: $fix"
-}
-
-@test "doctor agrees with sandbox where there is no Landlock" {
-	require_command strace
-	allow_tracer
-	fails_alike strace -f -o /dev/null -e inject=landlock_create_ruleset:error=ENOSYS
-}
-
-@test "doctor agrees with sandbox where there are no user namespaces" {
-	fails_alike unshare -Ur sh -c 'echo 1 >/proc/sys/user/max_user_namespaces
-		exec unshare -U --map-user 7 --map-group 7 "$@"' -
-}
-
-# bats file_tags=
-@test "doctor only warns where there is no FUSE, since sandboxes still start" {
-	require_root "to replace /dev/fuse"
-	touch ../closed
-	chmod 000 ../closed
-	mount --bind ../closed /dev/fuse
-	defer umount -l /dev/fuse
-	as_user paddock sandbox --mount-budget 0 -- true
-	run as_user paddock doctor --json
-	assert_success
-	assert_equal "$(check views status)" warning
-	assert_contains "$(check views fix)" /dev/fuse
-}

@@ -19,9 +19,29 @@ assert_told_the_fix() {
 	refute test -e "$SCRATCH/work/ran"
 }
 
+# diagnose STATUS WRAPPER...: runs doctor, for `finding`.
+diagnose() { run "-$1" --separate-stderr "${@:2}" paddock doctor --json; }
+finding() { jq -r --arg name "$1" '.checks[] | select(.name == $name) | .'"$2" <<<"$output"; }
+
+# assert_refuses FIX WRAPPER...: no sandbox starts there, and doctor gives the same advice.
+assert_refuses() {
+	run "${@:2}" paddock sandbox -- touch ran
+	assert_told_the_fix 125 "$1"
+	local fix=${output#*; to fix: }
+	diagnose 1 "${@:2}"
+	assert_equal "$(finding sandbox status): $(finding sandbox fix)" "failed: $fix"
+}
+
+# assert_works WRAPPER...: a sandbox has the policy that note_baseline saw, and doctor passes.
+assert_works() {
+	assert_equal "$("$@" paddock sandbox -- sh witness <"$SCRATCH/stdin")" "$EXPECTED"
+	diagnose 0 "$@"
+	assert_equal "$(finding sandbox status) $(finding denies status)" "ok ok"
+}
+
 @test "without Landlock a plain bundle runs, and an agent policy is refused with the fix" {
-	run refusing landlock_create_ruleset ENOSYS paddock sandbox -- touch ran
-	assert_told_the_fix 125 "boot Linux 5.19"
+	assert_refuses "boot Linux 5.19" refusing landlock_create_ruleset ENOSYS
+	assert_refuses "boot Linux 5.19" strace -f -o /dev/null -e inject=landlock_create_ruleset:retval=1
 	make_agent_bundle touch ran
 	run refusing landlock_create_ruleset EOPNOTSUPP paddock run box
 	assert_told_the_fix 1 "boot Linux 5.19"
@@ -31,23 +51,27 @@ assert_told_the_fix() {
 }
 
 @test "where a container's profile refuses namespaces, a sandbox is refused with the fix" {
-	run refusing clone,unshare EPERM paddock sandbox -- touch ran
-	assert_told_the_fix 125 "allow namespaces here"
+	assert_refuses "allow namespaces here" refusing clone,unshare EPERM
+}
+
+# bats test_tags=user
+@test "where no user namespace can be made, a sandbox is refused with the fix" {
+	assert_refuses "" unshare -Ur sh -c 'echo 1 >/proc/sys/user/max_user_namespaces
+		exec unshare -U --map-user 7 --map-group 7 "$@"' -
 }
 
 # bats test_tags=user
 @test "where a user namespace can be made but has no powers, a sandbox is refused with the fix" {
-	run refusing unshare EPERM paddock sandbox -- touch ran
-	assert_told_the_fix 125 ""
+	assert_refuses "" refusing unshare EPERM
 }
 
 @test "without clone3, as under Docker's profile, a sandbox has its whole policy" {
 	make_witness
 	note_baseline paddock sandbox -- sh witness
-	assert_equal "$(refusing clone3 ENOSYS paddock sandbox -- sh witness <"$SCRATCH/stdin")" "$EXPECTED"
+	assert_works refusing clone3 ENOSYS
 }
 
-@test "without FUSE, more denied files than the budget are all still refused" {
+@test "without FUSE, more denied files than the budget are all still refused, and doctor only warns" {
 	require_root "to take /dev/fuse away"
 	"$SOURCE/tests/make-tree" scattered 1100 .
 	echo '*.key' >.cursorignore
@@ -56,15 +80,19 @@ assert_told_the_fix() {
 		run --separate-stderr $user paddock sandbox -- sh -c 'cat p*/*/*/*.key; cat p2/m0/d0/f0.c'
 		assert_output_lacks SECRET
 		assert_output_has "int value_0"
+		diagnose 0 $user
+		assert_equal "$(finding views status)" warning
+		assert_contains "$(finding views fix)" /dev/fuse
 	done
 }
 
-@test "with covered entries in /proc, as in a container, root's sandbox has its whole policy" {
+@test "with covered entries in /proc, as in a container, root's sandbox works and a user is told the fix" {
 	require_root "to cover part of /proc"
 	make_witness
 	note_baseline paddock sandbox -- sh witness
 	cover_proc
-	same_as_baseline
+	assert_works env
+	assert_refuses "" as_user
 }
 
 @test "a config with 100,000 masked paths hides them all" {

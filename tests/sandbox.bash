@@ -61,6 +61,8 @@ commit_all() {
 	git -C "${1-.}" commit -qm files
 }
 
+landlock_abi() { probe syscall landlock_create_ruleset 0 0 1; }
+
 # serve_echo PATH|@NAME
 serve_echo() {
 	local log

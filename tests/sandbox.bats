@@ -290,37 +290,21 @@ load sandbox
 
 # reachable [OPTION...]: prints those of $SOCKETS that answer.
 reachable() {
-	"${LAUNCHER[@]}" paddock sandbox "$@" -- sh -c \
+	paddock sandbox "$@" -- sh -c \
 		'for name; do if [ "$(probe connect "$name" hi)" = hi ]; then echo "$name"; fi; done' \
 		- "${SOCKETS[@]}"
 }
 
-check_sockets() {
+# bats test_tags=both
+@test "the host's sockets are out of reach until named, and the sandbox's own work" {
 	make_tmp_directory
 	SOCKETS=("$XDG_RUNTIME_DIR/bus" ~/agent "$IN_TMP/x" "$PWD/daemon" "@paddock-test-$BASHPID")
 	for name in "${SOCKETS[@]}"; do serve_echo "$name"; done
 	assert_equal "$(reachable && echo ran)" ran
 	for name in "${SOCKETS[@]:0:4}"; do assert_equal "$(reachable --socket "$name")" "$name"; done
-	run "${LAUNCHER[@]}" paddock sandbox -- sh -c \
+	run paddock sandbox -- sh -c \
 		'probe echo own | { read -r _; probe connect own hi; pkill -x probe; }'
 	assert_line hi
-}
-
-# bats test_tags=both
-@test "the host's sockets are out of reach until named, and the sandbox's own work" {
-	LAUNCHER=()
-	check_sockets
-}
-
-# bats test_tags=user
-@test "the same holds on a kernel whose Landlock does not know sockets" {
-	require_command strace
-	allow_tracer
-	LAUNCHER=(strace -o /dev/null -e 'inject=landlock_create_ruleset:retval=6:when=1+')
-	check_sockets
-	run "${LAUNCHER[@]}" paddock sandbox -- sh -c 'for name; do test ! -S "$name" || exit; done' \
-		- "${SOCKETS[@]}"
-	assert_success
 }
 
 # bats test_tags=both

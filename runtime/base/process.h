@@ -7,8 +7,8 @@
 
 /*
  * fork(2) with CLONE_* `flags`, into the cgroup v2 directory `cgroup_fd` unless that is negative.
- * The parent gets `*pidfd`. The C library does not learn of the child, which must therefore have
- * been the only thread and must not start another.
+ * The parent gets `*pidfd`. The C library does not learn of the child, so the caller must be the
+ * only thread, and the child must not name itself to a pthread function.
  */
 pid_t process_clone(uint64_t flags, int cgroup_fd, int *pidfd);
 

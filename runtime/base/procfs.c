@@ -1,5 +1,6 @@
 #include "base/procfs.h"
 
+#include <limits.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
 #include <string.h>
@@ -34,4 +35,13 @@ int procfs_write(int proc_fd, const char *path, const char *text)
 	if (text[taken]) /* a sysctl stops after as many numbers as it holds */
 		return fail(EINVAL, "write /proc/%s: \"%s\" is left over", path, text + taken);
 	return 0;
+}
+
+const char *procfs_fd_path(struct arena *arena, int fd)
+{
+	char path[PATH_MAX];
+	ssize_t length =
+		readlink(arena_printf(arena, "/proc/thread-self/fd/%d", fd), path, sizeof(path));
+
+	return arena_copy(arena, path, length < 0 ? 0 : (size_t)length);
 }

@@ -92,8 +92,7 @@ static void say_policy_rules(struct writer *self, const char *label, enum file_a
 
 	list_each(set, &self->sandbox->config.agent.rule_sets) {
 		const rule_list *first = set->patterns.count ? &set->patterns : &set->paths;
-		if (set->access != access || text_equal(first->items->source, SOURCE_DEFAULTS) ||
-		    text_equal(first->items->source, SOURCE_HOST_SOCKETS))
+		if (set->access != access || text_equal(first->items->source, SOURCE_DEFAULTS))
 			continue;
 		add_texts(self->arena, &set->patterns, &texts);
 		add_texts(self->arena, &set->paths, &texts);

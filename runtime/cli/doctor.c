@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/policy_options.h"
-#include "confine/landlock.h"
+#include "confine/broker/broker.h"
 #include "sandbox/explain/verdict.h"
 #include "sandbox/storage.h"
 
@@ -55,6 +55,7 @@ struct trial {
 	const char *name, *option, *script;
 	enum health without;
 	const char *works, *lacks, *fix; /* `fix` is for a sandbox that gives none itself */
+	bool is_of_broker;		 /* so it holds untried where none is needed */
 };
 
 /* clang-format off */
@@ -67,6 +68,12 @@ static const struct trial trials[] = {
 	  "FUSE serves many denied files with one mount", "each denied file takes a mount",
 	  "install libfuse3, and make /dev/fuse readable and writable; in a container, pass "
 	  "--device /dev/fuse" },
+	{ "sockets", "--deny=secret", "grep -qx broker /proc/1/task/*/comm", HEALTH_WARNING,
+	  "the host's Unix sockets are refused, and a command's own work",
+	  "a command can make no Unix socket, and --socket has no effect",
+	  "boot Linux 7.1 or later; or run where nothing else holds a seccomp listener, as WSL2's "
+	  "mirrored networking does, kernel.yama.ptrace_scope is below 3, and root has "
+	  "CAP_SYS_PTRACE and CAP_NET_ADMIN", true },
 	{ "memory", "--memory=512M", ":", HEALTH_WARNING, "--memory works",
 	  "--memory is refused" },
 	{ "cpus", "--cpus=1", ":", HEALTH_WARNING, "--cpus works", "--cpus is refused" },
@@ -130,7 +137,8 @@ static int run_trials(struct doctor *self, const char *workspace)
 	TRY(file_replace(AT_FDCWD, path_join(arena, workspace, "secret"), "\n", 1, 0600));
 	for (const struct trial *trial = trials; trial < trials + ARRAY_SIZE(trials); trial++) {
 		const char *said = "";
-		if (TRY(run_trial(self, trial, workspace, &said)) == 0) {
+		if ((trial->is_of_broker && !broker_is_needed()) ||
+		    TRY(run_trial(self, trial, workspace, &said)) == 0) {
 			find(self, trial->name, HEALTH_OK, trial->works, NULL);
 			continue;
 		}
@@ -154,17 +162,6 @@ static int check_host(struct doctor *self)
 	if (storage_open(self->arena, location_find(self->arena, workspace).path, &storage) == 0)
 		r = last_failure(r, file_remove_tree(AT_FDCWD, storage.own));
 	return last_failure(r, file_remove_tree(AT_FDCWD, workspace));
-}
-
-static void check_sockets(struct doctor *self)
-{
-	if (landlock_abi() >= LANDLOCK_ABI_UNIX_SOCKETS)
-		find(self, "sockets", HEALTH_OK, "Landlock refuses every socket of the host", NULL);
-	else if (landlock_abi() > 0)
-		find(self, "sockets", HEALTH_WARNING,
-		     "a socket that the host binds during a command, outside /run and /tmp, "
-		     "can be reached",
-		     "boot Linux 7.1 or later");
 }
 
 static int check_workspace(struct doctor *self)
@@ -230,7 +227,6 @@ static int run_doctor(const struct invocation *call)
 
 	if (check_host(&self) < 0)
 		find(&self, "sandbox", HEALTH_FAILED, error_message(), NULL);
-	check_sockets(&self);
 	if (check_workspace(&self) < 0)
 		find(&self, "workspace", HEALTH_FAILED, error_message(), NULL);
 	list_each(finding, &self.findings)

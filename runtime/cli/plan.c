@@ -273,7 +273,6 @@ static int run_plan(const struct invocation *call)
 			return fail(
 				EINVAL,
 				"the policy's type is insecure_none, so nothing would be denied");
-		TRY(sandbox_hide_sockets(call->arena, &sandbox));
 	}
 	TRY(sandbox_plan(call->arena, &sandbox.config, &plan));
 	struct summary summary = summarise(call->arena, &plan);

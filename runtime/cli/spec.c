@@ -81,7 +81,6 @@ static int configure_sandbox(const struct invocation *call, struct sandbox_reque
 		return fail(EINVAL, "a bundle cannot hold %s; to fix: leave it out of the policy",
 			    sandbox.policy.limits.timeout_ms ? "a timeout"
 							     : "the type insecure_none");
-	TRY(sandbox_hide_sockets(call->arena, &sandbox));
 	*config = sandbox.config;
 	allow_devices(call->arena, config);
 	sandbox_write_annotations(call->arena, config);

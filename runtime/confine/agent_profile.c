@@ -111,28 +111,20 @@ struct builder {
 /* Adds a rule that allows the calls, or fails them with `error`. */
 static struct syscall_rule *add_rule(const struct builder *self, const char *names, unsigned error)
 {
-	struct syscall_rule *rule = list_add(self->arena, &self->profile->syscalls);
-
-	rule->names = text_split(self->arena, names, " ");
-	rule->action = error ? SCMP_ACT_ERRNO(0) : SCMP_ACT_ALLOW;
-	rule->errno_ret = (optional_u32){ error, error != 0 };
-	return rule;
-}
-
-static struct syscall_rule *when(const struct builder *self, struct syscall_rule *rule,
-				 uint32_t argument, uint32_t mask, uint32_t value)
-{
-	list_push(self->arena, &rule->args, { argument, SCMP_CMP_MASKED_EQ, mask, value });
-	return rule;
+	return filter_add_rule(self->arena, self->profile, names,
+			       error ? SCMP_ACT_ERRNO(error) : SCMP_ACT_ALLOW);
 }
 
 static void add_sockets(const struct builder *self)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(socket_families); i++)
-		when(self, add_rule(self, "socket socketpair", 0), 0, LOW_HALF, socket_families[i]);
+		filter_when(self->arena, add_rule(self, "socket socketpair", 0), 0, LOW_HALF,
+			    socket_families[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(netlink_protocols); i++)
-		when(self, when(self, add_rule(self, "socket", 0), 0, LOW_HALF, AF_NETLINK), 2,
-		     LOW_HALF, netlink_protocols[i]);
+		filter_when(self->arena,
+			    filter_when(self->arena, add_rule(self, "socket", 0), 0, LOW_HALF,
+					AF_NETLINK),
+			    2, LOW_HALF, netlink_protocols[i]);
 }
 
 /* That of the machine's 32-bit programs, or NULL. */
@@ -146,22 +138,31 @@ static const struct architecture *second_architecture(void)
 	return seccomp_arch_native() == SCMP_ARCH_AARCH64 ? &arm : NULL;
 }
 
+string_list filter_agent_architectures(struct arena *arena)
+{
+	string_list names = { 0 };
+
+	if (second_architecture())
+		list_push(arena, &names, second_architecture()->name);
+	return names;
+}
+
 const struct seccomp_spec *filter_agent_profile(struct arena *arena)
 {
 	const struct builder self = { arena, arena_new(arena, struct seccomp_spec) };
-	const struct architecture *second = second_architecture();
 
 	self.profile->default_action = SCMP_ACT_ERRNO(0);
 	self.profile->default_errno_ret = (optional_u32){ ENOSYS, true };
-	if (second)
-		list_push(arena, &self.profile->architectures, second->name);
+	self.profile->architectures = filter_agent_architectures(arena);
 	for (size_t i = 0; i < ARRAY_SIZE(allowed); i++)
 		add_rule(&self, allowed[i], 0);
 	add_rule(&self, privileged, EPERM);
-	when(&self, add_rule(&self, namespace_makers, 0), 0, CLONE_NEWUSER, 0);
-	when(&self, add_rule(&self, namespace_makers, EPERM), 0, CLONE_NEWUSER, CLONE_NEWUSER);
+	filter_when(arena, add_rule(&self, namespace_makers, 0), 0, CLONE_NEWUSER, 0);
+	filter_when(arena, add_rule(&self, namespace_makers, EPERM), 0, CLONE_NEWUSER,
+		    CLONE_NEWUSER);
 	for (size_t i = 0; i < ARRAY_SIZE(personalities); i++)
-		when(&self, add_rule(&self, "personality", 0), 0, LOW_HALF, personalities[i]);
+		filter_when(arena, add_rule(&self, "personality", 0), 0, LOW_HALF,
+			    personalities[i]);
 	add_sockets(&self);
 	add_rule(&self, "ioctl", 0); /* but see the guards */
 	return self.profile;

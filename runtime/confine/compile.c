@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <limits.h>
+#include <linux/seccomp.h>
 #include <seccomp.h>
 #include <unistd.h>
 
@@ -14,6 +15,33 @@
 
 #define ARGUMENTS_MAX 6
 #define PROGRAM_BYTES_MAX (USHRT_MAX * sizeof(struct sock_filter))
+
+struct syscall_rule *filter_add_rule(struct arena *arena, struct seccomp_spec *profile,
+				     const char *names, uint32_t action)
+{
+	struct syscall_rule *rule = list_add(arena, &profile->syscalls);
+	uint32_t error = action & SECCOMP_RET_DATA;
+
+	*rule = (struct syscall_rule){ text_split(arena, names, " "),
+				       action - error,
+				       { error, error != 0 } };
+	return rule;
+}
+
+struct syscall_rule *filter_when(struct arena *arena, struct syscall_rule *rule, uint32_t argument,
+				 uint32_t mask, uint32_t value)
+{
+	list_push(arena, &rule->args, { argument, SCMP_CMP_MASKED_EQ, mask, value });
+	return rule;
+}
+
+bool filter_notifies(const struct seccomp_spec *profile)
+{
+	list_each(rule, &profile->syscalls)
+		if (rule->action == SCMP_ACT_NOTIFY)
+			return true;
+	return false;
+}
 
 static void release_context(scmp_filter_ctx *context)
 {

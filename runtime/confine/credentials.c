@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "base/log.h"
 
-#define BIT(capability) ((uint64_t)1 << (capability))
 #define CAPABILITY_BITS 64
 
 static void release_state(cap_t *state)
@@ -26,16 +25,16 @@ static int read_permitted(uint64_t *permitted)
 	for (cap_value_t capability = 0; capability < CAPABILITY_BITS; capability++) {
 		cap_flag_value_t held = CAP_CLEAR;
 		if (cap_get_flag(state, capability, CAP_PERMITTED, &held) == 0 && held == CAP_SET)
-			*permitted |= BIT(capability);
+			*permitted |= CAPABILITY(capability);
 	}
 	return 0;
 }
 
-static void raise_flags(cap_t state, cap_flag_t flag, uint64_t mask)
+static void set_flags(cap_t state, cap_flag_t flag, uint64_t mask, cap_flag_value_t value)
 {
 	for (cap_value_t capability = 0; capability < CAPABILITY_BITS; capability++)
-		if (mask & BIT(capability))
-			cap_set_flag(state, flag, 1, &capability, CAP_SET);
+		if (mask & CAPABILITY(capability))
+			cap_set_flag(state, flag, 1, &capability, value);
 }
 
 static int set_capabilities(uint64_t permitted, uint64_t effective, uint64_t inheritable)
@@ -43,16 +42,16 @@ static int set_capabilities(uint64_t permitted, uint64_t effective, uint64_t inh
 	CLEANUP(release_state) cap_t state = cap_init();
 	if (!state)
 		return fail_errno("allocate a capability state");
-	raise_flags(state, CAP_PERMITTED, permitted);
-	raise_flags(state, CAP_EFFECTIVE, effective);
-	raise_flags(state, CAP_INHERITABLE, inheritable);
+	set_flags(state, CAP_PERMITTED, permitted, CAP_SET);
+	set_flags(state, CAP_EFFECTIVE, effective, CAP_SET);
+	set_flags(state, CAP_INHERITABLE, inheritable, CAP_SET);
 	return cap_set_proc(state) < 0 ? fail_errno("unable to apply caps") : 0;
 }
 
 static void warn_of(uint64_t capabilities, const char *action, const char *reason)
 {
 	for (cap_value_t capability = 0; capability < CAPABILITY_BITS; capability++) {
-		char *name = capabilities & BIT(capability) ? cap_to_name(capability) : NULL;
+		char *name = capabilities & CAPABILITY(capability) ? cap_to_name(capability) : NULL;
 		if (!name)
 			continue;
 		for (char *letter = name; *letter; letter++)
@@ -91,7 +90,7 @@ static int limit_bounding_set(uint64_t bounding)
 {
 	/* cap_max_bits() would take any failure of its own probing for the kernel's last. */
 	for (cap_value_t capability = 0; capability < CAPABILITY_BITS; capability++) {
-		if ((bounding & BIT(capability)) || cap_drop_bound(capability) == 0)
+		if ((bounding & CAPABILITY(capability)) || cap_drop_bound(capability) == 0)
 			continue;
 		return errno == EINVAL
 			       ? 0
@@ -105,7 +104,7 @@ static int set_ambient(uint64_t ambient)
 	if (prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0) < 0)
 		return fail_errno("clear the ambient capabilities");
 	for (cap_value_t capability = 0; capability < CAPABILITY_BITS; capability++)
-		if ((ambient & BIT(capability)) && cap_set_ambient(capability, CAP_SET) < 0)
+		if ((ambient & CAPABILITY(capability)) && cap_set_ambient(capability, CAP_SET) < 0)
 			return fail_errno("raise ambient capability %d", capability);
 	return 0;
 }
@@ -125,17 +124,17 @@ static int set_ids(const struct user_spec *user, bool may_set_groups)
 	return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 ? fail_errno("stay non-dumpable") : 0;
 }
 
-int credentials_assume(const struct process_spec *process, bool may_set_groups, bool lend_admin)
+int credentials_assume(const struct process_spec *process, bool may_set_groups, uint64_t borrowed)
 {
 	uint64_t held = 0;
 
 	TRY(read_permitted(&held));
 	const struct capability_sets sets = grantable(process->capabilities, held);
-	const uint64_t lent = lend_admin ? held & BIT(CAP_SYS_ADMIN) : 0;
+	const uint64_t lent = held & borrowed;
 
 	/* A runtime that was given no capabilities has no way to lose them from the bounding set.
 	 */
-	if ((held & BIT(CAP_SETPCAP)) || !process->no_new_privileges)
+	if ((held & CAPABILITY(CAP_SETPCAP)) || !process->no_new_privileges)
 		TRY(limit_bounding_set(sets.bounding));
 	TRY(set_ids(&process->user, may_set_groups));
 	TRY(set_capabilities(sets.permitted | lent, sets.effective | lent, sets.inheritable));
@@ -152,4 +151,32 @@ int credentials_restrict(uint64_t keep)
 	TRY(read_permitted(&held));
 	TRY(set_capabilities(held & keep, held & keep, 0));
 	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ? fail_errno("set no_new_privs") : 0;
+}
+
+int credentials_hold(uint64_t capabilities)
+{
+	uint64_t held = 0;
+
+	TRY(read_permitted(&held));
+	return (held & capabilities) == capabilities;
+}
+
+static int change(uint64_t capabilities, cap_flag_value_t permitted, cap_flag_value_t effective)
+{
+	CLEANUP(release_state) cap_t state = cap_get_proc();
+	if (!state)
+		return fail_errno("read the capabilities");
+	set_flags(state, CAP_PERMITTED, capabilities, permitted);
+	set_flags(state, CAP_EFFECTIVE, capabilities, effective);
+	return cap_set_proc(state) < 0 ? fail_errno("change the capabilities") : 0;
+}
+
+int credentials_use(uint64_t capabilities, bool effective)
+{
+	return change(capabilities, CAP_SET, effective ? CAP_SET : CAP_CLEAR);
+}
+
+int credentials_give_up(uint64_t capabilities)
+{
+	return change(capabilities, CAP_CLEAR, CAP_CLEAR);
 }

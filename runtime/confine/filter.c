@@ -84,9 +84,8 @@ static unsigned load_flags(const struct seccomp_spec *profile)
 		profile->flags.is_set ? profile->flags.value : SECCOMP_FILTER_FLAG_SPEC_ALLOW;
 
 	flags &= ~(unsigned)SECCOMP_FILTER_FLAG_TSYNC; /* there is one thread */
-	list_each(rule, &profile->syscalls)
-		if (rule->action == SCMP_ACT_NOTIFY)
-			return flags | SECCOMP_FILTER_FLAG_NEW_LISTENER;
+	if (filter_notifies(profile))
+		return flags | SECCOMP_FILTER_FLAG_NEW_LISTENER;
 	return flags & ~(unsigned)SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
 }
 

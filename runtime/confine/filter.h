@@ -15,6 +15,16 @@ struct filter {
 /* The profile's filter, from the cache in place_runtime() if it has been compiled before. */
 int filter_prepare(struct arena *arena, const struct seccomp_spec *profile, struct filter *filter);
 
+/* Adds a rule for the calls in `names`, which spaces separate. The action includes its errno. */
+struct syscall_rule *filter_add_rule(struct arena *arena, struct seccomp_spec *profile,
+				     const char *names, uint32_t action);
+
+/* Narrows the rule to calls with this value under the mask, and returns it. */
+struct syscall_rule *filter_when(struct arena *arena, struct syscall_rule *rule, uint32_t argument,
+				 uint32_t mask, uint32_t value);
+
+bool filter_notifies(const struct seccomp_spec *profile);
+
 /* Whether loading the filter yields a descriptor for a seccomp agent. */
 bool filter_has_listener(const struct filter *filter);
 
@@ -23,6 +33,9 @@ int filter_load(const struct filter *filter);
 
 /* libseccomp's program for a profile, as it stands. */
 int filter_compile(struct arena *arena, const struct seccomp_spec *profile, bpf_program *program);
+
+/* Those, beside the native one, that the commands of agents may use. */
+string_list filter_agent_architectures(struct arena *arena);
 
 /* The allow-list for the commands of agents. */
 const struct seccomp_spec *filter_agent_profile(struct arena *arena);

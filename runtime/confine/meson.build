@@ -8,3 +8,4 @@ core_sources += files(
   'filter.c',
   'landlock.c',
 )
+subdir('broker')

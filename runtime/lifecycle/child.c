@@ -36,6 +36,7 @@ void child_close(struct child *child)
 	fd_close(&child->channel_fd);
 	fd_close(&child->master_fd);
 	fd_close(&child->listener_fd);
+	fd_close(&child->broker_fd);
 }
 
 void child_block_signals(void)
@@ -151,6 +152,7 @@ int child_receive(struct child *child, struct channel_message *message)
 		TRY(channel_receive(child->channel_fd, message));
 	} while (keep_descriptor(message, MESSAGE_TERMINAL, &child->master_fd) ||
 		 keep_descriptor(message, MESSAGE_LISTENER, &child->listener_fd) ||
+		 keep_descriptor(message, MESSAGE_BROKER, &child->broker_fd) ||
 		 keep_blame(message, child));
 	return 0;
 }

@@ -9,14 +9,14 @@ struct child {
 	pid_t go_between; /* reaped late, so that nobody waits for it to end */
 	pid_t guard;	  /* 0 until guard_post() */
 	int pidfd, channel_fd;
-	int master_fd, listener_fd;
+	int master_fd, listener_fd, broker_fd;
 	int blamed_status; /* 126 or 127 if it has said that the program is at fault */
 	bool runs_hooks;   /* so a wait for it may need to be interrupted */
 };
 
-#define CHILD_NONE                                                                \
-	{                                                                         \
-		.pidfd = -1, .channel_fd = -1, .master_fd = -1, .listener_fd = -1 \
+#define CHILD_NONE                                                                                 \
+	{                                                                                          \
+		.pidfd = -1, .channel_fd = -1, .master_fd = -1, .listener_fd = -1, .broker_fd = -1 \
 	}
 
 void child_reap_go_between(struct child *child);

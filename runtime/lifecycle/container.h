@@ -30,8 +30,9 @@ struct observer {
 	denial_handler *on_denial;
 	/* Sees the command's error output, and its standard output if both go to one place. */
 	void (*on_output)(const char *bytes, size_t size, void *context);
-	/* Takes the seccomp listener of a one-off sandbox, in place of an agent. */
-	int (*on_listener)(int listener_fd, void *context);
+	/* Takes the seccomp listener of a one-off sandbox, in place of an agent, and the channel
+	 * for broker_forward(), or -1. */
+	int (*on_listener)(int listener_fd, int broker_fd, void *context);
 	void *context;
 	uint64_t timeout_ms;
 };

@@ -59,6 +59,7 @@ static int prepare(struct creation *self)
 		.attachment = &launch->attachment,
 		.sandbox = config->agent.init,
 		.watch_errors = self->observer->on_output,
+		.own_tree = config->agent.workspace,
 	};
 
 	TRY(setup_prepare(self->container.arena, config, config->process, &launch->attachment,
@@ -301,6 +302,7 @@ static int commit(struct creation *self)
 
 	if (self->observer->on_listener && self->child.listener_fd >= 0)
 		TRY(self->observer->on_listener(fd_take(&self->child.listener_fd),
+						fd_take(&self->child.broker_fd),
 						self->observer->context));
 	TRY(child_publish(&self->child, &self->launch->attachment, self->config, &state));
 	TRY(store_commit(&self->container));

@@ -11,14 +11,15 @@
 #include "confine/credentials.h"
 #include "confine/landlock.h"
 
-#define BIT(capability) (UINT64_C(1) << (capability))
-
 /* To mount, and to reach and move what the container could. */
-#define WATCHER_CAPABILITIES                                                                  \
-	(BIT(CAP_SYS_ADMIN) | BIT(CAP_SYS_CHROOT) | BIT(CAP_DAC_OVERRIDE) | BIT(CAP_FOWNER) | \
-	 BIT(CAP_CHOWN) | BIT(CAP_SETUID) | BIT(CAP_SETGID))
-#define VIEW_CAPABILITIES (BIT(CAP_DAC_READ_SEARCH) | BIT(CAP_MKNOD) | BIT(CAP_SETFCAP))
-#define PROXY_CAPABILITIES (BIT(CAP_SYS_ADMIN) | BIT(CAP_NET_ADMIN) | BIT(CAP_NET_BIND_SERVICE))
+#define WATCHER_CAPABILITIES                                                                     \
+	(CAPABILITY(CAP_SYS_ADMIN) | CAPABILITY(CAP_SYS_CHROOT) | CAPABILITY(CAP_DAC_OVERRIDE) | \
+	 CAPABILITY(CAP_FOWNER) | CAPABILITY(CAP_CHOWN) | CAPABILITY(CAP_SETUID) |               \
+	 CAPABILITY(CAP_SETGID))
+#define VIEW_CAPABILITIES \
+	(CAPABILITY(CAP_DAC_READ_SEARCH) | CAPABILITY(CAP_MKNOD) | CAPABILITY(CAP_SETFCAP))
+#define PROXY_CAPABILITIES \
+	(CAPABILITY(CAP_SYS_ADMIN) | CAPABILITY(CAP_NET_ADMIN) | CAPABILITY(CAP_NET_BIND_SERVICE))
 
 /* No call runs a program, makes a process, or reaches into one. */
 static const char *const allowed[] = {

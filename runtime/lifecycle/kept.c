@@ -245,8 +245,7 @@ int kept_run(struct arena *arena, const struct kept_sandbox *sandbox,
 		.keeper = { .fd = -1 },
 	};
 	const struct stream_needs needs = { sandbox->config->process, &(struct attachment){ 0 },
-					    .sandbox = true, .watch_errors = observer->on_output,
-					    .relay_files = true };
+					    .sandbox = true, .watch_errors = observer->on_output };
 
 	self.policy.size = strlen(KEPT_FORMAT) + sandbox->policy.size;
 	self.policy.data = arena_alloc(arena, self.policy.size + 1);

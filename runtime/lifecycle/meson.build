@@ -18,6 +18,7 @@ core_sources += files(
   'relay.c',
   'seal.c',
   'services.c',
+  'shield.c',
   'setup.c',
   'steps_process.c',
   'steps_tree.c',

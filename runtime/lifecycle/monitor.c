@@ -12,6 +12,7 @@
 #include "base/process.h"
 #include "lifecycle/container.h"
 #include "lifecycle/protocol.h"
+#include "lifecycle/shield.h"
 
 /* From SIGTERM to SIGKILL, when time is up. */
 #define GRACE_MS 2000
@@ -21,6 +22,7 @@ struct monitor {
 	int channel_fd;
 	pid_t command; /* also its process group; 0 once it has ended */
 	struct outcome outcome;
+	struct shield shield;
 };
 
 /* Runs in the monitor's memory until the exec. Returns the errno of a failure. */
@@ -147,6 +149,24 @@ static void end_everything_else(void)
 		;
 }
 
+static int attend(struct monitor *self, int signal_fd)
+{
+	while (self->command > 0) {
+		struct pollfd events[] = { { signal_fd, POLLIN },
+					   { self->channel_fd, POLLIN },
+					   shield_event(&self->shield) };
+		if (poll(events, ARRAY_SIZE(events), -1) < 0 && errno != EINTR)
+			return fail_errno("wait for the command");
+		if (events[0].revents)
+			read_signal(self, signal_fd);
+		if (events[1].revents)
+			read_message(self);
+		if (events[2].revents)
+			TRY(shield_feed(&self->shield));
+	}
+	return 0;
+}
+
 int monitor_run(const struct monitor_job *job)
 {
 	struct monitor self = { .job = job, .channel_fd = job->channel_fd };
@@ -156,6 +176,7 @@ int monitor_run(const struct monitor_job *job)
 	auto_close int signal_fd = signalfd(-1, &all, SFD_CLOEXEC);
 	if (signal_fd < 0)
 		return fail_errno("watch for signals");
+	TRY(shield_raise(&self.shield));
 	self.command = TRY(start_command(job));
 	channel_send(self.channel_fd, MESSAGE_STARTED, NULL, 0, NULL);
 	if (job->timeout_ms > 0)
@@ -163,15 +184,12 @@ int monitor_run(const struct monitor_job *job)
 	/* A command that closes a stream must be the last to hold it. */
 	close_range(STDIN_FILENO, STDERR_FILENO, 0);
 
-	while (self.command > 0) {
-		struct pollfd events[] = { { signal_fd, POLLIN }, { self.channel_fd, POLLIN } };
-		if (poll(events, ARRAY_SIZE(events), -1) < 0 && errno != EINTR)
-			return fail_errno("wait for the command");
-		if (events[0].revents)
-			read_signal(&self, signal_fd);
-		if (events[1].revents)
-			read_message(&self);
+	int r = attend(&self, signal_fd);
+	if (r < 0) { /* the command must not take a failed input for a whole one */
+		pass_signal(&self, SIGKILL);
+		return r;
 	}
+	shield_lower(&self.shield);
 	if (getpid() == 1)
 		end_everything_else();
 	channel_send(self.channel_fd, MESSAGE_EXITED, &self.outcome, sizeof(self.outcome), NULL);

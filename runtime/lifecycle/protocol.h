@@ -35,4 +35,5 @@ enum lifecycle_message {
 	MESSAGE_RETIRE,	 /* answered by ending if nothing runs, else by MESSAGE_PROCEED */
 
 	MESSAGE_NAMESPACES, /* from the process that makes them for a head start */
+	MESSAGE_BROKER,	    /* before MESSAGE_LISTENER, if that is shared: the broker's channel */
 };

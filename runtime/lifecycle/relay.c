@@ -96,7 +96,11 @@ static ssize_t move_chunk(struct relay *relay, int from_fd, int to_fd, bool watc
 		relay->line_open_since_ms = clock_ms();
 	if (watched && relay->observer->on_output)
 		relay->observer->on_output(chunk, (size_t)size, relay->observer->context);
-	return fd_write_all(to_fd, chunk, (size_t)size) < 0 ? -1 : size;
+	if (fd_write_all(to_fd, chunk, (size_t)size) == 0)
+		return size;
+	if (errno != EPIPE && errno != ECONNRESET && from_fd != relay->master_fd)
+		relay->write_error = errno;
+	return -1;
 }
 
 static bool move_from_pipe(struct relay *relay, struct stream_pipe *own)

@@ -17,6 +17,8 @@ struct relay {
 	bool raw;	  /* the caller's terminal has our modes */
 	char typed[4096]; /* read, and not yet taken by the pty */
 	size_t typed_size;
+	int write_error; /* the errno with which output was lost, other than to a reader that left
+			  */
 	int64_t line_open_since_ms; /* 0 if the error output is at the start of a line */
 };
 

@@ -129,9 +129,13 @@ static int check_user(const struct config *config, const struct user_spec *user)
 static int prepare_filters(struct setup *setup, struct arena *arena)
 {
 	const struct config *config = setup->config;
+	const struct seccomp_spec *profile = config->platform.seccomp;
 
-	if (config->platform.seccomp)
-		TRY(filter_prepare(arena, config->platform.seccomp, &setup->profile));
+	if (setup->landlocked && config->agent.workspace && config_runs_on_host(config) &&
+	    broker_is_needed())
+		TRY(broker_prepare(arena, config, setup->process, &setup->broker, &profile));
+	if (profile)
+		TRY(filter_prepare(arena, profile, &setup->profile));
 	if (config->agent.workspace)
 		TRY(filter_prepare_for_agents(arena, &setup->agent_profile));
 	return 0;

@@ -1,7 +1,7 @@
 /* What a new process does inside a container, from its birth to the exec. */
 #pragma once
 
-#include "confine/filter.h"
+#include "confine/broker/broker.h"
 #include "confine/landlock.h"
 #include "lifecycle/program.h"
 #include "lifecycle/streams.h"
@@ -16,6 +16,7 @@ struct setup {
 	const struct container_record *record;
 	struct rootfs rootfs;
 	struct filter profile, agent_profile;
+	struct broker broker;
 	bool landlocked, rootless;
 	int proc_fd;
 

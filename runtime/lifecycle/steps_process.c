@@ -1,6 +1,7 @@
 /* The steps that turn a process in a container into the confined program. */
 #include "lifecycle/steps.h"
 
+#include <linux/capability.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -122,8 +123,8 @@ int step_assume_credentials(struct setup *setup)
 
 	/* Some working directories are open only to the runtime, and others only to the user. */
 	bool entered = program_enter_directory(process, setup->rootfs.root_fd) == 0;
-	TRY(credentials_assume(process, setup->may_set_groups,
-			       confines && !process->no_new_privileges));
+	uint64_t admin = confines && !process->no_new_privileges ? CAPABILITY(CAP_SYS_ADMIN) : 0;
+	TRY(credentials_assume(process, setup->may_set_groups, admin | setup->broker.borrowed));
 	if (!entered)
 		TRY(program_enter_directory(process, setup->rootfs.root_fd));
 	fd_close(&setup->rootfs.root_fd);
@@ -157,19 +158,24 @@ int step_set_limits(struct setup *setup)
 /* The config's profile is the newer filter, so that its errno is the one that a program sees. */
 int step_load_filters(struct setup *setup)
 {
+	bool stays = setup->launch && setup->config->agent.init;
 	sigset_t none;
 
 	if (setup->filtered)
 		return 0;
 	log_close();
 	sigemptyset(&none);
-	if (!setup->config->agent.init || !setup->launch)
+	if (!stays)
 		sigprocmask(SIG_SETMASK, &none, NULL);
 	TRY(filter_load(&setup->agent_profile));
+	TRY(broker_start(&setup->broker, stays));
 	int listener_fd = TRY(filter_load(&setup->profile));
 	setup->filtered = true;
 	if (!filter_has_listener(&setup->profile))
 		return 0;
+	if (TRY(broker_share(&setup->broker, listener_fd)))
+		TRY(channel_send(setup->channel_fd, MESSAGE_BROKER, NULL, 0,
+				 ONE_FD(setup->broker.channel_fd)));
 	return channel_send(setup->channel_fd, MESSAGE_LISTENER, NULL, 0, ONE_FD(listener_fd));
 }
 

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/path.h"
+#include "base/procfs.h"
 #include "lifecycle/protocol.h"
 #include "rootfs/devices.h"
 
@@ -79,6 +81,14 @@ static int add_pipe(struct streams *streams, int destination, bool watched)
 	return 0;
 }
 
+static bool is_foreign_file(const struct stream_needs *needs, int fd, const struct stat *status)
+{
+	auto_arena struct arena arena = { 0 };
+
+	return S_ISREG(status->st_mode) &&
+	       !(needs->own_tree && path_below(procfs_fd_path(&arena, fd), needs->own_tree));
+}
+
 static int plan_pipes(const struct stream_needs *needs, struct streams *streams)
 {
 	struct stat status[STREAMS];
@@ -91,7 +101,7 @@ static int plan_pipes(const struct stream_needs *needs, struct streams *streams)
 		if (needs->sandbox && S_ISDIR(status[fd].st_mode))
 			return fail(EISDIR, "descriptor %d is a directory", fd);
 		relayed[fd] = !(streams->terminal.streams & STREAM(fd)) &&
-			      ((needs->relay_files && S_ISREG(status[fd].st_mode)) ||
+			      ((fd != STDIN_FILENO && is_foreign_file(needs, fd, &status[fd])) ||
 			       (needs->watch_errors && fd == STDERR_FILENO));
 	}
 	if (relayed[STDERR_FILENO]) {

@@ -46,7 +46,12 @@ struct stream_needs {
 	const struct attachment *attachment;
 	bool sandbox; /* hide each stream that is a terminal, and only those */
 	bool watch_errors;
-	bool relay_files; /* the process could not reopen a file of the host, as /dev/stdout does */
+	/*
+	 * A sandbox's output reaches a file through a pipe, since the descriptor would let it read
+	 * or shorten the file, or change its mode. One below this directory, which may be NULL, is
+	 * passed as it is: grep and tar must know their output to skip it.
+	 */
+	const char *own_tree;
 };
 
 /* For `streams` that start as STREAMS_INHERITED. */

@@ -201,5 +201,7 @@ int supervise(const struct supervision *supervision, struct outcome *outcome)
 	child_block_signals();
 	relay_release_terminal(&relay);
 	attended = NULL;
+	if (r == 0 && relay.write_error)
+		return fail_code(relay.write_error, "write the command's output");
 	return r;
 }

@@ -6,7 +6,6 @@
 #include "base/path.h"
 #include "base/places.h"
 #include "base/text.h"
-#include "confine/landlock.h"
 #include "sandbox/caches.h"
 #include "sandbox/drives.h"
 #include "sandbox/environment.h"
@@ -16,7 +15,6 @@
 #include "sandbox/neighbours.h"
 #include "sandbox/repository.h"
 #include "sandbox/rules.h"
-#include "sandbox/sockets.h"
 #include "sandbox/system_files.h"
 #include "sandbox/tool_settings.h"
 #include "sandbox/user.h"
@@ -141,8 +139,6 @@ static int want_basics(struct builder *builder)
 	want_private(builder, "/dev/shm", "mode=1777");
 	want_runtime_directory(builder);
 	drives_want_hidden(arena, workspace, &builder->wanted);
-	if (landlock_abi() < LANDLOCK_ABI_UNIX_SOCKETS)
-		tree_want_empty_run(arena, &builder->wanted);
 	if (policy->read_boundary == READ_BOUNDARY_WORKSPACE)
 		return tree_want_boundary(arena, home, workspace, &builder->wanted);
 	const char *below_tmp = home ? path_below(home, builder->storage.tmp) : NULL;
@@ -436,12 +432,4 @@ int sandbox_finish(struct sandbox *sandbox)
 		TRY(run_steps(last_steps, sandbox->unfinished));
 	sandbox->unfinished = NULL;
 	return 0;
-}
-
-int sandbox_hide_sockets(struct arena *arena, struct sandbox *sandbox)
-{
-	if (landlock_abi() >= LANDLOCK_ABI_UNIX_SOCKETS)
-		return 0;
-	int r = sockets_hide(arena, &sandbox->config.agent);
-	return r < 0 ? fail_within(r, "host sockets") : 0;
 }

@@ -29,11 +29,5 @@ int sandbox_configure(struct arena *arena, const struct sandbox_request *request
  */
 int sandbox_finish(struct sandbox *sandbox);
 
-/*
- * Adds what depends on the moment, and so is no part of the policy: below Landlock ABI 9, a deny
- * for each socket that the host now has. Call it last before planning a new sandbox.
- */
-int sandbox_hide_sockets(struct arena *arena, struct sandbox *sandbox);
-
 /* The workspace that `asked` names, or the current directory: absolute and without links. */
 int sandbox_find_workspace(struct arena *arena, const char *asked, const char **workspace);

@@ -1,10 +1,8 @@
 #include "sandbox/sockets.h"
 
-#include "base/error.h"
-#include "base/path.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "sandbox/location.h"
-#include "sandbox/rules.h"
 
 #define TABLE_SIZE_MAX ((size_t)256 << 20)
 #define COLUMNS_BEFORE_PATH 7
@@ -30,26 +28,15 @@ string_list sockets_parse(struct arena *arena, const char *table)
 	return distinct;
 }
 
-static bool is_allowed(const struct agent_policy *agent, const char *path)
+bool sockets_may_be_bound(struct arena *arena, const char *path)
 {
-	list_each(allowed, &agent->sockets)
-		if (path_below(path, *allowed))
-			return true;
-	return false;
-}
-
-int sockets_hide(struct arena *arena, struct agent_policy *agent)
-{
-	struct rule_set set = { .access = ACCESS_DENIED };
 	struct bytes table;
 
-	TRY(file_read(arena, AT_FDCWD, "/proc/net/unix", TABLE_SIZE_MAX, &table));
+	if (file_read(arena, AT_FDCWD, "/proc/net/unix", TABLE_SIZE_MAX, &table) < 0)
+		return true;
 	const string_list paths = sockets_parse(arena, table.data);
-	list_each(path, &paths) {
-		const struct location found = location_find(arena, *path);
-		if (found.type == S_IFSOCK && !is_allowed(agent, found.path))
-			list_push(arena, &set.paths, { found.path, SOURCE_HOST_SOCKETS });
-	}
-	rules_add_set(arena, agent, set);
-	return 0;
+	list_each(listed, &paths)
+		if (text_equal(location_find(arena, *listed).path, path))
+			return true;
+	return false;
 }

@@ -1,10 +1,10 @@
-/* Hiding the host's Unix sockets, on kernels whose Landlock cannot refuse a connection. */
+/* The host's list of Unix sockets, for explaining a refusal. */
 #pragma once
 
-#include "spec/agent.h"
+#include "base/arena.h"
 
 /* The absolute paths in `table`, which has the format of /proc/net/unix, each once. */
 string_list sockets_parse(struct arena *arena, const char *table);
 
-/* Denies each socket that is bound in the caller's network namespace, unless it is lifted. */
-int sockets_hide(struct arena *arena, struct agent_policy *agent);
+/* False if the caller's network namespace lists no socket at this real path. */
+bool sockets_may_be_bound(struct arena *arena, const char *path);

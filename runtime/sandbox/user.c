@@ -7,11 +7,12 @@
 #include <unistd.h>
 
 #include "base/places.h"
+#include "confine/broker/broker.h"
+#include "confine/credentials.h"
 
 #define CPU_PERIOD_MICROSECONDS 100000U
 /* The keeper joins the user namespace, so its watcher and its proxy count there. */
 #define KEEPER_THREADS 2
-#define BIT(capability) (UINT64_C(1) << (capability))
 
 static int64_t held_capabilities(void)
 {
@@ -26,8 +27,8 @@ static int64_t held_capabilities(void)
 /* Root keeps its power over the files that the mounts let it write, as tar and npm expect. */
 static int stay_root(struct arena *arena, uint64_t held, struct process_spec *process)
 {
-	uint64_t kept = held & (BIT(CAP_CHOWN) | BIT(CAP_DAC_OVERRIDE) | BIT(CAP_FOWNER) |
-				BIT(CAP_NET_BIND_SERVICE));
+	uint64_t kept = held & (CAPABILITY(CAP_CHOWN) | CAPABILITY(CAP_DAC_OVERRIDE) |
+				CAPABILITY(CAP_FOWNER) | CAPABILITY(CAP_NET_BIND_SERVICE));
 	int count = getgroups(0, NULL);
 	gid_t *groups = arena_array(arena, count > 0 ? (size_t)count : 1, sizeof(*groups));
 
@@ -56,7 +57,7 @@ int user_configure(struct arena *arena, struct config *config)
 
 	/* In a user namespace, root would lose the files of every other user. */
 	uint64_t held = caller_is_host_root() ? (uint64_t)TRY(held_capabilities()) : 0;
-	if (held & BIT(CAP_SYS_ADMIN))
+	if (held & CAPABILITY(CAP_SYS_ADMIN))
 		return stay_root(arena, held, process);
 	list_push(arena, &platform->namespaces, { CLONE_NEWUSER });
 	list_push(arena, &platform->uid_mappings, { process->user.uid, process->user.uid, 1 });
@@ -67,7 +68,7 @@ int user_configure(struct arena *arena, struct config *config)
 void user_set_limits(struct arena *arena, const struct policy_limits *limits, struct config *config)
 {
 	struct resources resources = { 0 };
-	uint64_t pids = limits->pids + 1; /* paddock is pid 1 */
+	uint64_t pids = limits->pids + 1 + broker_is_needed(); /* paddock is pid 1 */
 
 	/* The kernel counts a user's processes for each user namespace, which needs no cgroup. */
 	if (limits->pids && config->process->user.uid != 0)

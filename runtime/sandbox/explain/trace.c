@@ -5,14 +5,14 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/uio.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "confine/filter.h"
+#include "confine/broker/broker.h"
+#include "confine/broker/caller.h"
 
 #define DENIALS_MAX 100000
 #define NO_ARGUMENT (-1)
@@ -71,21 +71,13 @@ struct seccomp_spec *trace_profile(struct arena *arena)
 				list_push(arena, &rule.names, *name);
 	}
 	profile->default_action = SCMP_ACT_ALLOW;
-	profile->architectures = filter_agent_profile(arena)->architectures;
+	profile->architectures = filter_agent_architectures(arena);
 	/* Once it is being looked at, a call is not cut short by a signal. */
 	profile->flags = (optional_u32){ SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, true };
 	profile->listener_path = "the observer";
+	profile->forwards_calls = true;
 	list_push(arena, &profile->syscalls, rule);
 	return profile;
-}
-
-/* Fills as much of `buffer` as the caller has mapped. */
-static bool peek(const struct seccomp_notif *call, uint64_t address, void *buffer, size_t size)
-{
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process */
-	const struct iovec theirs = { (void *)(uintptr_t)address, size }, ours = { buffer, size };
-
-	return process_vm_readv((pid_t)call->pid, &ours, 1, &theirs, 1, 0) > 0;
 }
 
 static const char *peek_name(struct arena *arena, const struct seccomp_notif *call,
@@ -96,10 +88,10 @@ static const char *peek_name(struct arena *arena, const struct seccomp_notif *ca
 
 	if (row->action != CONNECT) {
 		char *name = arena_alloc(arena, PATH_MAX);
-		return peek(call, pointer, name, PATH_MAX - 1) ? name : "";
+		return caller_read(call, pointer, name, PATH_MAX - 1) ? name : "";
 	}
 	size_t size = (socklen_t)call->data.args[row->path + 1];
-	if (size > sizeof(address) || !peek(call, pointer, &address, size) ||
+	if (size > sizeof(address) || !caller_read(call, pointer, &address, size) ||
 	    address.sun_family != AF_UNIX)
 		return "";
 	return arena_copy(arena, address.sun_path, sizeof(address.sun_path));
@@ -129,7 +121,7 @@ static enum action action_of(const struct seccomp_notif *call, const struct trac
 
 	if (row->action != OPEN && row->action != OPEN_HOW)
 		return row->action;
-	if ((row->action == OPEN_HOW && !peek(call, flags, &flags, sizeof(flags))) ||
+	if ((row->action == OPEN_HOW && !caller_read(call, flags, &flags, sizeof(flags))) ||
 	    (flags & O_PATH))
 		return LOOK;
 	if (flags & O_CREAT)
@@ -216,9 +208,15 @@ static int answer(struct trace *self)
 	if (ioctl(self->listener_fd, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
 		return errno == ENOENT || errno == EINTR ? 0 : fail_errno("receive a call");
 	auto_free char *name = seccomp_syscall_resolve_num_arch(call.data.arch, call.data.nr);
-	for (size_t i = 0; name && i < ARRAY_SIZE(traced_calls); i++)
-		if (has_word(traced_calls[i].names, name))
-			examine(self, &arena, &call, &traced_calls[i]);
+	bool names_file = false;
+	for (size_t i = 0; name && i < ARRAY_SIZE(traced_calls); i++) {
+		if (!has_word(traced_calls[i].names, name))
+			continue;
+		examine(self, &arena, &call, &traced_calls[i]);
+		names_file = traced_calls[i].action != CONNECT;
+	}
+	if (self->broker_fd >= 0 && !names_file)
+		return broker_forward(self->broker_fd, &call);
 	/* This fails only if the caller has been killed meanwhile. */
 	ioctl(self->listener_fd, SECCOMP_IOCTL_NOTIF_SEND,
 	      &(struct seccomp_notif_resp){ call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE });
@@ -229,7 +227,7 @@ static int listen_to_calls(void *context)
 {
 	struct trace *self = context;
 	/* With the listener closed, calls fail rather than wait for ever. */
-	auto_close int listener_fd = self->listener_fd;
+	auto_close int listener_fd = self->listener_fd, broker_fd = self->broker_fd;
 
 	for (;;) {
 		struct pollfd events[] = { { listener_fd, POLLIN }, { self->stop_fd, POLLIN } };
@@ -241,18 +239,21 @@ static int listen_to_calls(void *context)
 	}
 }
 
-int trace_begin(struct trace *trace, const struct inquiry *inquiry, int listener_fd)
+int trace_begin(struct trace *trace, const struct inquiry *inquiry, int listener_fd, int broker_fd)
 {
-	auto_close int listener = listener_fd, stop_fd = eventfd(0, EFD_CLOEXEC);
+	auto_close int listener = listener_fd, broker = broker_fd,
+		       stop_fd = eventfd(0, EFD_CLOEXEC);
 
 	if (stop_fd < 0)
 		return fail_errno("create an event");
-	*trace = (struct trace){ inquiry, .listener_fd = listener, .stop_fd = stop_fd };
+	*trace = (struct trace){ inquiry, .listener_fd = listener, .broker_fd = broker,
+				 .stop_fd = stop_fd };
 	list_each(mount, &inquiry->plan->mounts)
 		if (mount->mechanism != DENY_PIN && mount->mechanism != DENY_VIEW)
 			map_put_text(&trace->covers, mount->path, mount);
 	TRY(thread_begin(&trace->thread, listen_to_calls, trace));
 	fd_take(&listener);
+	fd_take(&broker);
 	fd_take(&stop_fd);
 	return 0;
 }

@@ -1,6 +1,6 @@
 /*
  * Watches every call of a command that names a file, through a seccomp listener. It only looks:
- * each call goes on to the kernel, so what the command may do never depends on it.
+ * each call goes on to the kernel or the broker, so what the command may do never depends on it.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 struct trace {
 	const struct inquiry *inquiry;
 	struct thread thread;
-	int listener_fd, stop_fd;
+	int listener_fd, broker_fd, stop_fd;
 	struct arena arena; /* the thread's, as is the rest, until it is joined */
 	struct map covers;  /* the plan's mounts that refuse something */
 	struct map seen;
@@ -22,8 +22,8 @@ struct trace {
 /* For the config of the sandbox that is to be traced. */
 struct seccomp_spec *trace_profile(struct arena *arena);
 
-/* Takes the profile's listener, and answers it on a thread. The inquiry has its plan. */
-int trace_begin(struct trace *trace, const struct inquiry *inquiry, int listener_fd);
+/* Takes both descriptors, and answers the listener on a thread. The inquiry has its plan. */
+int trace_begin(struct trace *trace, const struct inquiry *inquiry, int listener_fd, int broker_fd);
 
 /* Once the command has ended: reports the calls that the policy refuses, and frees all. */
 int trace_end(struct trace *trace, denial_handler *report, void *context);

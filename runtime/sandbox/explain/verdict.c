@@ -33,7 +33,6 @@ int inquiry_plan(struct inquiry *inquiry)
 	struct deny_plan *plan = arena_new(inquiry->arena, struct deny_plan);
 
 	TRY(sandbox_finish(inquiry->sandbox));
-	TRY(sandbox_hide_sockets(inquiry->arena, inquiry->sandbox));
 	TRY(sandbox_plan(inquiry->arena, &inquiry->sandbox->config, plan));
 	inquiry->plan = plan;
 	return 0;
@@ -187,8 +186,7 @@ static void check_rule(struct question *self, struct deny_verdict ruled)
 	const char *path = self->verdict.location.path;
 
 	if (ruled.access == ACCESS_ORDINARY ||
-	    (ruled.access == ACCESS_PROTECTED && self->use == USE_READ) ||
-	    text_equal(ruled.rule->source, SOURCE_HOST_SOCKETS))
+	    (ruled.access == ACCESS_PROTECTED && self->use == USE_READ))
 		return;
 	/* A rule that no option lifts says more than one that an option does. */
 	if (!self->verdict.obstacle || (!ruled.built_in && !self->is_final)) {
@@ -218,20 +216,13 @@ static void check_rules(struct question *self)
 static bool is_hosts_socket(const struct question *self, const struct region *region)
 {
 	const struct location *found = &self->verdict.location;
-	struct agent_policy listed = { 0 };
 
 	if (found->type != S_IFSOCK || self->use != USE_READ || region->kind == REGION_LASTING)
 		return false;
 	list_each(allowed, &self->sandbox->config.agent.sockets)
 		if (path_below(found->path, *allowed))
 			return false;
-	if (!region->writable || sockets_hide(self->arena, &listed) < 0)
-		return true;
-	list_each(set, &listed.rule_sets)
-		list_each(rule, &set->paths)
-			if (text_equal(rule->text, found->path))
-				return true;
-	return false;
+	return !region->writable || sockets_may_be_bound(self->arena, found->path);
 }
 
 /* Moves the question to the host's file, if that is what the sandbox keeps from view. */

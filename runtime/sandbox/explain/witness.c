@@ -110,11 +110,11 @@ static int examine_output(struct witness *self)
 	return examine_range(self, &diagnosis, end - WITNESS_KEPT_SIZE, end);
 }
 
-int witness_trace(int listener_fd, void *context)
+int witness_trace(int listener_fd, int broker_fd, void *context)
 {
 	struct witness *self = context;
 
-	return trace_begin(&self->trace, &self->inquiry, listener_fd);
+	return trace_begin(&self->trace, &self->inquiry, listener_fd, broker_fd);
 }
 
 int witness_conclude(struct witness *self, bool failed)

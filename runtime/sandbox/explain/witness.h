@@ -26,7 +26,7 @@ struct witness {
 /* For `struct observer`, whose context is the witness. */
 denial_handler witness_hear;
 void witness_see_output(const char *bytes, size_t size, void *context);
-int witness_trace(int listener_fd, void *context);
+int witness_trace(int listener_fd, int broker_fd, void *context);
 
 /* Once the command has ended: reports what a trace saw, and what a failure's output shows. */
 int witness_conclude(struct witness *self, bool failed);

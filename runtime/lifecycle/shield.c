@@ -1,0 +1,124 @@
+#include "lifecycle/shield.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/procfs.h"
+#include "lifecycle/streams.h"
+
+#define CHUNK_SIZE 65536
+#define NULL_DEVICE makedev(1, 3)
+
+static bool is_same_file(const struct stat *one, const struct stat *other)
+{
+	return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
+/* The file as the sandbox shows it, through which the command can do only what it could anyway. */
+static int open_twin(const struct stat *original)
+{
+	auto_arena struct arena arena = { 0 };
+	const char *path = procfs_fd_path(&arena, STDIN_FILENO);
+	struct stat found;
+
+	/* To open what is denied would be reported. */
+	if (stat(path, &found) < 0 || !is_same_file(&found, original))
+		return -1;
+	auto_close int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (fd < 0 || fstat(fd, &found) < 0 || !is_same_file(&found, original) ||
+	    fcntl(fd, F_SETFL, 0) < 0)
+		return -1;
+	return fd_take(&fd);
+}
+
+static int open_pipe(struct shield *shield)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return fail_errno("create a pipe");
+	shield->given_fd = ends[0];
+	shield->feed_fd = ends[1];
+	return fcntl(shield->feed_fd, F_SETFL, O_NONBLOCK) < 0 ? fail_errno("set up a pipe") : 0;
+}
+
+static int replace_input(struct shield *shield, const struct stat *original)
+{
+	shield->start = shield->fed = lseek(STDIN_FILENO, 0, SEEK_CUR);
+	if (shield->start < 0)
+		return fail_errno("find the position of the standard input");
+	shield->given_fd = open_twin(original);
+	if (shield->given_fd < 0)
+		TRY(open_pipe(shield));
+	else if (lseek(shield->given_fd, shield->start, SEEK_SET) < 0)
+		return fail_errno("set the position of the standard input");
+	shield->original_fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STREAMS);
+	if (shield->original_fd < 0 || dup2(shield->given_fd, STDIN_FILENO) < 0)
+		return fail_errno("replace the standard input");
+	return 0;
+}
+
+int shield_raise(struct shield *shield)
+{
+	auto_close int null_fd = -1;
+
+	*shield = (struct shield){ -1, -1, -1 };
+	for (int fd = 0; fd < STREAMS; fd++) {
+		struct stat status;
+		if (fstat(fd, &status) < 0)
+			return fail_errno("examine descriptor %d", fd);
+		/* A file without a name, such as a here-document, is nobody's to lose. */
+		if (fd == STDIN_FILENO && S_ISREG(status.st_mode) && status.st_nlink > 0)
+			TRY(replace_input(shield, &status));
+		if (!S_ISCHR(status.st_mode) || status.st_rdev != NULL_DEVICE || status.st_uid != 0)
+			continue;
+		if (null_fd < 0)
+			null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+		if (null_fd < 0 || dup2(null_fd, fd) < 0)
+			return fail_errno("give descriptor %d the sandbox's /dev/null", fd);
+	}
+	return 0;
+}
+
+struct pollfd shield_event(const struct shield *shield)
+{
+	return (struct pollfd){ shield->feed_fd, POLLOUT };
+}
+
+int shield_feed(struct shield *shield)
+{
+	static char chunk[CHUNK_SIZE];
+	ssize_t size = pread(shield->original_fd, chunk, sizeof(chunk), shield->fed);
+
+	if (size == 0) {
+		fd_close(&shield->feed_fd);
+		return 0;
+	}
+	ssize_t taken = size < 0 ? -1 : write(shield->feed_fd, chunk, (size_t)size);
+	if (taken < 0 && errno != EAGAIN)
+		return fail_errno("pass on the standard input");
+	shield->fed += MAX(taken, 0);
+	return 0;
+}
+
+void shield_lower(struct shield *shield)
+{
+	int unread = 0;
+
+	if (shield->original_fd < 0)
+		return;
+	off_t reached = lseek(shield->given_fd, 0, SEEK_CUR);
+	if (reached < 0 && ioctl(shield->given_fd, FIONREAD, &unread) == 0)
+		reached = shield->fed - unread;
+	if (reached >= 0 && reached != shield->start)
+		lseek(shield->original_fd, reached, SEEK_SET);
+	fd_close(&shield->original_fd);
+	fd_close(&shield->given_fd);
+	fd_close(&shield->feed_fd);
+}

@@ -1,0 +1,26 @@
+/*
+ * Keeps a command from the host's own mount of a file that it was given to read. Through that, its
+ * owner could change the file's mode, or open it again for writing, whatever the policy says.
+ */
+#pragma once
+
+#include <poll.h>
+#include <sys/types.h>
+
+struct shield {
+	int original_fd; /* the caller's stdin, if the command has been given another */
+	int given_fd;	 /* that other: the same file as the sandbox shows it, or a pipe */
+	int feed_fd;	 /* the pipe's other end, until the file has ended */
+	off_t start, fed;
+};
+
+/* In the monitor, inside the sandbox. Replaces stdin, and any stream that is the host's /dev/null.
+ */
+int shield_raise(struct shield *shield);
+
+/* What to poll for, and acting on the answer. */
+struct pollfd shield_event(const struct shield *shield);
+int shield_feed(struct shield *shield);
+
+/* Leaves the caller's descriptor where the command stopped reading, and closes all. */
+void shield_lower(struct shield *shield);

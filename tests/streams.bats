@@ -1,0 +1,83 @@
+#!/usr/bin/env bats
+# Files of the host that a sandbox is given as its streams, in a new sandbox and in a kept one.
+# bats file_tags=both
+# shellcheck disable=SC2016,SC2094
+
+load helpers
+load sandbox
+
+MEDDLE='for name; do chmod 777 $name; touch -d 2001-01-01 $name; probe truncate $name; probe open write $name; done'
+
+# Files that the sandbox shows read-only, protects, denies, and does not show.
+make_inputs() {
+	make_tmp_directory
+	git init -q .
+	INPUTS=(~/shown .git/hooks/protected .env "$IN_TMP/hidden")
+	for file in "${INPUTS[@]}"; do seq 50000 >"$file"; done
+}
+
+@test "a file given as stdin is read whole, and cannot be changed through it unless it can by name" {
+	make_inputs
+	local before
+	before=$(stat -c '%a %s %Y' "${INPUTS[@]}")
+	for name in "" --name=kept; do
+		for file in "${INPUTS[@]}"; do
+			paddock sandbox $name -- cat /dev/stdin <"$file" | cmp - "$file"
+			paddock sandbox $name -- sh -c "$MEDDLE; true" - /dev/stdin <"$file" &>/dev/null
+		done
+	done
+	paddock sandbox -- sh -c "$MEDDLE; echo x >&0; true" - /dev/stdin <>~/shown &>/dev/null
+	assert_equal "$(stat -c '%a %s %Y' "${INPUTS[@]}")" "$before"
+	seq 9 >ordinary
+	paddock sandbox -- sh -c "$MEDDLE" - /dev/stdin <ordinary
+	assert_equal "$(stat -c '%a %s' ordinary)" '777 0'
+}
+
+@test "a command reads stdin from where the caller stood, and leaves it where it stopped" {
+	make_inputs
+	for name in "" --name=kept; do
+		for file in ~/shown "$IN_TMP/hidden"; do
+			assert_equal "$({
+				read -r _ && paddock sandbox $name -- sh -c 'read -r line; echo $line'
+				paddock sandbox $name -- true && head -n 1
+			} <"$file" | xargs)" '2 3'
+		done
+		paddock sandbox $name -- perl -e 'seek STDIN, -6, 2 or die; exit(<STDIN> != 50000)' <~/shown
+	done
+}
+
+@test "input that cannot be read fails the command" {
+	make_tmp_directory
+	run paddock sandbox -- sh -c 'cat; : >ended' 0>"$IN_TMP/hidden"
+	assert_status 125
+	assert_output_has 'standard input: bad file descriptor'
+	refute test -e ended
+}
+
+@test "a file outside the workspace that output is added to only grows" {
+	for name in "" --name=kept; do
+		echo earlier >~/log
+		chmod 600 ~/log
+		paddock sandbox $name -- sh -c 'exec 2>/dev/null; chmod 777 /dev/stdout; echo later >/dev/stdout' >>~/log
+		assert_equal "$(stat -c %a ~/log) $(xargs <~/log)" '600 earlier later'
+	done
+}
+
+@test "a command knows a file of the workspace as its own output" {
+	paddock sandbox -- test out -ef /dev/stdout >out
+}
+
+@test "output that cannot be written fails the command" {
+	run bash -c 'ulimit -f 64; trap "" XFSZ; paddock sandbox -- head -c 70000 /dev/zero >>~/full'
+	assert_status 125
+	assert_output_has "write the command's output: file too large"
+}
+
+# bats file_tags=
+@test "root's command cannot change the device that it was given as /dev/null" {
+	require_root "to own a device"
+	mount --mkdir -t tmpfs tmpfs "$SCRATCH/dev"
+	mknod -m 666 "$SCRATCH/dev/null" c 1 3
+	paddock sandbox -- sh -c 'chmod 0 /dev/stdin /dev/stdout; cat && echo dropped' <>"$SCRATCH/dev/null" >&0
+	assert_equal "$(stat -c %a "$SCRATCH/dev/null")" 666
+}
