@@ -20,6 +20,21 @@ DAY_OUTPUT=$' M a\na\na'
 	assert_equal "$(git show HEAD:.env)$(git status --short)" secret
 }
 
+# bats test_tags=both
+@test "the same holds for a git that gets no variables, and the config stays protected" {
+	put .env secret
+	make_repository
+	git config user.name Test && git config user.email test@example.com
+	cp .git/config ../config
+	run paddock sandbox -- env -i PATH="$PATH" sh -ec "$DAY"
+	assert_output "$DAY_OUTPUT"
+	assert_refused write .git/config
+	refute inside 'git config alias.a b'
+	cmp .git/config ../config
+	inside 'git config alias.a b' --write .git/config
+	assert_equal "$(git config alias.a) $(git config include.path)" 'b '
+}
+
 # bats test_tags=user
 @test "the same holds in a clone that was made this second" {
 	put ../origin/.env secret

@@ -48,6 +48,8 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 		$'nexus=\nenv=dev\nv=10.20.30\nrepo=https://a.example\nk=/opt/sdk\norg.gradle.jvmargs=-XX:+HeapDumpOnOutOfMemoryError'
 	becomes .m2/settings.xml '<s><properties><db>hunter2</db><maven.a>central</maven.a></properties><id>central</id></s>' \
 		'<s><properties><db></db><maven.a>central</maven.a></properties><id>central</id></s>'
+	becomes .gradle/gradle.properties $'org.gradle.jvmargs=-Xmx1g \\\r\n -Da=abcdefg\r\nb=hunter2' \
+		$'org.gradle.jvmargs=-Xmx1g \\\r\n -Da=abcdefg\r\nb='
 	local hash=0123456789abcdef0123456789abcdef
 	becomes .config/pip/pip.conf $'index-url = https://a.example/x7Kq2mZp9Lw4Rt8B/s\ncert = /nix/store/'$hash \
 		$'index-url = https://a.example//s\ncert = /nix/store/'$hash

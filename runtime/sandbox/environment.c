@@ -1,6 +1,8 @@
 #include "sandbox/environment.h"
 
+#include "base/places.h"
 #include "base/text.h"
+#include "sandbox/location.h"
 #include "sandbox/redact.h"
 #include "sandbox/secret.h"
 #include "spec/process.h"
@@ -71,6 +73,8 @@ void environment_apply(struct arena *arena, const rule_list *rules, string_list 
 		const char *name = arena_copy(arena, rule->text, length);
 		const char *value = rule->text[length] ? rule->text + length + 1 : getenv(name);
 
+		if (rule->text[length] && text_after(value, "~/"))
+			value = location_expand(arena, value, place_home(arena));
 		if (value)
 			env_set(arena, env, name, value);
 	}

@@ -209,6 +209,23 @@ static bool find_tracked(const struct adapter *adapter, const struct git_reposit
 	return adapter->config->agent.stand_ins.count > before;
 }
 
+/* For git under tox or `env -i`, which lacks our variables. The file is read-only in any case. */
+static void include_from_repository(const struct adapter *adapter, const char *common_dir)
+{
+	struct arena *arena = adapter->arena;
+	const char *path =
+		find_inside(arena, adapter->plan, path_join(arena, common_dir, "config")).path;
+	string_list lines = { 0 };
+	struct bytes text;
+
+	if (deny_judge(adapter->plan->rules, path, false).access != ACCESS_PROTECTED ||
+	    !read_inside(arena, adapter->plan, path, &text))
+		return;
+	list_push(arena, &lines, text.data);
+	list_push(arena, &lines, "[include]\n\tpath = " SETTINGS_PATH);
+	supply(adapter, path, lines);
+}
+
 /* The settings hold for one repository only: any other, such as a test's in /tmp, is left alone. */
 static void adapt_repository(struct adapter *adapter, const char *top, string_list denied)
 {
@@ -222,8 +239,10 @@ static void adapt_repository(struct adapter *adapter, const char *top, string_li
 	repository.git_dir = find_inside(arena, adapter->plan, repository.git_dir).path;
 	const struct git_config config = git_config_read(arena, &adapter->files, &repository);
 	list_push(arena, &lines, arena_printf(arena, "[core]\n\texcludesFile = %s", excludes_path));
-	if (find_tracked(adapter, &repository, &config, denied))
+	if (find_tracked(adapter, &repository, &config, denied)) {
 		list_push(arena, &lines, "\tcheckStat = minimal\n\ttrustctime = false");
+		include_from_repository(adapter, repository.common_dir);
+	}
 	/* In the background, it would be killed with the sandbox and leave its locks. */
 	list_push(arena, &lines, "[gc]\n\tautoDetach = false\n[maintenance]\n\tautoDetach = false");
 	/* It also expires the logs of the other worktrees, which are read-only. */

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "base/fd.h"
@@ -15,6 +16,8 @@
 #define HEADER_SIZE 12
 #define STAT_SIZE 40
 #define FLAG_EXTENDED 0x40 /* in the first byte of the flags */
+#define INDEX_SIZE_MAX ((size_t)256 << 20)
+#define EXPANSION_MAX 8
 #define COARSE_CLOCK_LAG_NS 20000000
 
 static uint32_t word_at(const unsigned char *bytes, size_t index)
@@ -27,7 +30,7 @@ static uint32_t word_at(const unsigned char *bytes, size_t index)
 
 bool index_begin(struct index_reader *reader, const void *data, size_t size, size_t hash_size)
 {
-	if (size < HEADER_SIZE || memcmp(data, "DIRC", 4) != 0)
+	if (size < HEADER_SIZE || size > INDEX_SIZE_MAX || memcmp(data, "DIRC", 4) != 0)
 		return false;
 	reader->at = (const unsigned char *)data + HEADER_SIZE;
 	reader->end = (const unsigned char *)data + size;
@@ -35,6 +38,7 @@ bool index_begin(struct index_reader *reader, const void *data, size_t size, siz
 	reader->version = word_at(data, 1);
 	reader->left = word_at(data, 2);
 	reader->length = 0;
+	reader->room = MIN(size * EXPANSION_MAX, INDEX_SIZE_MAX);
 	reader->joined = NULL;
 	return reader->version >= 2 && reader->version <= 4;
 }
@@ -84,8 +88,9 @@ bool index_next(struct index_reader *reader, struct index_entry *entry)
 	size_t size = (size_t)(nul - start) + 1;
 	if (reader->version < 4)
 		size = (size + 7) & ~(size_t)7;
-	if (size > available)
+	if (size > available || reader->length > reader->room)
 		return false;
+	reader->room -= reader->length;
 	reader->at = start + size;
 	reader->left--;
 	*entry = (struct index_entry){ reader->path,	  word_at(start, 0), word_at(start, 1),

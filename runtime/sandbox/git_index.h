@@ -15,10 +15,11 @@ struct index_reader {
 	size_t hash_size;
 	uint32_t version, left;
 	size_t length;
+	size_t room; /* for the paths to come: version 4 can make a short entry give a long one */
 	char path[4096];
 };
 
-/* False if `data` is no index that we know. */
+/* False if `data` is no index that we know, or is past the limit on size. */
 bool index_begin(struct index_reader *reader, const void *data, size_t size, size_t hash_size);
 
 /* False at the end, or at an entry that is cut short or too long. */

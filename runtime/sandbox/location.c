@@ -20,11 +20,26 @@ static const char *link_target(struct arena *arena, const char *path)
 	return length > 0 ? arena_copy(arena, target, (size_t)length) : NULL;
 }
 
+/* Most paths hold no link, which takes one look to tell, however long they are. */
+static bool find_at_once(const char *on_host, mode_t *type)
+{
+	auto_close int fd = rooted_openat2(AT_FDCWD, on_host, O_PATH, RESOLVE_NO_SYMLINKS);
+	struct stat status = { 0 };
+	bool is_known = fd < 0 ? errno == ENOENT : fstat(fd, &status) == 0;
+
+	*type = status.st_mode & S_IFMT;
+	return is_known;
+}
+
 struct location location_find_in(struct arena *arena, const char *path, location_mapper *to_host,
 				 const void *tree)
 {
-	struct location found = { .path = "/", .type = S_IFDIR };
+	struct location found = { path_clean(arena, path) };
+	const char *whole = to_host ? to_host(arena, tree, found.path) : found.path;
 
+	if (whole && !strstr(path, "..") && find_at_once(whole, &found.type))
+		return found;
+	found = (struct location){ .path = "/", .type = S_IFDIR };
 	while (*(path += strspn(path, "/"))) {
 		size_t length = strcspn(path, "/");
 		const char *next = path_join(arena, found.path, arena_copy(arena, path, length));

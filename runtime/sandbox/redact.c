@@ -221,7 +221,7 @@ static bool is_flat(const struct redactor *self)
 /* Where the scanner is in its line. */
 struct line {
 	const char *start, *first_word, *first_word_end;
-	bool in_quotes, in_braces;
+	bool in_quotes, in_braces, is_continuation;
 };
 
 static struct line line_at(const char *start)
@@ -297,6 +297,7 @@ static const char *take_name(struct redactor *self, struct line *line, const cha
 	size_t length = strspn(name, NAME_CHARACTERS);
 	bool is_named_secret = secret_names_setting(name, length);
 	bool is_users = self->format == SETTINGS_GRADLE && !is_named_secret &&
+			!line->is_continuation &&
 			name == line->start + strspn(line->start, BLANKS) &&
 			!starts_with_any(name, known_properties);
 	const char *value = NULL;
@@ -334,8 +335,12 @@ static void redact_values(struct redactor *self, const char *at)
 		}
 		line.in_quotes ^= *at == '"';
 		line.in_braces |= *at == '{' && !line.in_quotes;
-		if (*at == '\r' || *at == '\n')
+		if (*at == '\r' || *at == '\n') {
+			bool goes_on = at > line.start ? at[-1] == '\\'
+						       : line.is_continuation && at[-1] == '\r';
 			line = line_at(at + 1);
+			line.is_continuation = goes_on;
+		}
 		keep(self, at, at + 1);
 		at++;
 	}

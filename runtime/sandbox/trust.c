@@ -69,6 +69,11 @@ int trust_set(struct arena *arena, const char *path, const char *content)
 		list_push(arena, &after.approved, { path, content });
 	struct bytes text =
 		json_format(arena, json_write(arena, &record_type, &after), JSON_INDENTED);
+	if (text.size > JSON_SIZE_MAX)
+		return fail(
+			EFBIG,
+			"the approved files together would be larger than the limit of %zu bytes; to fix: take some back with paddock trust --revoke",
+			(size_t)JSON_SIZE_MAX);
 	TRY(file_replace(dir_fd, TRUST_FILE, text.data, text.size, 0600));
 	return pair_lookup(&before.approved, path) != NULL;
 }

@@ -22,8 +22,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		while (index_next(&reader, &entry))
 			if (entry.path[reader.length] != '\0')
 				abort();
-	if (index_begin(&reader, data, size, 20) && index_find_link(reader, &link))
+	if (index_begin(&reader, data, size, 20) && index_find_link(reader, &link)) {
 		index_join(&arena, &reader, link, reader);
+		while (index_next(&reader, &entry))
+			if (strlen(entry.path) >= sizeof(reader.path))
+				abort();
+	}
 	sockets_parse(&arena, text);
 	environment_is_secret(text);
 	list_push(&arena, &config.annotations, { "run.paddock.workspace", "/ws" });
