@@ -334,3 +334,16 @@ DAY_OUTPUT=$' M a\na\na'
 	assert_refused write hooks/pre-commit monitor
 	assert_allowed write other
 }
+
+# bats test_tags=user
+@test "hooks that count only on another branch, or by a remote's address, are protected" {
+	for file in {branch,remote,system,other}/pre-commit; do put "$file" '#'; done
+	make_repository
+	for name in branch remote system other; do git config -f ~/$name core.hooksPath $name; done
+	git config --global includeIf.onbranch:release.path branch
+	git config --global 'includeIf.hasconfig:remote.*.url:**.path' remote
+	git config --global includeIf.gitdir:/elsewhere/.path other
+	export GIT_CONFIG_NOSYSTEM=false GIT_CONFIG_SYSTEM=~/system
+	assert_refused write {branch,remote,system}/pre-commit
+	assert_allowed write other/pre-commit
+}

@@ -124,6 +124,13 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 	assert_refused read ~/.yarnrc -- --deny-path ~/.yarnrc
 }
 
+@test "a name in Latin-1 is kept as it is, and does not stop a bundle" {
+	put ~/.gitconfig $'[user]\nname = Jos\xe9'
+	assert_equal "$(inside 'git config user.name')" $'Jos\xe9'
+	paddock spec --sandbox --bundle ../box -- true
+	paddock run --bundle ../box box
+}
+
 @test "why names the copy, and naming the file shows the original" {
 	put_maven
 	run paddock why read ~/.m2/settings.xml

@@ -90,8 +90,24 @@ static const struct json_field resolved_fields[] = {
 static const struct json_type resolved_type = JSON_STRUCT(struct resolved, resolved_fields);
 /* clang-format on */
 
+/* JSON holds only UTF-8. */
+static void drop_foreign_bytes(struct bytes *text)
+{
+	char *end = text->data;
+
+	for (const char *at = text->data; *at;) {
+		size_t length = text_utf8_length(at);
+		end = (char *)memmove(end, at, length) + length;
+		at += length ?: 1;
+	}
+	*end = '\0';
+	text->size = (size_t)(end - text->data);
+}
+
 void sandbox_write_annotations(struct arena *arena, struct config *config)
 {
+	list_each(file, &config->agent.files)
+		drop_foreign_bytes(&file->content);
 	const struct resolved resolved = { RESOLVED_FORMAT_VERSION, config->agent };
 	struct bytes text =
 		json_format(arena, json_write(arena, &resolved_type, &resolved), JSON_ONE_LINE);

@@ -11,6 +11,7 @@
 /* Git stops at this depth too. The count bounds a file that includes itself many times. */
 #define INCLUDE_DEPTH_MAX 10
 #define INCLUDES_MAX 256
+#define TEXT_SIZE_MAX ((size_t)8 << 20) /* no further file is read once they come to this */
 #define ENVIRONMENT_PAIRS_MAX 100000
 
 const char *git_config_get(const struct git_config *config, const char *key)
@@ -83,9 +84,16 @@ struct reader {
 	const struct git_files *files;
 	const struct git_repository *repository;
 	struct git_config config;
+	size_t size;
+	bool is_dormant; /* of the file being read */
 };
 
-/* Conditions on the branch or on remotes are taken as false. */
+/* A command can change the branch, and the remotes are known only once all has been read. */
+static bool include_may_apply(const char *key)
+{
+	return text_after(key, "includeif.onbranch:") || text_after(key, "includeif.hasconfig:");
+}
+
 static bool include_applies(const struct reader *reader, const char *key, const char *directory)
 {
 	const char *pattern = text_after(key, "includeif.gitdir:");
@@ -107,7 +115,10 @@ static void read_file(struct reader *reader, const char *path, int depth);
 
 static void add_entry(struct reader *reader, struct pair entry, const char *directory, int depth)
 {
-	list_push(reader->arena, &reader->config.entries, entry);
+	bool was_dormant = reader->is_dormant;
+
+	list_push(reader->arena, was_dormant ? &reader->config.dormant : &reader->config.entries,
+		  entry);
 	const char *name = strrchr(entry.key, '.');
 	if (!text_after(entry.key, "include") || !name || !text_equal(name, ".path"))
 		return;
@@ -115,8 +126,11 @@ static void add_entry(struct reader *reader, struct pair entry, const char *dire
 	if (!path || reader->config.includes.count == INCLUDES_MAX)
 		return;
 	list_push(reader->arena, &reader->config.includes, path);
-	if (depth < INCLUDE_DEPTH_MAX && include_applies(reader, entry.key, directory))
+	reader->is_dormant |= include_may_apply(entry.key);
+	if (depth < INCLUDE_DEPTH_MAX &&
+	    (include_may_apply(entry.key) || include_applies(reader, entry.key, directory)))
 		read_file(reader, path, depth + 1);
+	reader->is_dormant = was_dormant;
 }
 
 static void read_file(struct reader *reader, const char *path, int depth)
@@ -124,8 +138,10 @@ static void read_file(struct reader *reader, const char *path, int depth)
 	pair_list entries = { 0 };
 	struct bytes text;
 
-	if (!path || !reader->files->read(reader->arena, reader->files->context, path, &text))
+	if (!path || reader->size > TEXT_SIZE_MAX ||
+	    !reader->files->read(reader->arena, reader->files->context, path, &text))
 		return;
+	reader->size += text.size;
 	git_config_parse(reader->arena, text, &entries);
 	list_each(entry, &entries)
 		add_entry(reader, *entry, path_parent(reader->arena, path), depth);
@@ -151,6 +167,11 @@ static void read_environment(struct reader *reader)
 	}
 }
 
+static bool is_true(const char *value)
+{
+	return value && fnmatch("@(|0|false|no|off)", value, FNM_EXTMATCH | FNM_CASEFOLD) != 0;
+}
+
 struct git_config git_config_read(struct arena *arena, const struct git_files *files,
 				  const struct git_repository *repository)
 {
@@ -159,7 +180,7 @@ struct git_config git_config_read(struct arena *arena, const struct git_files *f
 	const char *global = env_lookup(files->env, "GIT_CONFIG_GLOBAL");
 	const char *top = repository->top;
 
-	if (!env_lookup(files->env, "GIT_CONFIG_NOSYSTEM"))
+	if (!is_true(env_lookup(files->env, "GIT_CONFIG_NOSYSTEM")))
 		read_file(&reader,
 			  git_config_path(arena, files, system ? system : "/etc/gitconfig", top),
 			  0);
@@ -167,7 +188,7 @@ struct git_config git_config_read(struct arena *arena, const struct git_files *f
 		read_file(&reader, git_user_file(arena, files, "config"), 0);
 	read_file(&reader, git_config_path(arena, files, global ? global : "~/.gitconfig", top), 0);
 	read_file(&reader, path_join(arena, repository->common_dir, "config"), 0);
-	if (git_config_get(&reader.config, "extensions.worktreeconfig"))
+	if (is_true(git_config_get(&reader.config, "extensions.worktreeconfig")))
 		read_file(&reader, path_join(arena, repository->git_dir, "config.worktree"), 0);
 	read_environment(&reader);
 	return reader.config;

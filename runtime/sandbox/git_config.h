@@ -20,6 +20,7 @@ struct git_repository {
 
 struct git_config {
 	pair_list entries;    /* "section.subsection.key", in lower case but for the subsection */
+	pair_list dormant;    /* those that hold only on some branch, or with some remote */
 	string_list includes; /* every file that an include names, whatever its condition */
 };
 

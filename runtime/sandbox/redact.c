@@ -441,16 +441,6 @@ static void drop_comments(struct redactor *self, const char *at)
 	}
 }
 
-/* JSON, which carries the copy in a bundle, holds only UTF-8. */
-static void drop_foreign_bytes(struct redactor *self, const char *at)
-{
-	while (*at) {
-		size_t length = text_utf8_length(at);
-		keep(self, at, at + length);
-		at += length ?: 1;
-	}
-}
-
 typedef void pass(struct redactor *self, const char *text);
 
 static const char *run_pass(struct redactor *self, pass *run, const char *text)
@@ -481,7 +471,6 @@ enum redaction redact(struct arena *arena, enum settings_format format, struct b
 
 	if (strlen(text.data) != text.size)
 		return REDACTION_IMPOSSIBLE;
-	at = run_pass(&self, drop_foreign_bytes, at);
 	if (format == SETTINGS_GIT)
 		at = redact_git(arena, at, &self.found);
 	else

@@ -130,32 +130,61 @@ static void protect_linked_hooks(struct arena *arena, const char *hooks, rule_li
 				location_find(arena, path_from(arena, hooks, entry->d_name)).path);
 }
 
-/* The settings may move the hooks, or take in more settings, from files of the working tree. */
-static void protect_configured(struct arena *arena, const struct git_files *files,
-			       const struct git_repository *repository, rule_list *paths)
-{
-	const struct git_config config = git_config_read(arena, files, repository);
-	const char *hooks = git_config_path(arena, files, git_config_get(&config, "core.hookspath"),
-					    repository->top);
-	const char *monitor = git_config_get(&config, "core.fsmonitor");
+struct repository_guard {
+	struct arena *arena;
+	const struct git_files *files;
+	const struct git_repository *repository;
+	rule_list *paths;
+};
 
-	/* Every `git status` runs it. Without a slash it is a switch, or lies on the PATH. */
-	if (monitor && strchr(monitor, '/') &&
-	    (monitor = git_config_path(arena, files, monitor, repository->top)) &&
-	    location_find(arena, monitor).type == S_IFREG)
-		rules_add_default(arena, paths, path_clean(arena, monitor));
-	list_each(path, &config.includes)
-		rules_add_default(arena, paths, path_clean(arena, *path));
+static void protect_hooks(const struct repository_guard *self, const char *setting)
+{
+	struct arena *arena = self->arena;
+	const char *top = self->repository->top;
+	const char *hooks = git_config_path(arena, self->files, setting, top);
+
 	if (hooks) {
 		const char *clean = path_clean(arena, hooks);
 		/* Husky's hooks, in .husky/_, run the files of the same names one level up. */
 		if (text_equal(path_name(clean), "_"))
 			clean = path_parent(arena, clean);
-		if (!path_below(repository->top, clean) && !path_below(clean, "/dev"))
-			rules_add_default(arena, paths, clean);
+		if (!path_below(top, clean) && !path_below(clean, "/dev"))
+			rules_add_default(arena, self->paths, clean);
 	}
-	protect_linked_hooks(
-		arena, hooks ? hooks : path_join(arena, repository->common_dir, "hooks"), paths);
+	protect_linked_hooks(arena,
+			     hooks ?: path_join(arena, self->repository->common_dir, "hooks"),
+			     self->paths);
+}
+
+/* Every `git status` runs it. Without a slash it is a switch, or lies on the PATH. */
+static void protect_monitor(const struct repository_guard *self, const char *setting)
+{
+	const char *path =
+		setting && strchr(setting, '/')
+			? git_config_path(self->arena, self->files, setting, self->repository->top)
+			: NULL;
+
+	if (path && location_find(self->arena, path).type == S_IFREG)
+		rules_add_default(self->arena, self->paths, path_clean(self->arena, path));
+}
+
+/* The settings may move the hooks, or take in more settings, from files of the working tree. */
+static void protect_configured(struct arena *arena, const struct git_files *files,
+			       const struct git_repository *repository, rule_list *paths)
+{
+	const struct repository_guard self = { arena, files, repository, paths };
+	const struct git_config config = git_config_read(arena, files, repository);
+
+	list_each(path, &config.includes)
+		rules_add_default(arena, paths, path_clean(arena, *path));
+	protect_hooks(&self, git_config_get(&config, "core.hookspath"));
+	protect_monitor(&self, git_config_get(&config, "core.fsmonitor"));
+	list_each(entry, &config.dormant) {
+		if (text_equal(entry->key, "core.hookspath"))
+			protect_hooks(&self, entry->value);
+		else if (text_equal(entry->key, "core.fsmonitor"))
+			protect_monitor(&self, entry->value);
+	}
 }
 
 static void follow_pointer(struct arena *arena, const struct git_files *files,
