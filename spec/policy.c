@@ -9,6 +9,10 @@
 
 #define KIB UINT64_C(1024)
 #define FRACTION_SCALE_MAX 1000000
+#define RULES_MAX 200000
+#define NAMES_MAX 1000000
+#define GRANTS_MAX 4096
+#define VARIABLES_MAX 4096
 
 /* A table of units starts with that of a bare number, and ends with a zeroed entry. */
 struct unit {
@@ -240,6 +244,29 @@ static const struct json_field policy_fields[] = {
 
 const struct json_type policy_json = JSON_STRUCT(struct policy, policy_fields);
 
+/* A matcher keeps a node for each name between slashes. */
+static int check_limits(const struct policy *policy)
+{
+	const rule_list *lists[] = { &policy->deny_patterns, &policy->deny_paths,
+				     &policy->protect_patterns, &policy->protect_paths };
+	size_t count = 0, names = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		count += lists[i]->count;
+		list_each(rule, lists[i])
+			for (const char *at = rule->text; at; at = strchr(at + 1, '/'))
+				names++;
+	}
+	TRY(limit_check("denies and protections", count, RULES_MAX));
+	TRY(limit_check("names in patterns and paths", names, NAMES_MAX));
+	TRY(limit_check("granted paths",
+			policy->readwrite_paths.count + policy->readonly_paths.count +
+				policy->read_paths.count + policy->sockets.count +
+				policy->devices.count,
+			GRANTS_MAX));
+	return limit_check("variables", policy->env.count, VARIABLES_MAX);
+}
+
 int policy_parse(struct arena *arena, const char *name, struct bytes text,
 		 enum json_unknown_keys unknown_keys, struct policy *policy)
 {
@@ -249,7 +276,9 @@ int policy_parse(struct arena *arena, const char *name, struct bytes text,
 	*policy = (struct policy){ 0 };
 	TRY(json_parse(arena, name, text, reader.syntax, &root));
 	TRY(json_expect_version(root, POLICY_FORMAT_VERSION));
-	return json_read(&reader, &policy_json, root, policy);
+	TRY(json_read(&reader, &policy_json, root, policy));
+	int r = check_limits(policy);
+	return r < 0 ? fail_within(r, "%s", name) : 0;
 }
 
 struct bytes policy_format(struct arena *arena, const struct policy *policy,

@@ -213,7 +213,7 @@ USER_POLICY=.config/paddock/sandbox.json
 }
 
 @test "a profile opens an agent's own state and key, but not its settings" {
-	local state=(~/.claude/.credentials.json ~/.claude.json ~/.codex/auth.json ~/.config/cursor/auth.json)
+	local state=(~/.claude/.credentials.json ~/.codex/auth.json ~/.config/cursor/auth.json)
 	for file in "${state[@]}" ~/.claude/settings.json ~/.codex/config.toml; do put "$file"; done
 	put ~/.cursor/hooks.json
 	export ANTHROPIC_API_KEY=key OPENAI_API_KEY=other
@@ -222,6 +222,10 @@ USER_POLICY=.config/paddock/sandbox.json
 	assert_allowed write "${state[@]}" -- "${all[@]}"
 	assert_refused write ~/.claude/settings.json ~/.codex/config.toml ~/.cursor/hooks.json -- "${all[@]}"
 	assert_equal "$(inside 'echo "$ANTHROPIC_API_KEY,$OPENAI_API_KEY"' --profile claude)" key,
+	put ~/.claude.json
+	assert_refused write ~/.claude.json -- --profile claude
+	inside 'echo {} >"$CLAUDE_CONFIG_DIR/.claude.json"' --profile claude
+	assert_equal "$(<~/.claude/.claude.json)" {}
 }
 
 # Gives this suite's mount namespace an /etc with the administrator's policy.
