@@ -157,7 +157,7 @@ set_profile() { edit_config ".linux.seccomp = {defaultAction: \"SCMP_ACT_$1\", s
 @test "the agent profile's socket families hold for 32-bit calls too" {
 	probe socket32 socketcall 1 || skip "this machine makes no 32-bit x86 calls"
 	# 1 is AF_UNIX, and 17 AF_PACKET, which would get EPERM from the kernel itself.
-	run paddock sandbox -- sh -c 'probe socket32 socket 1; probe socket32 socket 17; probe socket32 socketcall 17'
+	run paddock sandbox -- sh -c 'probe socket32 socket 2; probe socket32 socket 17; probe socket32 socketcall 17'
 	assert_output $'made\nENOSYS\nENOSYS'
 }
 

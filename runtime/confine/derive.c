@@ -34,6 +34,12 @@ int derived_ruleset_applies(const struct config *config, const struct process_sp
 			   "boot Linux 5.19 or later, with \"landlock\" in its lsm= list");
 }
 
+bool derived_ruleset_guards_sockets(const struct config *config)
+{
+	return config->agent.workspace && !config->agent.landlock_off &&
+	       config_runs_on_host(config);
+}
+
 static int is_read_only(int fd, const char *path)
 {
 	struct statfs filesystem;
@@ -170,11 +176,8 @@ int derived_ruleset_build(const struct derivation *derivation, struct ruleset *r
 {
 	const struct config *config = derivation->config;
 	const struct deriver self = { derivation, ruleset };
-	/*
-	 * On the host's own tree any path may hold one of its sockets. Those made inside the domain
-	 * need no grant.
-	 */
-	bool guards_sockets = config->agent.workspace && config_runs_on_host(config);
+	/* Those made inside the domain need no grant. */
+	bool guards_sockets = derived_ruleset_guards_sockets(config);
 
 	TRY(ruleset_open(LANDLOCK_FS_READ | LANDLOCK_FS_WRITE |
 				 (guards_sockets ? LANDLOCK_FS_RESOLVE_UNIX : 0),

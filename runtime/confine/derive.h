@@ -11,6 +11,9 @@
 /* 1 if the process gets a ruleset, 0 if not, or a failure if it needs one that the host lacks. */
 int derived_ruleset_applies(const struct config *config, const struct process_spec *process);
 
+/* On the host's own tree any path may hold one of its sockets. */
+bool derived_ruleset_guards_sockets(const struct config *config);
+
 /* Loads, from the host, what derived_ruleset_build() will need inside the container. */
 int derived_ruleset_prepare(const struct config *config);
 

@@ -131,8 +131,7 @@ static int prepare_filters(struct setup *setup, struct arena *arena)
 	const struct config *config = setup->config;
 	const struct seccomp_spec *profile = config->platform.seccomp;
 
-	if (setup->landlocked && config->agent.workspace && config_runs_on_host(config) &&
-	    broker_is_needed())
+	if (derived_ruleset_guards_sockets(config) && broker_is_needed())
 		TRY(broker_prepare(arena, config, setup->process, &setup->broker, &profile));
 	if (profile)
 		TRY(filter_prepare(arena, profile, &setup->profile));
