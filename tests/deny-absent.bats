@@ -131,6 +131,17 @@ disarms_new_repositories() {
 	assert_equal "$(ls -A a b | xargs)" "a: .cursorignore.paddock-aside b: .cursorignore"
 }
 
+@test "so is one whose negation is indented, or follows an unusual line end" {
+	echo secret >.cursorignore
+	mkdir a b c d
+	echo SECRET | tee {a,b,c,d}/secret
+	inside 'echo " !secret" >a/.cursorignore; printf "\302\240!secret" >b/.cursorignore
+		printf "x\r\t!secret" >c/.cursorignore; echo "wow!" >d/.cursorignore'
+	assert_equal "$(echo */.cursorignore)" d/.cursorignore
+	inside 'cat */secret'
+	assert_output ""
+}
+
 @test "git clone works into an empty workspace" {
 	make_repository "$SCRATCH/origin"
 	inside "git clone -q '$SCRATCH/origin' ."

@@ -113,6 +113,35 @@ follows_the_host() {
 	[ -f config/.paddockignore ]
 }
 
+@test "an ignore file that the host makes unusable ends the command, with the cause" {
+	echo nothing >.cursorignore
+	begin
+	echo more >>.cursorignore
+	answers 'cat .cursorignore' $'nothing\nmore'
+	printf '\377\376s\0' >.cursorignore
+	wait_until has_ended "$SESSION"
+	assert_contains "$(<"$SCRATCH/said")" "save it as UTF-8"
+}
+
+@test "what the host mounts in the workspace during a command stays out of the sandbox" {
+	require_root "to mount"
+	mount -t tmpfs tmpfs "$PWD"
+	mount --make-shared "$PWD"
+	cd "$PWD"
+	mkdir early late "$SCRATCH/disk"
+	echo SECRET >"$SCRATCH/disk/.env"
+	echo ordinary >"$SCRATCH/disk/notes"
+	mount --bind "$SCRATCH/disk" early
+	for option in --mount-budget=512 --read-only; do
+		OPTIONS=("$option")
+		begin
+		mount --bind "$SCRATCH/disk" late
+		answers 'probe read late/.env; probe read early/.env; cat early/notes' $'ENOENT\nEACCES\nordinary'
+		finish
+		umount late
+	done
+}
+
 @test "a config that git replaces on the host is protected again, and kept" {
 	make_repository
 	begin
@@ -126,7 +155,9 @@ follows_the_host() {
 # with_inotify_limit NAME VALUE: the limits of a user namespace hold for all below it.
 with_inotify_limit() {
 	use sandbox mask
-	mkdir -p a/b c/d
+	mkdir -p a/b c/d e
+	echo nothing >e/.cursorignore
+	echo ordinary >e/private
 	prepare_launch 'while read -r line; do eval "$line" 2>&1; echo .; done'
 	begin_with unshare -Ur sh -c 'echo $2 >/proc/sys/user/$1 && shift 2 && exec "$@"' - "$@" \
 		"${LAUNCH[@]}"
@@ -135,6 +166,9 @@ with_inotify_limit() {
 	becomes_denied .env
 	becomes_denied a/b/new.key
 	becomes_denied c/d/new.key
+	answers 'cat e/private' ordinary
+	echo private >>e/.cursorignore
+	becomes_denied e/private
 	answers 'echo x >c/d/.vscode; cat notes' ordinary
 	finish
 	[ ! -e c/d/.vscode ]

@@ -236,3 +236,16 @@ print(os.listxattr(".env"))'
 	assert_output_has $'[\'user.a\']\n[]'
 	assert_output_lacks user.secret
 }
+
+@test "a view works on an overlay, where the first write copies files and directories up" {
+	require_root "to mount an overlay"
+	mount -t tmpfs tmpfs "$SCRATCH/work"
+	cd "$SCRATCH/work"
+	mkdir -p lower/ws/sub upper scratch merged
+	echo one | tee lower/ws/{other,.env} >lower/ws/sub/file
+	mount -t overlay overlay -o lowerdir=lower,upperdir=upper,workdir=scratch merged
+	cd merged/ws
+	run --separate-stderr viewed -- sh -c 'cd sub; echo two >>file; echo three >new; chmod 600 ../other
+		cat file new ../other; probe read ../.env'
+	assert_output $'one\ntwo\nthree\none\nEACCES'
+}

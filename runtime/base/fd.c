@@ -83,6 +83,7 @@ struct dirent *dir_next(DIR *dir)
 {
 	struct dirent *entry;
 
+	errno = 0;
 	do
 		entry = readdir(dir);
 	while (entry && (text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..")));

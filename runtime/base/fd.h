@@ -34,5 +34,5 @@ int fd_detach_stdio(void);
 /* Opens the directory behind `fd`, which may be O_PATH, for listing. NULL sets errno. */
 DIR *dir_list(int fd);
 
-/* The next entry other than "." and "..", or NULL. */
+/* The next entry other than "." and "..". At the end it is NULL with errno 0. */
 struct dirent *dir_next(DIR *dir);

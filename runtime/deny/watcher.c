@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "deny/apply.h"
@@ -12,6 +13,8 @@
 /* Unwatched directories are polled, with at most a tenth of a processor. */
 #define POLL_MIN_MS 50
 #define POLL_REST_FACTOR 9
+
+#define PROOF_PATIENCE_MS 10000
 
 #define NEVER INT64_MAX
 
@@ -112,10 +115,41 @@ int watcher_set_idle(struct watcher *watcher, bool is_idle)
 	return 0;
 }
 
+/* A check of all the tree with no directory renamed meanwhile is the proof that none has dodged it.
+ */
+static int prove(struct survey *survey, enum deny_unrest unrest)
+{
+	int64_t deadline_ms = INT64_MAX;
+
+	if (unrest == UNREST_MOVED)
+		survey_distrust(survey, "/");
+	survey->is_proving = true;
+	while (clock_ms() < deadline_ms) {
+		survey->has_doubt = false;
+		survey_listen(survey);
+		survey_retry(survey);
+		TRY(survey_advance(survey, SIZE_MAX));
+		TRY(survey_take_events(survey));
+		if (!survey->has_doubt && survey->due.count == 0) {
+			survey->is_proving = false;
+			return 0;
+		}
+		deadline_ms = MIN(deadline_ms, clock_ms() + PROOF_PATIENCE_MS);
+		if (survey->unwatched.count > 0)
+			usleep(TICK_NS / 1000);
+	}
+	return fail(
+		EBUSY,
+		"a denied file could be missed, as directories keep %s, or use --mount-budget 0",
+		survey->unwatched.count > 0
+			? "changing and inotify cannot watch them all; to fix: raise the limits in /proc/sys/fs/inotify"
+			: "being renamed; to fix: stop what renames them");
+}
+
 int watcher_prove(struct watcher *watcher, enum deny_unrest unrest)
 {
 	watcher->sentry.is_idle = true;
-	TRY(survey_prove(&watcher->survey, unrest));
+	TRY(prove(&watcher->survey, unrest));
 	TRY(sentry_conclude(&watcher->sentry));
 	watcher->sentry.is_idle = false;
 	return 0;

@@ -68,7 +68,7 @@ static bool is_needed(const struct region *region, const struct region *outer, b
 	}
 	if (outer->kind != REGION_HOST)
 		return true;
-	return region->writable ? !outer->writable : outer->writable && region->is_exact;
+	return region->writable ? !outer->writable : region->is_exact;
 }
 
 /*
@@ -84,16 +84,6 @@ static void add_top(struct arena *arena, const struct region *lasting, const cha
 		list_push(arena, regions,
 			  { .path = arena_copy(arena, path, (size_t)(slash - path)),
 			    .kind = hidden ? REGION_EMPTY : REGION_HOST });
-}
-
-/* A read-only workspace in a read-only tree needs no mount, but a refusal has to name it. */
-static void add_label(struct arena *arena, struct region region, region_list *regions)
-{
-	if (text_equal(tree_find(regions, region.path)->path, region.path))
-		return;
-	region.is_label = true;
-	list_push(arena, regions, region);
-	qsort(regions->items, regions->count, sizeof(*regions->items), compare_regions);
 }
 
 region_list tree_arrange(struct arena *arena, const region_list *wanted)
@@ -119,9 +109,6 @@ region_list tree_arrange(struct arena *arena, const region_list *wanted)
 			regions.count--;
 		list_push(arena, &regions, *region);
 	}
-	list_each(region, wanted)
-		if (region->is_exact && !region->writable)
-			add_label(arena, *region, &regions);
 	list_each(region, &regions)
 		if (!region->reason)
 			region->reason = has_boundary ? BOUNDARY_REASON : "outside the workspace";
@@ -151,6 +138,11 @@ static void add_region(struct arena *arena, const struct region *region, struct 
 	struct mount_spec *mount = &config->mounts.items[config->mounts.count - 1];
 	if (is_bind)
 		mount->source = region->source ? region->source : region->path;
+	/* A mount that the host makes in the workspace later would arrive with its secrets
+	 * unmasked. */
+	if (is_bind && (region->writable || region->is_exact) &&
+	    path_below(config->agent.workspace, region->path))
+		list_push(arena, &mount->options, "rprivate");
 	list_each(option, &region->options)
 		list_push(arena, &mount->options, *option);
 }
@@ -165,8 +157,7 @@ void tree_add_mounts(struct arena *arena, const region_list *regions, struct con
 	add_mount(arena, "/dev/pts", "devpts", "nosuid,noexec,newinstance,ptmxmode=0666,mode=0620",
 		  config);
 	list_each(region, regions)
-		if (!region->is_label)
-			add_region(arena, region, config);
+		add_region(arena, region, config);
 }
 
 static void want_hidden(struct arena *arena, const char *path, const char *reason,

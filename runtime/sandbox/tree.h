@@ -17,11 +17,10 @@ struct region {
 	const char *path;
 	enum region_kind kind;
 	bool writable;
-	bool is_exact;	     /* stays read-only even inside a writable region */
+	bool is_exact;	     /* if read-only, has its own mount, even inside a writable region */
 	const char *source;  /* on the host, if it is not `path` */
 	string_list options; /* of the file system */
 	const char *reason;  /* for people: why the path is like this */
-	bool is_label;	     /* needs no mount, and is there only for its reason */
 };
 
 typedef LIST(struct region) region_list;

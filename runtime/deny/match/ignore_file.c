@@ -88,6 +88,14 @@ int ignore_file_parse(struct arena *arena, const char *path, struct bytes text, 
 	return 0;
 }
 
+bool ignore_file_negates(const rule_list *patterns)
+{
+	list_each(rule, patterns)
+		if (*rule->text == '!')
+			return true;
+	return false;
+}
+
 /* An ignore file on its way in. */
 struct reading {
 	struct deny_rules *rules;
@@ -218,11 +226,8 @@ static int install(struct reading *reading, struct deny_set *set, unsigned *malf
 /* Whether the file could take back another's lines, and be a running container's work. */
 static bool is_suspect(const struct reading *reading)
 {
-	bool negates = false;
-
-	list_each(rule, &reading->patterns)
-		negates |= *rule->text == '!';
-	if (!negates || text_equal(reading->directory, reading->rules->workspace) ||
+	if (!ignore_file_negates(&reading->patterns) ||
+	    text_equal(reading->directory, reading->rules->workspace) ||
 	    !presence_predates(reading->rules, reading->ctime_ns))
 		return false;
 	rules_notice(

@@ -17,6 +17,8 @@ int ignore_file_kind(const struct name *name);
 int ignore_file_parse(struct arena *arena, const char *path, struct bytes text,
 		      rule_list *patterns);
 
+bool ignore_file_negates(const rule_list *patterns);
+
 /*
  * Puts in force the ignore files of `directory` whose bits are in `kinds`, unless they are absent
  * or have been read. Sets `*site` if it did. Safe from any thread.

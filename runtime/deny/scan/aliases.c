@@ -15,8 +15,9 @@ static const struct rule too_deep_rule = { "a directory whose path is too long",
 static void add_once(struct aliases *aliases, struct deny_set like, const struct rule *rule,
 		     const char *path)
 {
-	const char *key = arena_printf(aliases->scratch, "%d%d%d%s", like.kind, like.access,
-				       like.built_in, path);
+	const char *key =
+		arena_printf(aliases->scratch, "%d%d%d%d%s", like.kind, like.access, like.built_in,
+			     like.origin && like.origin->allows_copies, path);
 	struct name name = name_of(key, strlen(key));
 	size_t known = aliases->added.count;
 

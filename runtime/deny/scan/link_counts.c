@@ -131,7 +131,8 @@ static void count_matches(struct census *census, const struct directory *directo
 {
 	if (!census->calls_left || holds_packages(directory->seen.name, directory->listing))
 		return;
-	for (uint32_t i = 0; directory->state == DIRECTORY_READ && i < directory->match_count;
+	for (uint32_t i = 0;
+	     directory->state == DIRECTORY_READ && directory->listing && i < directory->match_count;
 	     i++) {
 		const struct match *run = &directory->matches[i];
 		if (run->ruling.access != ACCESS_DENIED || run->is_link ||

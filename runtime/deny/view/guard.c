@@ -126,6 +126,8 @@ static int guard_tree(const struct server *server, int top_fd, const char *from,
 			if (S_ISDIR(status.stx_mode))
 				list_push(&arena, &pending, arena_strdup(&arena, path));
 		}
+		if (errno)
+			return error_result(errno);
 	}
 	return 0;
 }

@@ -1,19 +1,41 @@
 #include "deny/view/host.h"
 
 #include <limits.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <string.h>
+#include <sys/vfs.h>
 
 #include "base/rooted.h"
 #include "deny/view/caller.h"
 #include "deny/view/handle.h"
 
+/* On an overlay, the first write copies a file or a directory up, and so gives it a new birth. */
+static struct map reborn_mounts;
+
+void host_note_root(int fd)
+{
+	struct statfs system;
+	struct statx status;
+
+	if (fstatfs(fd, &system) < 0 || system.f_type != OVERLAYFS_SUPER_MAGIC ||
+	    host_examine(fd, "", &status) < 0 ||
+	    map_get(&reborn_mounts, &status.stx_mnt_id, sizeof(status.stx_mnt_id)))
+		return;
+	uint64_t *id = record_new(sizeof(*id));
+	*id = status.stx_mnt_id;
+	map_put(&reborn_mounts, id, sizeof(*id), id);
+}
+
 int host_examine(int fd, const char *name, struct statx *status)
 {
 	int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | (*name ? 0 : AT_EMPTY_PATH);
 
-	return SYSTEM(
-		statx(fd, name, flags, STATX_BASIC_STATS | STATX_BTIME | STATX_MNT_ID, status));
+	TRY(SYSTEM(statx(fd, name, flags, STATX_BASIC_STATS | STATX_BTIME | STATX_MNT_ID, status)));
+	if (reborn_mounts.count &&
+	    map_get(&reborn_mounts, &status->stx_mnt_id, sizeof(status->stx_mnt_id)))
+		status->stx_mask &= ~STATX_BTIME;
+	return 0;
 }
 
 int host_resolve(int fd, const char *path, int flags)

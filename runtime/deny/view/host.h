@@ -6,6 +6,9 @@
 
 #include "deny/view/server.h"
 
+/* Call it for each view's real directory, before anything there is examined. */
+void host_note_root(int fd);
+
 /* Describes `name` in `fd`, or `fd` itself if `name` is "". */
 int host_examine(int fd, const char *name, struct statx *status);
 

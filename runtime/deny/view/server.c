@@ -105,7 +105,8 @@ static int answer_requests(struct server *server, char *request)
 		ssize_t size = receive(server, request, &spinner);
 		if (size > 0)
 			session_handle(server->session, request, (size_t)size);
-		else if (size != -EAGAIN && size != -EINTR)
+		else if (size != -EAGAIN && size != -EINTR &&
+			 size != -ENOENT /* it was withdrawn */)
 			return fail_code((int)size, "read a request to a view");
 
 		int64_t now = clock_ns(CLOCK_MONOTONIC);
@@ -160,8 +161,9 @@ static int receive_file_system(struct server *server)
 static int new_root_node(const struct root *root, struct node **node)
 {
 	struct statx status;
-	int result = host_examine(root->fd, "", &status);
 
+	host_note_root(root->fd);
+	int result = host_examine(root->fd, "", &status);
 	if (result < 0)
 		return fail_code(result, "examine %s", root->path);
 	*node = node_new(&status);

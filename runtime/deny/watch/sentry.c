@@ -299,7 +299,10 @@ static int check_as_is(struct sentry *sentry, const char *path, bool due)
 {
 	struct sighting seen;
 
-	if (sight(sentry, path, &seen) < 0 ||
+	int r = sight(sentry, path, &seen);
+	if (sentry_is_blind(-r))
+		return r;
+	if (r < 0 ||
 	    protection_of(sentry, path, S_ISDIR(seen.status.stx_mode)).access != ACCESS_PROTECTED)
 		return SENTRY_NOTHING;
 	bool planned = was_replaced_by_host(sentry, path, S_ISDIR(seen.status.stx_mode));

@@ -19,7 +19,6 @@
 #define COARSE_TICK_NS (2 * NS_PER_SECOND)
 
 #define DIRECTORIES_PER_SWEEPER 500
-#define PROOF_PATIENCE_MS 10000
 
 /* A path, and what was there when it was last read. */
 struct surveyed {
@@ -177,8 +176,7 @@ static void distrust(struct survey *survey, struct surveyed *directory)
 	make_due(survey, directory);
 }
 
-/* With no `below`, every directory; otherwise these are read again whatever their stamps say. */
-static void distrust_all(struct survey *survey, const char *below)
+void survey_distrust(struct survey *survey, const char *below)
 {
 	size_t position = 0;
 
@@ -206,18 +204,23 @@ static int check_entry(struct survey *survey, struct surveyed *parent, const cha
 		       bool is_directory, bool may_be_new)
 {
 	struct sentry *sentry = survey->sentry;
+	const struct deny_rules *rules = sentry->repairer.tree.plan->rules;
 	char path[PATH_MAX];
 
 	if (!join(path, parent->path, name))
 		return 0;
 	bool has_rules = !is_directory && !sentry->ended && deny_is_ignore_file(name);
-	if (has_rules && deny_reread_ignore_file(sentry->repairer.tree.plan->rules, path) > 0)
-		distrust_all(survey, parent->path);
+	int taken = has_rules ? deny_reread_ignore_file(rules, path) : 0;
+	if (taken > 0)
+		survey_distrust(survey, parent->path);
 	int advice = TRY(sentry_check(sentry, path, is_directory));
+	/* Rules that are too many, or not text, cannot be kept, unless they have just been moved
+	 * aside. */
+	if (taken == -EFBIG || taken == -EINVAL)
+		TRY(deny_reread_ignore_file(rules, path));
 	if ((has_rules || advice == SENTRY_WATCH_WRITES) && !parent->watches_writes &&
 	    !sentry->ended) {
 		parent->watches_writes = true;
-		parent->is_stamped = false;
 		distrust(survey, parent);
 	}
 	if (!is_directory)
@@ -228,9 +231,8 @@ static int check_entry(struct survey *survey, struct surveyed *parent, const cha
 		known->inode = 0;
 		make_due(survey, known);
 	}
-	if (!known &&
-	    (advice == SENTRY_ENTER_NEW ||
-	     (advice == SENTRY_ENTER && deny_looks_into(sentry->repairer.tree.plan->rules, path))))
+	if (!known && (advice == SENTRY_ENTER_NEW ||
+		       (advice == SENTRY_ENTER && deny_looks_into(rules, path))))
 		enter(survey, parent, path);
 	return 0;
 }
@@ -248,16 +250,16 @@ static bool entry_is_directory(DIR *dir, const struct dirent *entry)
 /* One failure does not keep the other entries from their check. */
 static int read_entries(struct survey *survey, struct surveyed *directory, int fd, bool replaced)
 {
-	auto_closedir DIR *dir = dir_list(fd);
 	int result = 0;
 
 	survey->sentry->overlays_stale |= directory->in_overlay;
+	auto_closedir DIR *dir = dir_list(fd);
 	for (const struct dirent *entry; dir && (entry = dir_next(dir));) {
 		int r = check_entry(survey, directory, entry->d_name,
 				    entry_is_directory(dir, entry), replaced);
 		result = last_failure(result, r);
 	}
-	return result;
+	return sentry_is_blind(errno) ? fail_errno("read %s", directory->path) : result;
 }
 
 static bool matches_stamp(const struct surveyed *directory, const struct stat *status)
@@ -298,9 +300,10 @@ static int visit(struct survey *survey, struct surveyed *directory)
 	char path[PATH_MAX];
 	struct stat status;
 
+	errno = 0;
 	if (host_path_of(directory, path))
 		fd = rooted_openat2(AT_FDCWD, path, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
-	if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+	if (fd < 0 && sentry_is_blind(errno))
 		return fail_errno("open %s", path);
 	if (fd >= 0 && !survey->sentry->ended)
 		watch(survey, directory, fd);
@@ -313,7 +316,10 @@ static int visit(struct survey *survey, struct surveyed *directory)
 		return 0;
 	}
 	bool replaced = is_doubtful || status.st_ino != directory->inode;
-	bool unchanged = !replaced && (directory->is_trusted || matches_stamp(directory, &status));
+	/* A write to a file leaves its directory's stamp as it was. */
+	bool unchanged =
+		!replaced && (directory->is_trusted ||
+			      (!directory->watches_writes && matches_stamp(directory, &status)));
 	directory->is_trusted = directory->watch > 0;
 	if (unchanged)
 		return 0;
@@ -362,7 +368,7 @@ static int take_named_event(struct survey *survey, struct surveyed *directory,
 static int take_event(struct survey *survey, const struct inotify_event *event)
 {
 	if (event->mask & IN_Q_OVERFLOW)
-		distrust_all(survey, survey->is_proving ? "/" : NULL);
+		survey_distrust(survey, survey->is_proving ? "/" : NULL);
 	for (struct surveyed *next, *directory = watchers_of(survey, event->wd); directory;
 	     directory = next) {
 		next = directory->next_alias;
@@ -395,35 +401,6 @@ int survey_take_events(struct survey *survey)
 		pending -= (int)size;
 	}
 	return result;
-}
-
-int survey_prove(struct survey *survey, enum deny_unrest unrest)
-{
-	int64_t deadline_ms = INT64_MAX;
-
-	if (unrest == UNREST_MOVED)
-		distrust_all(survey, "/");
-	survey->is_proving = true;
-	while (clock_ms() < deadline_ms) {
-		survey->has_doubt = false;
-		survey_listen(survey);
-		survey_retry(survey);
-		TRY(survey_advance(survey, SIZE_MAX));
-		TRY(survey_take_events(survey));
-		if (!survey->has_doubt && survey->due.count == 0) {
-			survey->is_proving = false;
-			return 0;
-		}
-		deadline_ms = MIN(deadline_ms, clock_ms() + PROOF_PATIENCE_MS);
-		if (survey->unwatched.count > 0)
-			usleep(TICK_NS / 1000);
-	}
-	return fail(
-		EBUSY,
-		"a denied file could be missed, as directories keep %s, or use --mount-budget 0",
-		survey->unwatched.count > 0
-			? "changing and inotify cannot watch them all; to fix: raise the limits in /proc/sys/fs/inotify"
-			: "being renamed; to fix: stop what renames them");
 }
 
 static bool container_writes(const struct surveyed *directory)

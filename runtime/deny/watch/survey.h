@@ -16,9 +16,10 @@ struct survey {
 	int inotify_fd; /* -1 while there is none to be had */
 	struct arena arena;
 	struct map by_path, by_watch;
-	surveyed_list due;	    /* to be looked at, the last first */
-	surveyed_list unwatched;    /* looked at, but inotify had no room for them */
-	bool is_proving, has_doubt; /* see survey_prove() */
+	surveyed_list due;	 /* to be looked at, the last first */
+	surveyed_list unwatched; /* looked at, but inotify had no room for them */
+	/* While `is_proving`, any sign that a directory may have been renamed sets `has_doubt`. */
+	bool is_proving, has_doubt;
 };
 
 /* Makes all of the plan's directories due. */
@@ -36,11 +37,9 @@ void survey_retry(struct survey *survey);
 /* Takes the events queued by now: a busy host could go on for ever. A failure loses none. */
 int survey_take_events(struct survey *survey);
 
-/*
- * Looks until it has checked all of the tree with no directory renamed meanwhile, which is the only
- * proof that no match has dodged it. Fails if that does not come about within seconds.
+/* With no `below`, makes every directory due; otherwise those are read whatever their stamps say.
  */
-int survey_prove(struct survey *survey, enum deny_unrest unrest);
+void survey_distrust(struct survey *survey, const char *below);
 
 /* Once the container has ended: looks at all that it could write and that is not trusted. */
 int survey_sweep(struct survey *survey);

@@ -5,6 +5,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "deny/match/ignore_file.h"
 #include "deny/watch/aside.h"
 #include "deny/watch/git_config.h"
 
@@ -105,13 +106,13 @@ static bool config_is_harmless(struct subject *subject)
 /* Only a negation can lift what another file denies. */
 static bool ignore_file_is_harmless(struct subject *subject)
 {
-	const char *text = subject->content.data;
+	bool has_mark = memchr(subject->content.data, '!', subject->content.size);
+	rule_list patterns = { 0 };
 
-	/* In UTF-16 there is no telling where a line starts. */
-	if (strlen(text) != subject->content.size)
-		return !memchr(text, '!', subject->content.size);
-	text = text_after(text, "\xef\xbb\xbf") ?: text;
-	return *text != '!' && !strstr(text, "\n!") && !strstr(text, "\r!");
+	if (has_mark &&
+	    ignore_file_parse(subject->arena, subject->path, subject->content, &patterns) < 0)
+		return false;
+	return !ignore_file_negates(&patterns);
 }
 
 typedef bool content_check(struct subject *subject);
