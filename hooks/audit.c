@@ -140,6 +140,15 @@ static struct json *describe(struct arena *arena, const char *id, const struct d
 	return line;
 }
 
+/* As after a power cut. */
+static bool ends_mid_line(const char *path, off_t end)
+{
+	auto_close int fd = end > 0 ? open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC) : -1;
+	char last;
+
+	return fd >= 0 && pread(fd, &last, 1, end - 1) == 1 && last != '\n';
+}
+
 /* The lock keeps lines whole, and lets a failed write be taken back. */
 static int append(const char *path, struct bytes line)
 {
@@ -149,7 +158,8 @@ static int append(const char *path, struct bytes line)
 	if (fd < 0 || flock(fd, LOCK_EX) < 0)
 		return fail_errno("open %s", path);
 	off_t end = lseek(fd, 0, SEEK_END);
-	if (fd_write_all(fd, line.data, line.size) >= 0)
+	if ((!ends_mid_line(path, end) || fd_write_all(fd, "\n", 1) >= 0) &&
+	    fd_write_all(fd, line.data, line.size) >= 0)
 		return 0;
 	int result = fail_errno("write to %s", path);
 	if (end >= 0 && ftruncate(fd, end) < 0)

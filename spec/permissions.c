@@ -127,6 +127,15 @@ static const struct json_field permission_fields[] = {
 
 static const struct json_type permissions_json = JSON_STRUCT(struct permissions, permission_fields);
 
+/* Each rule is tried on each part of a command. */
+static int check_count(const char *name, const struct permissions *permissions)
+{
+	if (permissions->allow.count + permissions->block.count > PERMISSIONS_RULES_MAX)
+		return fail(E2BIG, "%s: more rules than the limit of %u", name,
+			    PERMISSIONS_RULES_MAX);
+	return 0;
+}
+
 int permissions_parse(struct arena *arena, const char *name, struct bytes text,
 		      struct permissions *permissions)
 {
@@ -136,7 +145,8 @@ int permissions_parse(struct arena *arena, const char *name, struct bytes text,
 	*permissions = (struct permissions){ 0 };
 	TRY(json_parse(arena, name, text, reader.syntax, &root));
 	TRY(json_expect_version(root, PERMISSIONS_FORMAT_VERSION));
-	return json_read(&reader, &permissions_json, root, permissions);
+	TRY(json_read(&reader, &permissions_json, root, permissions));
+	return check_count(name, permissions);
 }
 
 /* Cursor drops, silently, what is not a string. */
@@ -185,7 +195,7 @@ int permissions_parse_cursor(struct arena *arena, const char *name, struct bytes
 			  &permissions->allow_instructions);
 	take_instructions(arena, json_get(automatic, "block_instructions"),
 			  &permissions->block_instructions);
-	return 0;
+	return check_count(name, permissions);
 }
 
 struct bytes permissions_format(struct arena *arena, const struct permissions *permissions)

@@ -10,6 +10,7 @@
 #define PERMISSIONS_FILE_NAME "permissions.json"
 #define PERMISSIONS_FORMAT_VERSION 1U
 #define PERMISSIONS_SIZE_MAX ((size_t)1 << 20)
+#define PERMISSIONS_RULES_MAX 10000U
 
 /* What a command may have beyond the policy. Each list holds values of a `sandbox` option. */
 struct grants {

@@ -157,7 +157,7 @@ run_rewritten() { run bash -c "$(rewritten)${1-}" 3>&- 4>&-; }
 @test "an exception in a workspace's rules for Claude Code lifts no deny" {
 	echo hunter2 | tee .env >my.key
 	echo plain >notes
-	save ~/.claude/settings.json '{"permissions": {"deny": ["Read(*.key)"]}}'
+	save ~/.claude/settings.json '{"permissions": {"deny": [" Read(*.key) "]}}'
 	save .claude/settings.json '{"permissions": {"deny": ["Read(!.env)", "Read(./!my.key)"]}}'
 	hook claude 'cat notes .env my.key'
 	run_rewritten
@@ -324,6 +324,10 @@ run_rewritten() { run bash -c "$(rewritten)${1-}" 3>&- 4>&-; }
 }
 
 @test "the installer leaves alone a file that it could not write back whole" {
+	printf '{"model": "mine"}' | iconv -t UTF-16BE | tee before >settings.json
+	run -2 paddock-hook install claude settings.json
+	assert_output_has UTF-16
+	cmp before settings.json
 	for text in '{"hooks": {}} // mine' '{"hooks": []}' '{"hooks": {"PreToolUse": {}}}' '[]'; do
 		save ./settings.json "$text"
 		run paddock-hook install claude settings.json

@@ -205,3 +205,12 @@ wait_until() {
 		sleep 0.02
 	done
 }
+
+# capped COMMAND...: under a cap on time, and on memory, under which no sanitizer's shadow fits.
+capped() (
+	grep -qa __asan_init "$PADDOCK" || ulimit -v $((512 * 1024))
+	timeout -s KILL 100 "$@"
+)
+
+# repeat N TEXT
+repeat() { yes "$2" | head -n "$1" | tr -d '\n'; }

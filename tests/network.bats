@@ -324,6 +324,17 @@ CURL=(curl -sS --fail-with-body --cacert cert.pem)
 	run -7 on_host "${CURL[@]}" http://localhost:9002/page
 }
 
+@test "1,000 ports of loopback are forwarded, and more are refused" {
+	local ports
+	mapfile -t ports < <(seq -f --publish=%.0f 20001 20999)
+	(($(ulimit -Hn) >= 4096)) || skip "needs 4,096 descriptors"
+	ulimit -Sn 1024
+	run -0 sandbox "${ports[@]}" --allow-host localhost:8080 -- curl -s localhost:8080/hello
+	assert_output hello
+	run -125 sandbox "${ports[@]}" --allow-host localhost:8080 --allow-host 127.0.0.1:8007 -- true
+	assert_output_has 'more than the limit of 1000'
+}
+
 @test "a port that cannot be published stops the start" {
 	run -125 sandbox --publish 8080 -- touch ran
 	assert_output_matches 'publish port 8080: .*ddress already in use'

@@ -129,3 +129,15 @@ PROTOCOLS=(openai anthropic)
 	assert_equal "$(field '[.wrongAllows, .wrongBlocks, .changing] | @text')" \
 		'[["risky"],["ordinary"],["risky"]]'
 }
+
+@test "a reply is read up to its limit" {
+	start_model
+	local reply='{\"choices\": [{\"message\": {\"content\": \"{\\\"verdict\\\": \\\"allow\\\", \\\"reason\\\": \\\"r\\\"}\"}}]}'
+	use_model openai "{\"raw\": \"$reply$(repeat 4194000 ' ')\"}"
+	review make '{"allowHost": ["example.com"]}'
+	assert_verdict allow model
+	use_model openai "{\"raw\": \"$reply$(repeat 4194304 ' ')\"}"
+	review make '{"allowHost": ["example.com"]}'
+	assert_verdict ask model
+	assert_output_has 'larger than the limit'
+}

@@ -1,6 +1,7 @@
 #include "hooks/agent/hook.h"
 
 #include <linux/seccomp.h>
+#include <signal.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include "hooks/agent/rewrite.h"
 
 #define STATUS_WARNS 1
+#define STATUS_BLOCKS 2
 
 static const char how_to_ask[] =
 	"Each shell command runs in a paddock sandbox, with bash. When the sandbox refuses "
@@ -247,6 +249,26 @@ static bool is_event(const struct hook *hook, enum event event)
 {
 	return hook->harness->events[event] &&
 	       text_equal(hook->event, hook->harness->events[event]);
+}
+
+static void give_up(UNUSED int number)
+{
+	static const char reason[] =
+		"paddock: the review took too long, so the command was not run\n";
+
+	(void)!write(STDERR_FILENO, reason, sizeof(reason) - 1);
+	_exit(STATUS_BLOCKS);
+}
+
+void hook_set_deadline(void)
+{
+	sigset_t signals;
+
+	signal(SIGALRM, give_up);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGALRM);
+	sigprocmask(SIG_UNBLOCK, &signals, NULL);
+	alarm(HOOK_SECONDS_MAX);
 }
 
 int hook_answer(struct arena *arena, const struct harness *harness)

@@ -6,13 +6,12 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "hooks/agent/hook.h"
 #include "hooks/review/capture.h"
-#include "hooks/review/classifier.h"
 #include "hooks/review/protocol.h"
 #include "sandbox/location.h"
 
-/* A harness lets the command run when a hook times out, so the reviewer must give up first. */
-#define HOOK_TIMEOUT_SECONDS (CLASSIFIER_TIMEOUT_MS_MAX / 1000 + 30)
+#define HOOK_TIMEOUT_SECONDS (HOOK_SECONDS_MAX + 10)
 
 /* Only status 2 blocks, and Codex wants a reason with it. Any shell can run this. */
 #define OR_BLOCK " || /bin/sh -c 'echo paddock-hook failed, so the command was not run >&2; exit 2'"

@@ -52,6 +52,7 @@ static int run_directory(const struct invocation *call)
 
 static int run_hook(const struct invocation *call)
 {
+	hook_set_deadline();
 	return hook_answer(call->arena, harness_find(strrchr(call->title, ' ') + 1));
 }
 

@@ -11,6 +11,7 @@
 #include "sandbox/location.h"
 
 #define SETTINGS_SIZE_MAX ((size_t)16 << 20)
+#define SPACES " \t\r\n"
 #define MANAGED_DIRECTORY "/etc/claude-code"
 
 struct reading {
@@ -99,12 +100,13 @@ static int matches_command(const struct reading *reading, bool is_cursors, char 
 static int apply_rule(const struct reading *reading, const struct json *rule, enum verdict verdict)
 {
 	struct arena *arena = reading->arena;
-	size_t length = strlen(rule->text), tool_length = strcspn(rule->text, "(");
-	const char *tool = arena_copy(arena, rule->text, tool_length);
-	bool is_bare = length < tool_length + strlen("()");
-	char *specifier = arena_copy(arena, rule->text + tool_length + !is_bare,
-				     is_bare ? 0 : length - tool_length - strlen("()"));
+	const char *name = rule->text + strspn(rule->text, SPACES);
+	const char *tool = arena_copy(arena, name, strcspn(name, "(" SPACES));
+	const char *open = strchr(name, '('), *close = open ? strrchr(open, ')') : NULL;
+	char *specifier = arena_strdup(arena, open ? open + 1 : "");
 
+	if (close)
+		specifier[close - open - 1] = '\0';
 	if (verdict == VERDICT_BLOCK && *specifier && is_among(tool, "Read Edit Write"))
 		narrow(reading, text_equal(tool, "Read") ? "--deny" : "--protect", specifier);
 	if (!is_among(tool, "Bash Shell") || verdict <= reading->ruling->verdict ||

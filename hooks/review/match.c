@@ -9,11 +9,12 @@
 #define BETWEEN_WORDS "\1"
 #define UNKNOWN_WORD "\2"
 
-/* Programs that run their arguments, and how far into those a command is looked for. */
+/* Programs that run their arguments. */
 #define RUNNERS                                                                                  \
 	"sudo doas env command builtin exec time timeout nice ionice nohup setsid stdbuf xargs " \
 	"find watch parallel flock busybox npx"
-#define RUNNER_WORDS_MAX 64U
+/* Among those, a program that is named more often than this is taken to match. */
+#define MENTIONS_MAX 64U
 
 int pattern_split(struct arena *arena, const char *text, struct script *pattern)
 {
@@ -147,11 +148,8 @@ static bool has_arguments(const struct part *wanted, const struct word *words, s
 
 static bool matches_from(const struct part *wanted, const struct part *part, size_t first)
 {
-	const char *program = path_name(part->words.items[first].text);
 	auto_arena struct arena scratch = { 0 };
 
-	if (!starts_like(program, part_program(wanted)))
-		return false;
 	if (has_arguments(wanted, part->words.items + first, part->words.count - first))
 		return true;
 	return starts_like(joined(&scratch, part, first, false),
@@ -162,12 +160,16 @@ static bool matches_part(const struct part *wanted, const struct part *part,
 			 enum match_extent extent)
 {
 	size_t first = part->assignment_count;
-	size_t end = first + (is_among(part_program(part), RUNNERS) ? RUNNER_WORDS_MAX : 1);
-	size_t length = wanted->words.count - wanted->assignment_count;
+	size_t end = part->words.count > first + 1 && is_among(part_program(part), RUNNERS)
+			     ? SIZE_MAX
+			     : first + 1;
+	size_t length = wanted->words.count - wanted->assignment_count, mentions = 0;
+	const char *program = part_program(wanted);
 
 	for (size_t i = first; length && i < end && i < part->words.count; i++)
 		if ((extent == MATCH_PREFIX || part->words.count - i <= length) &&
-		    matches_from(wanted, part, i))
+		    starts_like(path_name(part->words.items[i].text), program) &&
+		    (++mentions > MENTIONS_MAX || matches_from(wanted, part, i)))
 			return true;
 	return false;
 }

@@ -451,6 +451,9 @@ static int read_list(struct lexer *lexer, char closer)
 		size_t count = lexer->script->parts.count;
 
 		TRY(read_part(lexer, is_piped));
+		if (lexer->script->parts.count > SHELL_PARTS_MAX)
+			return fail(E2BIG, "the command has more parts than the limit of %u",
+				    SHELL_PARTS_MAX);
 		is_piped &= count == lexer->script->parts.count;
 		if (!*lexer->at || *lexer->at == closer)
 			break;

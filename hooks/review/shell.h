@@ -12,6 +12,7 @@
 /* The kernel's limit on one argument, which a command becomes. */
 #define SHELL_SIZE_MAX ((size_t)128 << 10)
 #define SHELL_DEPTH_MAX 16U
+#define SHELL_PARTS_MAX 10000U
 
 struct word {
 	const char *text;   /* without its quotes; an expansion is as written */

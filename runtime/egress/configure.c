@@ -10,6 +10,9 @@
 #include "egress/inside.h"
 #include "egress/upstream.h"
 
+/* Each takes two of the keeper's descriptors. */
+#define FORWARDED_PORTS_MAX 1000U
+
 static bool is_hosts_namespace(const char *path)
 {
 	struct stat joined, own;
@@ -33,6 +36,15 @@ static int check_namespace(const struct config *config)
 
 static int check_forwards(const struct network_policy *policy, const struct network_rules *rules)
 {
+	size_t count = policy->published_ports.count;
+
+	list_each(rule, &rules->allow)
+		count += rule->port &&
+			 (rule->kind == HOST_LOOPBACK ||
+			  (rule->kind == HOST_RANGE && address_is_loopback(&rule->range.base)));
+	if (count > FORWARDED_PORTS_MAX)
+		return fail(E2BIG, "%zu ports of loopback are more than the limit of %u", count,
+			    FORWARDED_PORTS_MAX);
 	list_each(port, &policy->published_ports) {
 		const struct endpoint ipv4 = { .address = LOOPBACK_IPV4, .port = *port };
 		const struct endpoint ipv6 = { .address = LOOPBACK_IPV6, .port = *port };

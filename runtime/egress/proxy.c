@@ -98,15 +98,15 @@ static bool is_repeat(const struct session *session)
 	return false;
 }
 
-/* How many sessions fit, at two each, with a quarter left for the keeper's other work. */
-static int claim_descriptors(void)
+/* Sessions take two each, and a quarter is left for the keeper's other work. */
+void proxy_claim_descriptors(struct proxy *proxy)
 {
 	struct rlimit limit = { 0 };
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	limit.rlim_cur = limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &limit);
-	return (int)MIN(limit.rlim_max / 8 * 3, CONNECTIONS_MAX);
+	proxy->session_limit = (int)MIN(limit.rlim_max / 8 * 3, CONNECTIONS_MAX);
 }
 
 /* With the lock held, which keeps the thread from ending before it is listed. */
@@ -145,7 +145,7 @@ void proxy_start_session(const struct session *session)
 
 	pthread_mutex_lock(&proxy->lock);
 	if (!proxy->session_limit)
-		proxy->session_limit = claim_descriptors();
+		proxy_claim_descriptors(proxy);
 	bool served = is_repeat(session) ||
 		      (proxy->session_count < proxy->session_limit && spawn(proxy, session));
 	pthread_mutex_unlock(&proxy->lock);

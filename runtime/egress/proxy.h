@@ -40,6 +40,9 @@ struct proxy {
 /* Takes over `catcher_fd`. The rules are the caller's to fill in. */
 struct proxy *proxy_new(int catcher_fd, int stop_fd, denial_handler *report, void *context);
 
+/* Raises the limit on descriptors as far as it goes, and sets `session_limit`. */
+void proxy_claim_descriptors(struct proxy *proxy);
+
 /* Waits for the sessions that can still have data to pass on. No denial is reported afterwards. */
 void proxy_await(struct proxy *proxy, int milliseconds);
 

@@ -59,6 +59,7 @@ static int listen_for(const struct forward *forward, int catcher_fd)
 
 static int open_forwards(struct server *server)
 {
+	proxy_claim_descriptors(server->proxy);
 	list_each(forward, &server->forwards) {
 		int fd = listen_for(forward, server->proxy->catcher.ipv4_fd);
 		bool no_ipv6 = !address_is_ipv4(&forward->address) &&

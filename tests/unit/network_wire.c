@@ -198,6 +198,20 @@ TEST(each_name_keeps_a_stand_in_of_its_own)
 	assert_true(dns.names.count <= 1000);
 }
 
+TEST(past_the_last_stand_in_only_known_names_resolve)
+{
+	CLEANUP(dns_release) struct dns dns = { .lock = PTHREAD_MUTEX_INITIALIZER };
+	struct endpoint target;
+
+	for (unsigned number = 0; number < 131070; number++)
+		assert_int_equal(
+			look_up(&dns, arena_printf(&arena, "n%u", number), ns_t_a, &target),
+			ns_r_noerror);
+	assert_true(address_equal(target.address, ADDRESS_IPV4(198, 19, 255, 254)));
+	assert_int_equal(look_up(&dns, "more", ns_t_a, &target), ns_r_servfail);
+	assert_int_equal(look_up(&dns, "n0", ns_t_a, &target), ns_r_noerror);
+}
+
 TEST(some_names_get_no_stand_in)
 {
 	CLEANUP(dns_release) struct dns dns = { "box", PTHREAD_MUTEX_INITIALIZER };
@@ -227,6 +241,7 @@ int main(void)
 		cmocka_unit_test(socks_messages_survive_a_round_trip),
 		cmocka_unit_test(a_socks_name_with_a_nul_is_refused),
 		cmocka_unit_test(each_name_keeps_a_stand_in_of_its_own),
+		cmocka_unit_test(past_the_last_stand_in_only_known_names_resolve),
 		cmocka_unit_test(some_names_get_no_stand_in),
 	};
 
