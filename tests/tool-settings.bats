@@ -77,6 +77,29 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 	inside 'grep -q hunter2 ~/local' --read ~/local
 }
 
+@test "a repository's config loses its token, and git works on, also in a view or a worktree" {
+	make_repository
+	git remote add origin https://me:hunter2@a.example/r
+	cp .git/config ../before
+	local check='! grep -rs hunter2 .git/config && git commit -q --allow-empty -m x && git remote get-url origin'
+	assert_equal "$(inside "$check")" https://a.example/r
+	assert_equal "$(inside "$check" --mount-budget 0)" https://a.example/r
+	refute inside 'git config a.b c'
+	cmp .git/config ../before
+	assert_contains "$(inside 'git remote get-url origin' --read .git/config)" hunter2
+	assert_refused write .git/config -- --read .git/config
+	git worktree add -q ../tree
+	assert_equal "$(inside "$check" -w ../tree)" https://a.example/r
+
+	background inside 'touch started; until test -e ../gate; do sleep 0.02; done
+		while grep -qs hunter2 .git/config; do sleep 0.02; done; git remote' >../log 2>&1
+	wait_until test -e started
+	git config alias.hi '!echo hi'
+	touch ../gate
+	wait $!
+	assert_equal "$(<../log) $(git hi)" 'origin hi'
+}
+
 @test "git's variables lose their secrets, and git still runs" {
 	export GIT_CONFIG_COUNT=3 GIT_CONFIG_KEY_0=http.extraheader GIT_CONFIG_VALUE_0='AUTHORIZATION: basic hunter2'
 	export GIT_CONFIG_KEY_1=url.https://me:hunter2@a.example/.insteadOf GIT_CONFIG_VALUE_1=a:
@@ -105,12 +128,12 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 }
 
 @test "a container gets copies too, whether or not its config sets HOME" {
-	make_bundle sh -c 'cat /root/.npmrc; cat /root/.netrc /root/.yarnrc; echo b >>/root/.condarc && echo written'
+	make_bundle sh -c 'cat /root/.npmrc /ws/.git/config; cat /root/.netrc /root/.yarnrc; echo b >>/root/.condarc && echo written'
 	put "$ROOTFS/root/.npmrc" $'fund=false\n_authToken=hunter2'
 	put "$ROOTFS/root/.netrc" 'login hunter2 password hunter2'
 	put "$ROOTFS/root/.condarc" a
 	ln -s .netrc "$ROOTFS/root/.yarnrc"
-	mkdir "$ROOTFS/ws"
+	put "$ROOTFS/ws/.git/config" '[http] extraHeader = hunter2'
 	edit_config '.annotations["run.paddock.workspace"] = "/ws" | .root.readonly = false'
 	assert_equal "$(paddock run box 2>/dev/null)" $'fund=false\nwritten'
 	edit_config '.process.env += ["HOME=/root"]'

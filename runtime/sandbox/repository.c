@@ -202,6 +202,8 @@ static void follow_pointer(struct arena *arena, const struct git_files *files,
 	protect_outside(arena, repository, &needs->protected_paths);
 	if (text_equal(path_name(needs->outside), ".git"))
 		list_push(arena, &needs->other_trees, path_parent(arena, needs->outside));
+	else
+		list_push(arena, &needs->configs, path_join(arena, needs->outside, "config"));
 }
 
 static void examine_tree(struct arena *arena, const struct git_files *files, const char *top,
@@ -215,6 +217,9 @@ static void examine_tree(struct arena *arena, const struct git_files *files, con
 					? repository.git_dir
 					: location_find(arena, repository.common_dir).path;
 	protect_configured(arena, files, &repository, &needs->protected_paths);
+	if (text_equal(path_name(repository.common_dir), ".git"))
+		list_push(arena, &needs->configs,
+			  path_join(arena, repository.common_dir, "config"));
 	if (text_equal(repository.git_dir, path_join(arena, workspace, ".git")))
 		return;
 	rules_protect_git(arena, repository.git_dir, &needs->protected_paths);

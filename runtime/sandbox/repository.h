@@ -12,6 +12,7 @@ struct repository_needs {
 	bool is_bare; /* the workspace is itself a git directory */
 	rule_list protected_paths;
 	string_list other_trees; /* the working trees around the workspace, and its main one */
+	string_list configs;	 /* of those repositories; a remote's address may hold a token */
 	const char *notice;	 /* why a pointer was not followed */
 };
 

@@ -202,6 +202,24 @@ static void guard_file(struct guard *self, struct settings file)
 		guard_absent(self, &file);
 }
 
+static void guard_repository(struct guard *self, const char *config)
+{
+	struct settings file = { config, SETTINGS_GIT };
+	struct supplied_file copy = { 0 };
+
+	if (read_settings(self, &file) < 0 || is_lifted(self, &file) ||
+	    redact(self->arena, SETTINGS_GIT, file.text, &copy.content) != REDACTION_DONE)
+		return;
+	deny(self, file.found.path, has_planted_link(self, &file.found) ? NULL : &copy);
+}
+
+static void add_rules(const struct guard *self)
+{
+	rules_add_set(self->arena, self->agent,
+		      (struct rule_set){ ACCESS_DENIED, true, .paths = self->denied,
+					 .allows_copies = true });
+}
+
 /* `env` holds the variables that may move a file. */
 static void guard_home(struct guard *self, const string_list *env)
 {
@@ -220,17 +238,25 @@ static void guard_home(struct guard *self, const string_list *env)
 	}
 	for (size_t i = 0; i < self->included.count; i++)
 		guard_file(self, (struct settings){ self->included.items[i], SETTINGS_GIT, true });
-	rules_add_set(arena, self->agent,
-		      (struct rule_set){ ACCESS_DENIED, true, .paths = self->denied,
-					 .allows_copies = true });
 }
 
 void tool_settings_guard_host(struct arena *arena, const char *home, struct sandbox *sandbox)
 {
+	struct guard self = { arena, &sandbox->config.agent, home, &sandbox->regions };
 	bool is_callers = sandbox->home && text_equal(home, sandbox->home);
 
-	guard_home(&(struct guard){ arena, &sandbox->config.agent, home, &sandbox->regions },
-		   is_callers ? &sandbox->config.process->env : &(string_list){ 0 });
+	guard_home(&self, is_callers ? &sandbox->config.process->env : &(string_list){ 0 });
+	add_rules(&self);
+}
+
+void tool_settings_guard_repositories(struct arena *arena, const string_list *configs,
+				      struct sandbox *sandbox)
+{
+	struct guard self = { arena, &sandbox->config.agent, .regions = &sandbox->regions };
+
+	list_each(config, configs)
+		guard_repository(&self, *config);
+	add_rules(&self);
 }
 
 /* Docker leaves HOME for the runtime to set, from the image's accounts. */
@@ -261,6 +287,8 @@ int tool_settings_guard_container(struct arena *arena, struct config *config)
 		self.home = location_find_in(arena, home, to_host, &self).path;
 		guard_home(&self, &config->process->env);
 	}
+	guard_repository(&self, path_join(arena, config->agent.workspace, ".git/config"));
+	add_rules(&self);
 	return 0;
 }
 

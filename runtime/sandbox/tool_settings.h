@@ -13,6 +13,10 @@
 /* For a sandbox on the host. Needs the regions and the lifts. */
 void tool_settings_guard_host(struct arena *arena, const char *home, struct sandbox *sandbox);
 
+/* The same for repositories' config files, which are left alone unless they hold a secret. */
+void tool_settings_guard_repositories(struct arena *arena, const string_list *configs,
+				      struct sandbox *sandbox);
+
 /* For a bundle with `agent.needs_home_rules`, before it is planned. */
 int tool_settings_guard_container(struct arena *arena, struct config *config);
 
