@@ -213,3 +213,18 @@ planned() { paddock plan --json "${@:2}" | jq -r "$1"; }
 	run timeout -s KILL 20 paddock sandbox -w "$(mktemp -d -p "$HOME")" -- echo started
 	assert_output started
 }
+
+@test "thousands of mounts of one file system on the host take little memory, and hide no secret" {
+	require_root "to mount"
+	! grep -qa __asan_init "$PADDOCK" || skip "a sanitizer's shadow memory fits under no cap"
+	mkdir "$SCRATCH/many" "$SCRATCH/second"
+	echo SECRET >.env
+	echo text >notes
+	run unshare --mount sh -ec 'mount -t tmpfs tmpfs "$0/many"
+		for turn in $(seq 11); do mount --mkdir --rbind "$0/many" "$0/many/$turn"; done
+		mount --bind . "$0/second"
+		ulimit -v 102400
+		paddock sandbox -- cat "$0/second/notes" "$0/second/.env"' "$SCRATCH"
+	assert_line text
+	assert_output_has "second/.env: Permission denied"
+}

@@ -8,6 +8,7 @@ from typing import Any, Callable, Optional
 
 from groups import TESTS, Bench, group
 from measure import Command, Rival, Row, Sample, output, peak_megabytes, timed
+from sandboxes import bubblewrap, repository
 
 PODMAN_PROFILE = Path("/usr/share/containers/seccomp.json")
 CGROUPS = Path("/sys/fs/cgroup")
@@ -158,12 +159,16 @@ def crowd(bench: Bench) -> None:
 
 @group("mounts", root=True)
 def mounts(bench: Bench) -> None:
-    """`run` on a host with 2,000 mounts"""
+    """`run` and `sandbox` on a host with 2,000 mounts"""
     top = bench.directory("mounts")
     output("mount", "-t", "tmpfs", "tmpfs", top)
     for doubling in range(11):
         output("mount", "--mkdir", "--rbind", top, top / str(doubling))
     compare_run(bench, "run, 2,000 mounts on the host", make_bundle(bench, "plain", "true"))
+    small = repository(bench.tree("large", 200))
+    bench.results.compare("sandbox -- true, 2,000 mounts on the host",
+                          timed([*bench.sandbox(), "true"], cwd=small),
+                          *bubblewrap(bench, small, 1), runs=30)
 
 
 @group("engines", root=True)

@@ -226,53 +226,37 @@ static int compare_sources(const void *a, const void *b)
 	return strcmp(left->device_path, right->device_path);
 }
 
-static int compare_twins(const void *a, const void *b)
-{
-	const struct twin *left = a, *right = b;
-
-	return strcmp(left->path, right->path) ?: strcmp(left->other, right->other);
-}
-
-/* Returns whether `inner` shows a part of `outer` at a second path. */
-static bool add_twins(struct layout *layout, const struct deny_source *outer,
-		      const struct deny_source *inner)
-{
-	struct arena *arena = layout->sites.arena;
-	const char *rest = path_below(inner->device_path, outer->device_path);
-	const char *path = rest ? path_join(arena, outer->path, rest) : NULL;
-
-	if (!path || text_equal(path, inner->path))
-		return false;
-	list_push(arena, &layout->twins, { path, inner->path, outer, inner });
-	list_push(arena, &layout->twins, { inner->path, path, inner, outer });
-	return true;
-}
-
 /* The host's own mounts count against no limit: a sandbox starts however many there are. */
-static int find_twins(struct layout *layout)
+static int count_twins(const struct layout *layout)
 {
-	LIST(const struct deny_source *) sorted = { 0 };
+	source_list own = { 0 };
 	size_t pairs = 0;
 
-	list_each(source, &layout->sources)
-		if ((*source)->host_path)
-			list_push(layout->sites.arena, &sorted, *source);
-	if (sorted.count > 1)
-		qsort(sorted.items, sorted.count, sizeof(struct deny_source *), compare_sources);
-	list_each(outer, &sorted) {
+	list_each(source, &layout->by_device)
+		if (!(*source)->inherited)
+			list_push(layout->sites.arena, &own, *source);
+	list_each(outer, &own) {
 		for (const struct deny_source **inner = outer + 1;
 		     *inner && (*inner)->device == (*outer)->device &&
 		     text_after((*inner)->device_path, (*outer)->device_path);
 		     inner++) {
-			pairs += add_twins(layout, *outer, *inner) && !(*outer)->inherited &&
-				 !(*inner)->inherited;
+			pairs += path_below((*inner)->device_path, (*outer)->device_path) != NULL;
 			TRY(limit_check("pairs of mounts that show the same files", pairs,
 					TWIN_PAIRS_MAX));
 		}
 	}
-	if (layout->twins.count > 0)
-		qsort(layout->twins.items, layout->twins.count, sizeof(struct twin), compare_twins);
 	return 0;
+}
+
+static void sort_by_device(struct layout *layout)
+{
+	source_list *sorted = &layout->by_device;
+
+	list_each(source, &layout->sources)
+		if ((*source)->host_path)
+			list_push(layout->sites.arena, sorted, *source);
+	if (sorted->count > 1)
+		qsort(sorted->items, sorted->count, sizeof(struct deny_source *), compare_sources);
 }
 
 int layout_build(struct layout *layout, const struct config *config)
@@ -291,57 +275,90 @@ int layout_build(struct layout *layout, const struct config *config)
 	list_each(mount, &config->mounts)
 		add_mount(&builder, mount);
 	gather_sources(layout, &layout->sites.root);
-	return find_twins(layout);
+	sort_by_device(layout);
+	return count_twins(layout);
 }
 
-/* The index of the first twin whose path starts with `length` bytes of `path`, if any does. */
-static size_t first_twin(const twin_list *twins, const char *path, size_t length)
+struct search {
+	struct arena *arena;
+	struct layout *layout;
+	twin_list names;
+};
+
+/* The first source of the device whose path there is not before `length` bytes of `path`. */
+static const struct deny_source **first_source(const struct layout *layout, dev_t device,
+					       const char *path, size_t length)
 {
-	size_t low = 0, high = twins->count;
+	size_t low = 0, high = layout->by_device.count;
 
 	while (low < high) {
 		size_t middle = (low + high) / 2;
-		if (strncmp(twins->items[middle].path, path, length) < 0)
+		const struct deny_source *source = layout->by_device.items[middle];
+		if (source->device != device ? source->device < device
+					     : strncmp(source->device_path, path, length) < 0)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return low;
+	return layout->by_device.items + low;
 }
 
-static void add_name(struct arena *arena, struct layout *layout, const struct twin *twin,
-		     const char *path, twin_list *names)
+/* `twin` has a path and both sources. The device has that path at `on_device`. */
+static void add_name(struct search *search, struct twin twin, const char *on_device)
 {
-	const char *rest = path_below(path, twin->path);
-	struct twin found = *twin;
+	const struct deny_source *other = twin.other_source;
+	const char *in_other = path_below(on_device, other->device_path);
+	const char *part = path_below(other->device_path, on_device);
 
-	if (rest) {
-		found.path = path;
-		found.other = path_join(arena, twin->other, rest);
-	} else if (!path_below(twin->path, path)) {
+	if (other == twin.source || (!in_other && !part))
 		return;
+	twin.other = in_other ? path_join(search->arena, other->path, in_other) : other->path;
+	if (!in_other)
+		twin.path = path_join(search->arena, twin.path, part);
+	if (site_source_of(&search->layout->sites, twin.path) == twin.source &&
+	    site_source_of(&search->layout->sites, twin.other) == other)
+		list_push(search->arena, &search->names, twin);
+}
+
+/* The mounts of each directory above `path` on its device, and then all that start with it. */
+static void search_device(struct search *search, const struct deny_source *source, const char *path)
+{
+	if (!source || !source->host_path)
+		return;
+	const char *on_device =
+		path_join(search->arena, source->device_path, path_below(path, source->path));
+	for (size_t length = 1; on_device[length - 1]; length++) {
+		if (length > 1 && on_device[length] && on_device[length] != '/')
+			continue;
+		for (const struct deny_source **other =
+			     first_source(search->layout, source->device, on_device, length);
+		     *other && (*other)->device == source->device &&
+		     strncmp((*other)->device_path, on_device, length) == 0 &&
+		     !(on_device[length] && (*other)->device_path[length]);
+		     other++)
+			add_name(search, (struct twin){ path, NULL, source, *other }, on_device);
 	}
-	if (site_source_of(&layout->sites, found.path) == twin->source &&
-	    site_source_of(&layout->sites, found.other) == twin->other_source)
-		list_push(arena, names, found);
+}
+
+static void search_below(struct search *search, const struct site *site)
+{
+	name_tree_each(const struct site, child, site) {
+		if (child->source)
+			search_device(search, child->source, child->source->path);
+		if (child->mounts_below)
+			search_below(search, child);
+	}
 }
 
 twin_list layout_other_names(struct arena *arena, struct layout *layout, const char *path)
 {
-	const twin_list *twins = &layout->twins;
-	twin_list names = { 0 };
+	struct search search = { arena, layout };
+	const struct site *site = &layout->sites.root;
 
-	/* The twins at each directory above `path`, and then all that start with it. */
-	for (size_t length = 1; path[length - 1]; length++) {
-		if (length > 1 && path[length] && path[length] != '/')
-			continue;
-		for (size_t i = first_twin(twins, path, length); i < twins->count; i++) {
-			const struct twin *twin = &twins->items[i];
-			if (strncmp(twin->path, path, length) != 0 ||
-			    (path[length] && twin->path[length]))
-				break;
-			add_name(arena, layout, twin, path, &names);
-		}
-	}
-	return names;
+	search_device(&search, site_source_of(&layout->sites, path), path);
+	for (struct name name; site && name_next(&path, &name);)
+		site = site_child(&layout->sites, site, &name);
+	if (site && site->mounts_below)
+		search_below(&search, site);
+	return search.names;
 }

@@ -16,12 +16,13 @@ struct twin {
 };
 
 typedef LIST(struct twin) twin_list;
+typedef LIST(const struct deny_source *) source_list;
 
 /* Empty, and without sources, when only `sites.arena` is set. */
 struct layout {
 	struct site_tree sites;
-	LIST(const struct deny_source *) sources; /* parents first */
-	twin_list twins;			  /* each pair both ways round, sorted by path */
+	source_list sources;   /* parents first */
+	source_list by_device; /* those that the host has, sorted by where on which device */
 };
 
 int layout_build(struct layout *layout, const struct config *config);
