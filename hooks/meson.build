@@ -21,6 +21,7 @@ review = declare_dependency(
     'review/intent.c',
     'review/match.c',
     'review/protocol.c',
+    'review/repository.c',
     'review/review.c',
     'review/shell.c',
     'review/tools.c',

@@ -113,6 +113,16 @@ run_rewritten() { run bash -c "$(rewritten)${1-}" 3>&- 4>&-; }
 	assert_decision allow
 }
 
+@test "a command cannot read the prompts that are kept" {
+	event claude UserPromptSubmit '"prompt": "the password is hunter2"' | paddock-hook claude
+	grep -qr hunter2 "$XDG_STATE_HOME"
+	echo hunter3 >"$XDG_STATE_HOME/other"
+	hook claude 'grep -rh hunter "$XDG_STATE_HOME"'
+	run_rewritten
+	assert_line hunter3
+	assert_output_lacks hunter2
+}
+
 @test "where ask would let the command run, it is denied until the user approves that one call" {
 	local code command=$'# paddock: --read .env\ncat .env'
 	echo hunter2 >.env

@@ -3,12 +3,6 @@
 # shellcheck disable=SC2016
 load helpers
 
-# capped COMMAND...: a sanitizer's shadow memory fits under no cap.
-capped() (
-	grep -qa __asan_init "$PADDOCK" || ulimit -v $((512 * 1024))
-	timeout -s KILL 100 "$@"
-)
-
 # run_with N FILTER: runs the bundle with its config edited by the filter, which may use $n.
 run_with() {
 	[ -e plain.json ] || cp config.json plain.json
@@ -30,9 +24,6 @@ both_sides() {
 	assert_success
 	refused_past "$@"
 }
-
-# repeat N TEXT
-repeat() { yes "$2" | head -n "$1" | tr -d '\n'; }
 
 # with_member: the bundle's config, with stdin as the value of an unknown key.
 with_member() {

@@ -175,6 +175,23 @@ ELSEWHERE='{"allowHost": ["example.com"]}'
 	assert_verdict ask "built-in rules"
 }
 
+@test "a login is not given unasked to a git hook, which may run the workspace's code" {
+	local login='{"allowHost": ["@github"], "env": ["GH_TOKEN"]}'
+	git init -q
+	review 'git push origin topic' "$login" 'push it'
+	assert_verdict allow "built-in rules"
+	for hooks in .git/hooks .husky/_; do
+		install -D /bin/true $hooks/pre-push
+		review 'git push origin topic' "$login" 'push it'
+		assert_verdict ask "built-in rules"
+		assert_output_has "the repository's hooks"
+		review 'gh pr list' "$login"
+		assert_verdict allow "built-in rules"
+		rm $hooks/pre-push
+		git config core.hooksPath .husky/_
+	done
+}
+
 @test "a fault in the rules or the request blocks, and names the cause" {
 	save "$PERMISSIONS" '{"blocks": ["rm"]}'
 	review true

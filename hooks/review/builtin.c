@@ -8,6 +8,7 @@
 #include "egress/rules.h"
 #include "hooks/review/action.h"
 #include "hooks/review/intent.h"
+#include "hooks/review/repository.h"
 #include "sandbox/location.h"
 #include "sandbox/rules.h"
 
@@ -51,6 +52,7 @@ struct judge {
 	unsigned *actions;	   /* of each part */
 	unsigned variable_actions; /* of the --env grants */
 	bool reaches_forge, reaches_elsewhere;
+	string_list env;
 };
 
 /* One grant, as the agent wrote it. */
@@ -195,9 +197,12 @@ static void judge_login(const struct judge *judge, struct wish wish)
 	if (judge->reaches_elsewhere || !judge->reaches_forge)
 		object(judge, VERDICT_ASK, wish,
 		       "is a login, asked for without just its own host.");
-	else if (!review_git_is_protected(judge->arena, judge->request))
+	else if (!git_config_is_protected(judge->arena, judge->request))
 		object(judge, VERDICT_ASK, wish,
 		       "is a login, for a repository whose config is not protected.");
+	else if (git_may_run_hook(judge->arena, judge->request, judge->script, &judge->env))
+		object(judge, VERDICT_ASK, wish,
+		       "is a login, which the repository's hooks and all that they run would get too.");
 	require_actions(judge, wish, LOGIN_ACTIONS);
 }
 
@@ -231,12 +236,9 @@ static bool user_names_path(const struct judge *judge, struct wish wish, const c
 static bool is_secret(const struct judge *judge, const char *path)
 {
 	struct agent_policy defaults = { .workspace = judge->request->workspace };
-	string_list env = { 0 };
 	rule_list secrets = { 0 };
 
-	for (char **entry = environ; *entry; entry++)
-		list_push(judge->arena, &env, *entry);
-	rules_add_defaults(judge->arena, judge->home, &env, &defaults);
+	rules_add_defaults(judge->arena, judge->home, &judge->env, &defaults);
 	rules_deny_system(judge->arena, &secrets);
 	list_each(set, &defaults.rule_sets)
 		list_each(rule, &set->paths)
@@ -391,6 +393,8 @@ void builtin_judge(struct arena *arena, const struct review_request *request,
 		{ "--env", &grants->env, judge_variable },
 	};
 
+	for (char **entry = environ; *entry; entry++)
+		list_push(arena, &judge.env, *entry);
 	review->verdict = VERDICT_ALLOW;
 	review->reason = "The grants are the usual ones for this command.";
 	if (grants->unsandboxed)

@@ -1,12 +1,11 @@
 #include "hooks/review/review.h"
 
-#include <unistd.h>
-
 #include "base/path.h"
 #include "base/text.h"
 #include "hooks/review/builtin.h"
 #include "hooks/review/classifier.h"
 #include "hooks/review/match.h"
+#include "hooks/review/repository.h"
 #include "sandbox/location.h"
 #include "sandbox/permissions.h"
 
@@ -53,18 +52,6 @@ static int try_block_rules(const struct hearing *hearing, struct review *review)
 	return 0;
 }
 
-bool review_git_is_protected(struct arena *arena, const struct review_request *request)
-{
-	for (const char *directory = request->cwd; path_below(directory, request->workspace);
-	     directory = path_parent(arena, directory)) {
-		if (access(path_join(arena, directory, "HEAD"), F_OK) == 0)
-			return false;
-		if (text_equal(directory, request->workspace))
-			return true;
-	}
-	return false;
-}
-
 /* One such as BASH_ENV would turn any command into another. */
 static bool sets_variable(const struct grants *grants)
 {
@@ -104,7 +91,7 @@ static int try_allowlist(const struct hearing *hearing, struct review *review)
 	size_t matched = 0;
 
 	if (!script->is_understood ||
-	    (runs_git(script) && !review_git_is_protected(hearing->arena, &hearing->request)))
+	    (runs_git(script) && !git_config_is_protected(hearing->arena, &hearing->request)))
 		return 0;
 	list_each(rule, &hearing->permissions.allow) {
 		struct script pattern;

@@ -36,11 +36,5 @@ struct review {
 /* A failure is a fault in the request or in a file of rules. The command must not run then. */
 int review_decide(struct arena *arena, const struct review_request *request, struct review *review);
 
-/*
- * A git config can run programs. The sandbox protects those of the workspace's repositories, but a
- * command can make a bare repository, or any outside. The directories are as builtin.h has them.
- */
-bool review_git_is_protected(struct arena *arena, const struct review_request *request);
-
 /* `path` made absolute, and without links. */
 int review_find_directory(struct arena *arena, const char *path, const char **found);

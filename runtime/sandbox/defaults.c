@@ -61,7 +61,7 @@ static const char *const home_secrets[] = {
 	".claude/.credentials.json", ".claude.json", ".codex/auth.json", ".gemini/oauth_creds.json",
 	".mozilla", ".thunderbird", "snap/firefox", "snap/chromium", ".var/app", ".Xauthority",
 	".bash_history", ".zsh_history", ".python_history", ".node_repl_history", ".psql_history",
-	".mysql_history", ".sqlite_history", ".rediscli_history",
+	".mysql_history", ".sqlite_history", ".rediscli_history", ".local/state/paddock/agents",
 	NULL,
 };
 
@@ -93,6 +93,7 @@ static const struct pair moved_secrets[] = {
 	{ "REGISTRY_AUTH_FILE", "" }, { "XAUTHORITY", "" },
 	{ "HF_HOME", "stored_tokens" }, { "HF_TOKEN_PATH", "" },
 	{ "XDG_CACHE_HOME", "huggingface/token" }, { "XDG_CACHE_HOME", "huggingface/stored_tokens" },
+	{ "XDG_STATE_HOME", "paddock/agents" },
 };
 
 static const char *const system_secrets[] = {
