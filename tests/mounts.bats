@@ -271,3 +271,41 @@ options_of() { echo "awk '\$5 == \"$1\" { print \$6, \$7 }' /proc/self/mountinfo
 	refute paddock run one
 	assert_equal "$(scratch_mounts)" "$before"
 }
+
+# bats test_tags=both
+@test "remount changes the flags and the options of an earlier mount" {
+	make_bundle sh -c 'probe write /sealed/file x; probe write /small/file x; stat -fc %b /small'
+	add_mount /sealed tmpfs tmpfs
+	add_mount /sealed tmpfs tmpfs remount ro
+	add_mount /small tmpfs tmpfs size=1m
+	add_mount /small tmpfs tmpfs remount "size=$((2 * $(getconf PAGESIZE)))"
+	run paddock run one
+	assert_output $'EROFS\n2'
+}
+
+@test "a bind with no mappings of its own is id-mapped by the container's, if it has any" {
+	require_root "to map a mount"
+	make_bundle stat -c %u /mapped/file /plain/file
+	mkdir -p "$ROOTFS"/{mapped,plain}
+	mount --mkdir -t tmpfs tmpfs volume
+	touch volume/file
+	add_mount /mapped bind volume bind idmap
+	add_mount /plain bind volume bind
+	run paddock run one
+	assert_output_has "needs mappings or a user namespace"
+	edit_config '.linux.namespaces += [{type: "user"}] |
+		(.linux.uidMappings, .linux.gidMappings) = [{containerID: 0, hostID: 100000, size: 10}]'
+	run paddock run one
+	assert_output $'0\n65534'
+}
+
+# bats test_tags=user
+@test "without privilege, a device is the host's only if its numbers agree" {
+	make_bundle stat -c %t:%T /dev/full
+	edit_config '.linux.devices = [{path: "/dev/full", type: "c", major: 1, minor: 7}]'
+	assert_equal "$(paddock run one)" 1:7
+	edit_config '.linux.devices[0].minor = 250'
+	run paddock run one
+	assert_failure
+	assert_output_has "on the host it is not the device 1:250"
+}
