@@ -169,3 +169,14 @@ with_member() {
 	run_with 20000 "$binds"
 	assert_output_has "show the same files are more than the limit of 100000"
 }
+
+@test "tmpcopyup copies a tree up to its limit on depth" {
+	make_bundle true
+	ulimit -n 1024
+	mkdir -p "$ROOTFS/data$(repeat 256 /d)"
+	run_with 0 '.mounts += [{destination: "/data", type: "tmpfs", options: ["tmpcopyup"]}]'
+	assert_success
+	mkdir "$ROOTFS/data$(repeat 257 /d)"
+	run capped paddock run box
+	assert_output_has "more than 256 directories deep"
+}

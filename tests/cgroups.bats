@@ -161,6 +161,15 @@ setup() {
 	assert_output_has "/box/cgroup.procs: device or resource busy"
 }
 
+@test "a container is given its cgroup where the kernel's list of files to delegate is hidden" {
+	set_command sh -c 'cd /sys/fs/cgroup; stat -c %u . cgroup.procs cgroup.max.depth'
+	edit_config '.process.user.uid = 1000 | .linux.namespaces |= (. + [{type: "cgroup"}] | unique) |
+		(.mounts[] | select(.type == "cgroup") | .options) -= ["ro"]'
+	run unshare --mount sh -c 'umount -Rl /sys/fs/cgroup && mount -t cgroup2 - /sys/fs/cgroup &&
+		mount -t tmpfs - /sys/kernel/cgroup && paddock run box'
+	assert_output $'1000\n1000\n0'
+}
+
 # bats test_tags=user
 @test "without delegation, a user's container runs only if it asks for no limit and no path" {
 	set_command echo ran

@@ -119,6 +119,15 @@ hanging() { [ "$(pgrep -cfx "sleep 6001")" = "$1" ]; }
 	assert_output_matches 'exit status 1, stdout: first.x0ax{1018}, stderr: $'
 }
 
+@test "what a hook leaves running goes on, and its output is no longer kept" {
+	make_bundle true
+	add_hook createRuntime "(until [ -e $SCRATCH/go ]; do sleep 0.02; done
+		echo late || touch $SCRATCH/dropped) &"
+	paddock run one
+	touch "$SCRATCH/go"
+	wait_until test -e "$SCRATCH/dropped"
+}
+
 @test "a startContainer hook is confined as the program is" {
 	make_bundle true
 	edit_config '.linux.seccomp = {defaultAction: "SCMP_ACT_ALLOW",

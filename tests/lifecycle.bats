@@ -226,6 +226,18 @@ untied() { [ "$(pgrep -cx -r S untied)" = "$1" ]; }
 	wait_until refute pgrep -r S -x paddock-guard
 }
 
+@test "killing a foreground run ends a program that has changed its user" {
+	require_root "to have more than one id"
+	make_bundle su other -c 'exec sleep 600'
+	mkdir -p "$ROOTFS/etc"
+	echo other:x:1000:1000::/:/bin/sh >"$ROOTFS/etc/passwd"
+	edit_config '.process.capabilities[] += ["CAP_SETUID", "CAP_SETGID"]'
+	background paddock run one
+	wait_until pgrep -P $! -U 1000
+	kill -KILL $!
+	wait_until has_status one stopped
+}
+
 @test "killing a foreground run ends every process of a container that has no pid namespace" {
 	require_root "to make cgroups"
 	make_bundle sh -c 'probe untie; :'

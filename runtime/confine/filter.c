@@ -97,8 +97,7 @@ int filter_prepare(struct arena *arena, const struct seccomp_spec *profile, stru
 
 	filter->flags = load_flags(profile);
 	log_debug("seccomp filter flags: %u", filter->flags);
-	if (filter_has_listener(filter) && !profile->listener_path)
-		return fail(EINVAL, "SCMP_ACT_NOTIFY needs a listenerPath");
+
 	if (memo_get(arena, &memo, &cached)) {
 		filter->program =
 			(bpf_program){ .items = (void *)cached.data,

@@ -96,6 +96,11 @@ TEST(a_limit_that_cannot_be_expressed_is_refused)
 	assert_fails_with(translate("{'unified':{'../x/pids.max':'1'}}", true, &settings),
 			  "../x/pids.max");
 	assert_fails_with(translate("{'unified':{'..':'1'}}", true, &settings), "..");
+	assert_succeeds(translate(arena_printf(&arena, "{'unified':{'a.b':'%065536d'}}", 1), true,
+				  &settings));
+	assert_fails_with(translate(arena_printf(&arena, "{'unified':{'a.b':'%065537d'}}", 1), true,
+				    &settings),
+			  "limit of 65536");
 	assert_fails_with(translate("{'memory':{'swappiness':10}}", true, &settings), "swappiness");
 	assert_fails_with(translate("{'memory':{'swap':10}}", true, &settings),
 			  "without memory limit");
