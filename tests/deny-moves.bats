@@ -64,6 +64,7 @@ at_each_call() {
 @test "a start waits for no such check if nothing is happening" {
 	make_tree
 	make_repository
+	git add one && git commit -qm secret
 	# The first start may come in the same tick of the clock as the last change.
 	wait_until eval '! paddock --debug sandbox -- true 2>&1 | grep "workspace changed"'
 	for _ in {1..4}; do

@@ -102,6 +102,29 @@ assert_swept() {
 	assert_swept
 }
 
+@test "if paddock and its keeper die together, the workspace's next sandbox sweeps" {
+	echo mine >.envrc
+	begin
+	keeper=$(keeper_of "$SESSION")
+	# The keeper must be caught after it has seen the file, and before it has moved it.
+	for _ in {1..50}; do
+		kill -CONT "$keeper"
+		ask 'rm -f .mcp.json*; echo planted >.mcp.json; sleep 0.05'
+		kill -STOP "$keeper"
+		if [ -e .mcp.json ] && grep -qs mcp "$STATE_ROOT"/@ledgers/*; then break; fi
+	done
+	kill -STOP "$SESSION"
+	kill -KILL "$keeper" "$SESSION"
+	wait_until has_ended "$keeper"
+	[ -e .mcp.json ]
+	inside true
+	assert_contains "$stderr" 'denied create .mcp.json'
+	assert_equal "$(cat .mcp.json* .envrc; ls "$STATE_ROOT/@ledgers")" $'planted\nmine'
+	echo mine >.mcp.json
+	inside true
+	assert_equal "$(cat .mcp.json)" mine
+}
+
 @test "if the keeper dies, a view is swept too" {
 	make_repository
 	echo mine >.git/hooks/pre-push

@@ -3,9 +3,12 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/error.h"
 
+#define SHORTEST_SLICE_NS 100000
 #define SHARES_MAX 8
 
 static void *run(void *argument)
@@ -76,4 +79,22 @@ void thread_share(size_t count, size_t share_min, thread_share_work *work, void 
 	}
 	for (size_t i = 0; i < parts; i++)
 		thread_join(&shares[i].thread);
+}
+
+void thread_hasten(void)
+{
+	/* The kernel's struct sched_attr, whose header cannot stand beside the C library's. */
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t slice_ns, deadline, period;
+	} attributes = { 0 };
+
+	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) < 0 ||
+	    attributes.policy != SCHED_OTHER)
+		return;
+	attributes.slice_ns = SHORTEST_SLICE_NS;
+	syscall(SYS_sched_setattr, 0, &attributes, 0);
 }

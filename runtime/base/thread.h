@@ -29,3 +29,9 @@ typedef void thread_share_work(size_t first, size_t end, void *context);
 
 /* Divides `count` items among the processors, at least `share_min` each, and waits for all. */
 void thread_share(size_t count, size_t share_min, thread_share_work *work, void *context);
+
+/*
+ * Has the calling thread, and those that it starts, run as soon as they wake, though for no larger
+ * a share of a busy processor. Before Linux 6.12 this changes nothing.
+ */
+void thread_hasten(void);

@@ -90,10 +90,13 @@ static int apply_to_root(struct application *work, const struct deny_mount *moun
 }
 
 /* With a directory above it renamed, the path leads to nothing, or to a decoy. */
-static bool is_as_planned(const struct deny_mount *mount, int fd)
+static bool is_as_planned(const struct deny_plan *plan, const struct deny_mount *mount, int fd)
 {
 	struct stat status;
 
+	list_each(file, &plan->config->agent.files)
+		if (mount->inode && text_equal(file->path, mount->path))
+			return fd >= 0; /* it has been put there since */
 	return !mount->inode ||
 	       (fd >= 0 && fstat(fd, &status) == 0 && (uint32_t)status.st_ino == mount->inode);
 }
@@ -110,7 +113,7 @@ static int apply_mount(struct application *work, const struct deny_mount *mount)
 	for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
 		auto_close int fd = mount->host_path ? cover_open(&work->tree, mount->path)
 						     : open_unresolved(&work->tree, mount->path, 0);
-		if (!is_as_planned(mount, fd))
+		if (!is_as_planned(work->tree.plan, mount, fd))
 			work->unrest = UNREST_MOVED;
 		int r = appliers[mount->mechanism](work, TRY(fd), mount);
 		if (r != -ENOENT)

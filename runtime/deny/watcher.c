@@ -161,7 +161,8 @@ int watcher_sweep(struct watcher *watcher)
 	take_adoptions(watcher);
 	int result = survey_take_events(&watcher->survey);
 	result = last_failure(result, survey_sweep(&watcher->survey));
-	return last_failure(result, sentry_conclude(&watcher->sentry));
+	result = last_failure(result, sentry_conclude(&watcher->sentry));
+	return last_failure(result, sentry_inherit(&watcher->sentry));
 }
 
 int watcher_sweep_alone(const struct deny_plan *plan, denial_handler *report, void *context)

@@ -27,7 +27,8 @@ static const char *const allowed[] = {
 	"brk clock_getres clock_gettime clock_nanosleep exit exit_group futex getcpu getegid geteuid "
 	"getgid getpid getrandom getrlimit gettid gettimeofday getuid madvise mmap mprotect mremap "
 	"munmap nanosleep prlimit64 restart_syscall rseq rt_sigaction rt_sigprocmask rt_sigreturn "
-	"sched_getaffinity sched_yield set_robust_list setrlimit sigaltstack sysinfo tgkill uname",
+	"sched_getaffinity sched_yield set_robust_list setrlimit sigaltstack sysinfo tgkill uname "
+	"sched_getattr sched_setattr",
 	/* waiting */
 	"epoll_create1 epoll_ctl epoll_pwait epoll_wait eventfd2 inotify_add_watch inotify_init1 "
 	"inotify_rm_watch pidfd_send_signal poll ppoll timerfd_create timerfd_settime wait4",
@@ -37,7 +38,7 @@ static const char *const allowed[] = {
 	"ftruncate getcwd getdents64 getxattr ioctl linkat listxattr lseek mkdirat mknodat newfstatat "
 	"open openat openat2 pipe2 pread64 preadv2 pwrite64 pwritev2 read readlink readlinkat readv "
 	"removexattr renameat renameat2 rmdir setxattr splice statfs statx symlinkat truncate umask "
-	"unlinkat utimensat write writev close_range fadvise64",
+	"unlinkat utimensat write writev close_range fadvise64 mkdir unlink",
 	/* sockets */
 	"accept4 bind connect getpeername getsockname getsockopt listen recvfrom recvmsg sendmmsg "
 	"sendmsg sendto setsockopt shutdown socket socketpair",

@@ -2,6 +2,7 @@ core_sources += files(
   'adoption.c',
   'aside.c',
   'git_config.c',
+  'ledger.c',
   'reach.c',
   'repair.c',
   'sentry.c',

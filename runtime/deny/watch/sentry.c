@@ -60,6 +60,7 @@ static void add_originals(struct sentry *sentry, const struct deny_mount *mount)
 
 void sentry_prepare(struct sentry *sentry)
 {
+	ledger_prepare(&sentry->ledger, &sentry->arena, sentry->repairer.tree.plan);
 	list_each(mount, &sentry->repairer.tree.plan->mounts) {
 		if (sentry->repairer.tree.root_fd == REACH_HOST)
 			add_originals(sentry, mount);
@@ -72,19 +73,26 @@ void sentry_prepare(struct sentry *sentry)
 	}
 }
 
+/* 0 if the file system does not keep it. */
+static int64_t birth_of(const struct sighting *seen)
+{
+	const struct statx_timestamp *born = &seen->status.stx_btime;
+
+	return seen->status.stx_mask & STATX_BTIME ? born->tv_sec * NS_PER_SECOND + born->tv_nsec
+						   : 0;
+}
+
 /* What the container's mounts would say of a file. A new one may have an original's number. */
 static void infer_mounts(const struct sentry *sentry, struct sighting *seen)
 {
 	const struct deny_plan *plan = sentry->repairer.tree.plan;
 	const struct deny_source *source = deny_source_of(plan, seen->path);
-	const struct statx_timestamp *born = &seen->status.stx_btime;
 	uint32_t inode = (uint32_t)seen->status.stx_ino;
 
 	seen->is_read_only = !source->writable;
-	seen->is_mount =
-		text_equal(source->path, seen->path) ||
-		(map_get(&sentry->originals, &inode, sizeof(inode)) &&
-		 born->tv_sec * NS_PER_SECOND + born->tv_nsec <= plan->started_ns + TICK_NS);
+	seen->is_mount = text_equal(source->path, seen->path) ||
+			 (map_get(&sentry->originals, &inode, sizeof(inode)) &&
+			  birth_of(seen) <= plan->started_ns + TICK_NS);
 }
 
 static int sight(const struct sentry *sentry, const char *path, struct sighting *seen)
@@ -208,6 +216,7 @@ void sentry_check_later(struct sentry *sentry, const char *path)
 	if (waiting->due_ms == 0) {
 		waiting->due_ms = clock_ms() + SETTLE_MS;
 		list_push(&sentry->arena, &sentry->waiting, waiting);
+		ledger_add(&sentry->ledger, path);
 	}
 }
 
@@ -399,6 +408,14 @@ int sentry_check(struct sentry *sentry, const char *path, bool is_directory)
 	return sentry->ended ? SENTRY_NOTHING : check_denied(sentry, path);
 }
 
+static void stop_waiting(struct sentry *sentry)
+{
+	list_each(each, &sentry->waiting)
+		(*each)->due_ms = 0;
+	sentry->waiting_done = sentry->waiting.count = 0;
+	ledger_clear(&sentry->ledger);
+}
+
 int sentry_catch_up(struct sentry *sentry, int64_t *due_ms)
 {
 	for (; sentry->waiting_done < sentry->waiting.count; sentry->waiting_done++) {
@@ -411,7 +428,7 @@ int sentry_catch_up(struct sentry *sentry, int64_t *due_ms)
 		TRY(check_protected(sentry, next->path, true));
 	}
 	if (sentry->waiting_done == sentry->waiting.count)
-		sentry->waiting_done = sentry->waiting.count = 0;
+		stop_waiting(sentry);
 	return refresh_overlays(sentry);
 }
 
@@ -432,5 +449,32 @@ int sentry_conclude(struct sentry *sentry)
 			result = last_failure(result, check_protected(sentry, *path, true));
 	}
 	sentry->concluding = false;
+	if (result == 0)
+		stop_waiting(sentry);
 	return result;
+}
+
+/* The container saw it as the user's, so only the host's own files can show it for what it is. */
+static int judge_inherited(const char *path, int64_t latest_ns, void *context)
+{
+	struct sentry *on_host = context;
+	struct sighting seen;
+
+	if (sight(on_host, path, &seen) < 0 || seen.is_mount || seen.is_read_only ||
+	    birth_of(&seen) > latest_ns + REPLACEMENT_MS * NS_PER_MS ||
+	    protection_of(on_host, path, S_ISDIR(seen.status.stx_mode)).access != ACCESS_PROTECTED)
+		return 0;
+	return judge_new(on_host, &seen, true);
+}
+
+int sentry_inherit(struct sentry *sentry)
+{
+	static struct sentry on_host;
+
+	on_host = (struct sentry){ .repairer.tree = { sentry->repairer.tree.plan, REACH_HOST },
+				   .report = sentry->report,
+				   .context = sentry->context,
+				   .ended = true,
+				   .concluding = true };
+	return ledger_inherit(&sentry->ledger, judge_inherited, &on_host);
 }

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "deny/watch/ledger.h"
 #include "deny/watch/repair.h"
 #include "spec/denial.h"
 
@@ -32,6 +33,7 @@ struct sentry {
 	struct map suspects;  /* new protected paths that have been left in place so far */
 	LIST(struct suspect *) waiting; /* those that are due to be moved, the earliest first */
 	size_t waiting_done;
+	struct ledger ledger; /* of the same */
 };
 
 /* What the caller should do next about a path. */
@@ -66,6 +68,9 @@ int sentry_catch_up(struct sentry *sentry, int64_t *due_ms);
 
 /* Once a command has ended and every change has been checked: judges each suspect as finished. */
 int sentry_conclude(struct sentry *sentry);
+
+/* Once the container has ended: judges what was waiting when an earlier keeper was killed. */
+int sentry_inherit(struct sentry *sentry);
 
 /* A refusal by one of the plan's rules, with paths as short as the workspace makes them. */
 struct denial sentry_denial(struct arena *arena, const struct deny_plan *plan,

@@ -83,8 +83,10 @@ void survey_prepare(struct survey *survey, struct sentry *sentry)
 
 void survey_listen(struct survey *survey)
 {
-	if (survey->inotify_fd < 0)
-		survey->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	if (survey->inotify_fd >= 0)
+		return;
+	survey->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	thread_hasten();
 }
 
 static struct surveyed *watchers_of(const struct survey *survey, int watch)
