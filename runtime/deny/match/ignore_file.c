@@ -78,6 +78,10 @@ int ignore_file_parse(struct arena *arena, const char *path, struct bytes text, 
 		const char *plain = trimmed(arena, line);
 		if (plain && !is_pattern(plain))
 			continue;
+		if (is_pattern(line) && (size_t)(end - line) > IGNORE_LINE_MAX)
+			return fail(EFBIG,
+				    "%s:%u: this pattern is longer than the limit of %zu bytes",
+				    path, number, IGNORE_LINE_MAX);
 		if (is_pattern(line))
 			list_push(arena, patterns, { line, path, number });
 		if (plain)
@@ -104,6 +108,7 @@ struct reading {
 	const char *target; /* if it is a link */
 	int kind;
 	uint64_t digest;
+	size_t size;
 	uint32_t inode;	  /* a link's own */
 	int64_t ctime_ns; /* the later of a link's and its target's */
 	rule_list patterns;
@@ -166,6 +171,7 @@ static int fetch(struct reading *reading)
 	reading->ctime_ns = MAX(reading->ctime_ns, timespec_ns(status.st_ctim));
 	if (!reading->target)
 		reading->inode = (uint32_t)status.st_ino;
+	reading->size = text.size;
 	reading->digest = digest(text.data, text.size, 0) | 1;
 	TRY(ignore_file_parse(reading->arena, reading->path, text, &reading->patterns));
 	return 1;
@@ -191,7 +197,11 @@ static int install(struct reading *reading, struct deny_set *set, unsigned *malf
 	if (components > IGNORE_COMPONENTS_MAX)
 		return fail(EFBIG, "%s: the ignore files hold more than the limit of %zu names",
 			    reading->path, IGNORE_COMPONENTS_MAX);
+	if (rules->ignore_bytes + reading->size > IGNORE_BYTES_MAX)
+		return fail(EFBIG, "%s: the ignore files hold more than the limit of %zu MiB",
+			    reading->path, IGNORE_BYTES_MAX >> 20);
 	rules->ignore_components = components;
+	rules->ignore_bytes += reading->size;
 
 	struct pattern_tree *tree = pattern_tree_new(rules->arena);
 	struct deny_ignore_file file = { arena_strdup(rules->arena, reading->path) };

@@ -5,7 +5,9 @@
 #include "deny/match/rules.h"
 
 #define IGNORE_FILE_MAX ((size_t)16 * 1024 * 1024)
-/* In all ignore files together: lines, and slashes in them. */
+#define IGNORE_LINE_MAX ((size_t)16 * 1024)
+/* In all ignore files together: bytes; and lines, with the slashes in them. */
+#define IGNORE_BYTES_MAX (4 * IGNORE_FILE_MAX)
 #define IGNORE_COMPONENTS_MAX ((size_t)1000 * 1000)
 
 extern const char *const ignore_file_names[IGNORE_KINDS];

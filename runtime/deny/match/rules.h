@@ -35,7 +35,7 @@ struct deny_rules {
 	struct deny_set ignore_sets[IGNORE_KINDS];
 	LIST(struct deny_ignore_file) ignore_files;
 	LIST(struct linked_file) linked_files;
-	size_t ignore_components;
+	size_t ignore_components, ignore_bytes;
 	int64_t newest_ignore_ns; /* the latest ctime of a file in `ignore_sets` */
 	string_list notices;
 };
