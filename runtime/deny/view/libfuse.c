@@ -7,7 +7,14 @@
 #include "base/error.h"
 #include "base/log.h"
 
-#define LIBFUSE_SONAME (FUSE_VERSION < FUSE_MAKE_VERSION(3, 17) ? "libfuse3.so.3" : "libfuse3.so.4")
+#if FUSE_VERSION < FUSE_MAKE_VERSION(3, 17)
+#define LIBFUSE_SONAME "libfuse3.so.3"
+#define LIBFUSE_SET_IO "fuse_session_custom_io"
+#else
+#define LIBFUSE_SONAME "libfuse3.so.4"
+#define LIBFUSE_SET_IO "fuse_session_custom_io_30" /* the plain name has gained an argument */
+#endif
+
 #define LIBFUSE_ENTRY(name) LIBRARY_SYMBOL(struct libfuse, name),
 
 struct libfuse libfuse;
@@ -15,8 +22,8 @@ struct libfuse libfuse;
 /* clang-format off */
 static const struct library_symbol symbols[] = {
 	LIBFUSE_FUNCTIONS(LIBFUSE_ENTRY)
-	{ "fuse_session_new",       offsetof(struct libfuse, new_session) },
-	{ "fuse_session_custom_io", offsetof(struct libfuse, set_io) },
+	{ "fuse_session_new", offsetof(struct libfuse, new_session) },
+	{ LIBFUSE_SET_IO,     offsetof(struct libfuse, set_io) },
 	{ 0 },
 };
 /* clang-format on */

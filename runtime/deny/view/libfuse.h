@@ -33,7 +33,7 @@
 /* Filled by libfuse_load(). */
 extern struct libfuse {
 	LIBFUSE_FUNCTIONS(LIBFUSE_MEMBER)
-	/* The library keeps these two as they are, though its later headers wrap them. */
+	/* Later headers wrap these two, so their types cannot be taken from there. */
 	struct fuse_session *(*new_session)(struct fuse_args *, const struct fuse_lowlevel_ops *,
 					    size_t, void *);
 	int (*set_io)(struct fuse_session *, const struct fuse_custom_io *, int);
