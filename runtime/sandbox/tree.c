@@ -23,10 +23,6 @@ static const char *const toolchains[] = {
 	"~/.volta", "~/.bun/bin", "~/.deno/bin", "~/.pyenv", "~/.rbenv", "~/.asdf", "~/.sdkman",
 	"~/.nix-profile", "~/go/bin", "~/miniconda3", "~/miniforge3",
 };
-
-static const char *const programs_in_run[] = {
-	"/run/current-system", "/run/booted-system", "/run/opengl-driver",
-};
 /* clang-format on */
 
 const struct region *tree_find(const region_list *regions, const char *path)
@@ -214,13 +210,4 @@ int tree_want_boundary(struct arena *arena, const char *home, const char *worksp
 			want_shown(arena, path, workspace, wanted);
 	}
 	return 0;
-}
-
-void tree_want_empty_run(struct arena *arena, region_list *wanted)
-{
-	if (location_find(arena, "/run").type != S_IFDIR)
-		return;
-	want_hidden(arena, "/run", "it holds the host's sockets", wanted);
-	for (size_t i = 0; i < ARRAY_SIZE(programs_in_run); i++)
-		want_shown(arena, programs_in_run[i], NULL, wanted);
 }

@@ -40,6 +40,3 @@ bool tree_is_kernels(const char *path);
 /* Wants what hides all but the system's and the toolchains' directories. `home` may be NULL. */
 int tree_want_boundary(struct arena *arena, const char *home, const char *workspace,
 		       region_list *wanted);
-
-/* Wants /run hidden, but for the links to programs that some distributions keep there. */
-void tree_want_empty_run(struct arena *arena, region_list *wanted);
