@@ -28,6 +28,7 @@ add_project_arguments(
     '-Wwrite-strings',
     '-Wno-missing-field-initializers', # tables leave trailing members zero
     '-fcf-protection',
+    '-mbranch-protection=standard',
     '-fstack-clash-protection',
     '-fstack-protector-strong',
     '-ftrivial-auto-var-init=zero',
