@@ -347,3 +347,19 @@ DAY_OUTPUT=$' M a\na\na'
 	assert_refused write {branch,remote,system}/pre-commit
 	assert_allowed write other/pre-commit
 }
+
+# bats test_tags=user
+@test "an index with SHA-256 names, or with long paths in version 4, is read rightly" {
+	local long
+	long=$(printf 'd%.0s' {1..200})
+	for format in sha1 sha256; do
+		git init -q -b main --object-format=$format ../$format
+		cd ../$format
+		for file in "$long/.env" z/.env; do put "$file" secret; done
+		put a one
+		commit_all
+		git update-index --index-version 4
+		run inside "$DAY"
+		assert_output "$DAY_OUTPUT"
+	done
+}

@@ -51,8 +51,8 @@ static void add_originals(struct sentry *sentry, const struct deny_mount *mount)
 	if (mount->mechanism == DENY_PLACEHOLDER &&
 	    (lstat(mount->host_path, &status) < 0 || !placeholder_is(status.st_mode)))
 		return;
-	for (const struct deny_match *each = matches;
-	     each < matches + mount->match_count + mount->unlisted_count; each++) {
+	for (size_t i = 0; i < mount->match_count + mount->unlisted_count; i++) {
+		const struct deny_match *each = &matches[i];
 		add_planned(sentry, each->path, each->parent_inode);
 		map_put(&sentry->originals, &each->inode, sizeof(each->inode), sentry);
 	}
