@@ -20,7 +20,7 @@ old() {
 # old_python [OPTION...] <SCRIPT: with tests/sockets.py in scope.
 old_python() { old sandbox "$@" -- python3 -c "$(cat "$SOURCE/tests/sockets.py" -)"; }
 
-OWN='probe echo own | { read -r _; probe connect own hi; pkill -PIPE -x probe; }; rm own'
+OWN='(probe echo own | { read -r _; probe connect own hi; pkill -x probe; }) 2>/dev/null; rm own'
 
 @test "a socket that the host binds after the start, by a relative path, is refused; the sandbox's own is not" {
 	mkdir ~/granted
