@@ -50,6 +50,7 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 		'<s><properties><db></db><maven.a>central</maven.a></properties><id>central</id></s>'
 	becomes .gradle/gradle.properties $'org.gradle.jvmargs=-Xmx1g \\\r\n -Da=abcdefg\r\nb=hunter2' \
 		$'org.gradle.jvmargs=-Xmx1g \\\r\n -Da=abcdefg\r\nb='
+	becomes .condarc $'a: qwzrtk7mnbvxp4lkjhgf\nb: manylinux2014x86' $'a: \nb: manylinux2014x86'
 	local hash=0123456789abcdef0123456789abcdef
 	becomes .config/pip/pip.conf $'index-url = https://a.example/x7Kq2mZp9Lw4Rt8B/s\ncert = /nix/store/'$hash \
 		$'index-url = https://a.example//s\ncert = /nix/store/'$hash

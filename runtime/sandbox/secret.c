@@ -9,6 +9,7 @@
 #define RANDOM_LENGTH_MIN 16
 #define HEX_LENGTH_MIN 24
 #define SYLLABLE_LENGTH_MIN 3
+#define DIGIT_EDGES_MAX 3 /* as in manylinux2014x86 */
 
 /* clang-format off */
 /* A word of the name ends in one of these, as in GITHUB_TOKEN and PGPASSWORD. */
@@ -90,17 +91,19 @@ static bool is_uuid(const char *word, size_t length)
 /* A name, even in camelCase, changes between digits, capitals and small letters far less often. */
 static bool run_is_random(const unsigned char *run, size_t length)
 {
-	size_t syllables = 1;
+	size_t syllables = 1, digit_edges = 0;
 	bool is_hex = isxdigit(*run);
 
 	for (size_t i = 1; i < length; i++) {
+		digit_edges += !isdigit(run[i]) != !isdigit(run[i - 1]);
 		syllables +=
 			!isdigit(run[i]) != !isdigit(run[i - 1]) ||
 			(isupper(run[i]) && islower(run[i - 1])) ||
 			(islower(run[i]) && i > 1 && isupper(run[i - 1]) && isupper(run[i - 2]));
 		is_hex &= isxdigit(run[i]) != 0;
 	}
-	return is_hex ? length >= HEX_LENGTH_MIN : syllables * SYLLABLE_LENGTH_MIN > length;
+	return is_hex ? length >= HEX_LENGTH_MIN
+		      : syllables * SYLLABLE_LENGTH_MIN > length || digit_edges > DIGIT_EDGES_MAX;
 }
 
 bool secret_is_random(const char *word, size_t length)
