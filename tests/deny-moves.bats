@@ -41,6 +41,12 @@ at_each_call() {
 	at_each_call 'mv two/deep one' '[ -d two/deep ] || mv one/deep two'
 }
 
+@test "so does one that is renamed where inotify cannot be had" {
+	make_tree
+	each_call 'mv one other' 6 "[ -d one ] || mv other one; $CHECK" unshare -Ur sh -c \
+		'echo 0 >/proc/sys/user/max_inotify_instances && exec paddock sandbox -- sh -c "$0"' "$READ_ALL"
+}
+
 @test "a sandbox that keeps renaming directories frees no secret for one that starts beside it" {
 	make_tree
 	background paddock sandbox -- sh -c 'touch ready

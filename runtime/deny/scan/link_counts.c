@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/map.h"
 #include "base/path.h"
+#include "base/places.h"
 #include "base/text.h"
 #include "base/thread.h"
 
@@ -98,6 +99,7 @@ bool link_counts_any_ordinary(struct walk *walk)
 struct census {
 	struct arena *arena;
 	size_t calls_left;
+	const char *own_files; /* paddock's, which are many and have no other names */
 	struct map by_stamp, names;
 	linked_list files;
 };
@@ -155,7 +157,8 @@ static void count_peeked(struct census *census, const struct peek *peek, bool in
 	census->calls_left = PEEK_NAMES;
 	list_each(holder, &peek->directories) {
 		if (holder->ruling.access != ACCESS_DENIED || holder->has_packages ||
-		    holder->in_workspace != in_workspace)
+		    holder->in_workspace != in_workspace ||
+		    path_below(holder->path, census->own_files))
 			continue;
 		for (struct listing_entry entry = { 0 };
 		     census->calls_left && listing_next(holder->listing, &entry);)
@@ -167,7 +170,7 @@ static void count_peeked(struct census *census, const struct peek *peek, bool in
 linked_list link_counts_denied(struct arena *arena, const struct walk *walk,
 			       const struct peek *peek)
 {
-	struct census census = { arena, MATCHES_MAX };
+	struct census census = { arena, MATCHES_MAX, place_runtime(arena) };
 	linked_list wanting = { 0 };
 
 	count_matches(&census, walk->root, true);
