@@ -125,23 +125,24 @@ static int prove(struct survey *survey, enum deny_unrest unrest)
 		survey_distrust(survey, "/");
 	survey->is_proving = true;
 	while (clock_ms() < deadline_ms) {
-		survey->has_doubt = false;
+		survey->saw_rename = survey->saw_unwatched_change = false;
 		survey_listen(survey);
 		survey_retry(survey);
 		TRY(survey_advance(survey, SIZE_MAX));
 		TRY(survey_take_events(survey));
-		if (!survey->has_doubt && survey->due.count == 0) {
+		if (!survey->saw_rename && !survey->saw_unwatched_change &&
+		    survey->due.count == 0) {
 			survey->is_proving = false;
 			return 0;
 		}
 		deadline_ms = MIN(deadline_ms, clock_ms() + PROOF_PATIENCE_MS);
-		if (survey->unwatched.count > 0)
+		if (survey->saw_unwatched_change) /* until its stamp can be trusted */
 			usleep(TICK_NS / 1000);
 	}
 	return fail(
 		EBUSY,
 		"a denied file could be missed, as directories keep %s, or use --mount-budget 0",
-		survey->unwatched.count > 0
+		survey->saw_unwatched_change
 			? "changing and inotify cannot watch them all; to fix: raise the limits in /proc/sys/fs/inotify"
 			: "being renamed; to fix: stop what renames them");
 }

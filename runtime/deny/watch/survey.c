@@ -280,13 +280,13 @@ static void stamp(struct surveyed *directory, const struct stat *status, int64_t
 		directory->source->keeps_ctime && directory->ctime_ns + tick_ns < before_ns;
 }
 
-/* With no watch, any change may have been a rename. `status` is NULL if the directory has gone. */
+/* With no watch, any change may have been a rename. */
 static bool raises_doubt(const struct surveyed *directory, const struct stat *status,
 			 int64_t now_ns)
 {
 	if (directory->watch || !directory->is_searched)
 		return false;
-	if (!status || status->st_ino != directory->inode ||
+	if (status->st_ino != directory->inode ||
 	    timespec_ns(status->st_ctim) != directory->ctime_ns)
 		return true;
 	/* Time will stamp it, unless the file system or a clock that was set back prevents that. */
@@ -309,14 +309,13 @@ static int visit(struct survey *survey, struct surveyed *directory)
 		return fail_errno("open %s", path);
 	if (fd >= 0 && !survey->sentry->ended)
 		watch(survey, directory, fd);
-	bool is_there = fd >= 0 && fstat(fd, &status) == 0;
-	bool is_doubtful =
-		survey->is_proving && raises_doubt(directory, is_there ? &status : NULL, before_ns);
-	survey->has_doubt |= is_doubtful;
-	if (!is_there) {
+	if (fd < 0 || fstat(fd, &status) < 0) {
+		survey->saw_rename |= directory->is_searched;
 		forget(survey, directory);
 		return 0;
 	}
+	bool is_doubtful = survey->is_proving && raises_doubt(directory, &status, before_ns);
+	survey->saw_unwatched_change |= is_doubtful;
 	bool replaced = is_doubtful || status.st_ino != directory->inode;
 	/* A write to a file leaves its directory's stamp as it was. */
 	bool unchanged =
@@ -357,7 +356,7 @@ static int take_named_event(struct survey *survey, struct surveyed *directory,
 	char path[PATH_MAX];
 
 	survey->sentry->overlays_stale |= directory->in_overlay;
-	survey->has_doubt |=
+	survey->saw_rename |=
 		directory->is_searched && event->mask & IN_ISDIR && event->mask & IN_MOVE;
 	if (!(event->mask & (IN_DELETE | IN_MOVED_FROM)))
 		return check_entry(survey, directory, event->name, event->mask & IN_ISDIR, true);

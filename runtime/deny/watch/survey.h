@@ -18,8 +18,8 @@ struct survey {
 	struct map by_path, by_watch;
 	surveyed_list due;	 /* to be looked at, the last first */
 	surveyed_list unwatched; /* looked at, but inotify had no room for them */
-	/* While `is_proving`, any sign that a directory may have been renamed sets `has_doubt`. */
-	bool is_proving, has_doubt;
+	/* While `is_proving`, the signs that a directory may have been renamed are noted. */
+	bool is_proving, saw_rename, saw_unwatched_change;
 };
 
 /* Makes all of the plan's directories due. */
