@@ -273,6 +273,14 @@ run_rewritten() { run bash -c "$(rewritten)${1-}" 3>&- 4>&-; }
 	assert_output_has "cat: note: Permission denied"
 }
 
+@test "an unsandboxed command is read by bash, whatever the harness's shell, and its cd lasts" {
+	save "$PERMISSIONS" '{"allow": [{"command": "*", "grants": {"unsandboxed": true}}]}'
+	hook claude $'# paddock: --unsandboxed\necho {a,b} $PADDOCK_SANDBOX; cd /usr'
+	assert_decision allow
+	run dash -c "$(rewritten); pwd"
+	assert_output $'a b\n/usr'
+}
+
 @test "with the sandbox switched off, nothing is allowed unasked" {
 	save "$XDG_CONFIG_HOME/paddock/sandbox.json" '{"type": "insecure_none"}'
 	hook claude true

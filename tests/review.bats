@@ -137,7 +137,7 @@ ELSEWHERE='{"allowHost": ["example.com"]}'
 	save ~/.ssh/config ''
 	review 'git fetch' '{"read": ["~/.ssh/config"]}'
 	assert_verdict allow "built-in rules"
-	# The sandbox would lift the name as it is spelled, which is ~/.kube.
+	# As it is spelled, the first is ~/.kube; and it is once the link is a directory.
 	mkdir -p a/b "${HOME##*/}"
 	ln -s a/b link
 	ln -s ~/.ssh/config "${HOME##*/}/.kube"

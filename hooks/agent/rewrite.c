@@ -81,8 +81,8 @@ static bool changes_directory(const struct script *script)
  * The agent expects its next command to start where this one ends. The command leaves that
  * directory's name in its /tmp, and `*after` takes the harness's shell there.
  */
-static int carry_directory(struct arena *arena, const char *workspace, const char **script,
-			   const char **after)
+static int carry_directory(struct arena *arena, const char *workspace, bool is_sandboxed,
+			   const char **script, const char **after)
 {
 	struct storage storage;
 	const char *self;
@@ -93,12 +93,14 @@ static int carry_directory(struct arena *arena, const char *workspace, const cha
 	TRY(storage_open(arena, workspace, &storage));
 	TRY(program_find_self(arena, &self));
 	const char *name = arena_printf(arena, DIRECTORY_FILE_PREFIX "%016jx", (uintmax_t)salt);
+	const char *on_host = quoted(arena, path_join(arena, storage.own, name));
+	const char *action = arena_printf(arena, "pwd -P 2>/dev/null >%s || :",
+					  is_sandboxed ? path_join(arena, "/tmp", name) : on_host);
 
-	*script = arena_printf(arena, "trap 'pwd -P 2>/dev/null >/tmp/%s || :' EXIT; %s", name,
-			       *script);
+	*script = arena_printf(arena, "trap %s EXIT; %s", quoted(arena, action), *script);
 	*after = arena_printf(
 		arena, "; paddock_status=$?; cd \"$(%s directory %s)\"; (exit $paddock_status)",
-		quoted(arena, self), quoted(arena, path_join(arena, storage.own, name)));
+		quoted(arena, self), on_host);
 	return 0;
 }
 
@@ -124,11 +126,10 @@ int rewrite_command(struct arena *arena, const struct harness *harness,
 	const char *check = directory_check(arena, harness, call, grants);
 	string_list words = { 0 };
 
-	*text = arena_printf(arena, "%s%s", check, inner);
-	if (grants->unsandboxed)
-		return 0;
 	if (harness->keeps_directory && changes_directory(script))
-		TRY(carry_directory(arena, call->request.workspace, &inner, &after));
+		TRY(carry_directory(arena, call->request.workspace, !grants->unsandboxed, &inner,
+				    &after));
+	/* Also with no sandbox: the review was of what bash would do, and zsh would do more. */
 	TRY(gate_command_line(arena, call, grants, inner, &words));
 	const char *line = command_line(arena, &words);
 	const char *parts = harness->has_own_rules ? spelled_out(arena, script) : "";
