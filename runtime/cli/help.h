@@ -1,4 +1,4 @@
-/* The text of --help. contrib/from-help makes the manual pages and completions from it. */
+/* The text of --help. contrib/manual makes the manual pages and completions from it. */
 #pragma once
 
 #include "cli/options.h"
