@@ -121,6 +121,18 @@ setup() {
 	no_cgroup_named box
 }
 
+@test "exec --ignore-paused waits for resume, and a signal ends the wait" {
+	start_container box
+	paddock pause box
+	run timeout -k 20 0.5 paddock exec --ignore-paused box echo early
+	assert_status 124
+	assert_output ""
+	background paddock exec --ignore-paused box echo late >"$SCRATCH/out"
+	paddock resume box
+	wait $!
+	assert_equal "$(<"$SCRATCH/out")" late
+}
+
 @test "ps shows the container's processes and no others" {
 	start_container box
 	local pid

@@ -11,6 +11,8 @@
 #include "lifecycle/services.h"
 #include "lifecycle/supervise.h"
 
+#define PAUSE_POLL_US 10000
+
 struct addition {
 	struct setup setup;
 	struct child child;
@@ -60,13 +62,16 @@ static int join_container(void *context)
 
 static int check_status(const struct container *container, bool ignore_paused)
 {
-	enum container_status status = container_status(container);
+	enum container_status status;
 
+	/* The process would freeze as it joined, and by then no signal could end the wait. */
+	while ((status = container_status(container)) == STATUS_PAUSED && ignore_paused)
+		usleep(PAUSE_POLL_US);
 	if (status == STATUS_STOPPED)
 		return fail(ESRCH, "cannot exec in a stopped container");
 	if (status == STATUS_CREATING)
 		return fail(EBUSY, "cannot exec in a container that is still being created");
-	if (status == STATUS_PAUSED && !ignore_paused)
+	if (status == STATUS_PAUSED)
 		return fail(EBUSY,
 			    "cannot exec in a paused container (use --ignore-paused to override)");
 	return 0;
