@@ -335,6 +335,22 @@ DAY_OUTPUT=$' M a\na\na'
 	assert_allowed write other
 }
 
+# bats test_tags=both
+@test "what a repository or a submodule below the workspace runs is protected" {
+	for file in {app,lib}/{hooks/pre-commit,monitor,other}; do put "$file" '#'; done
+	make_repository app
+	git init -q --separate-git-dir ../lib.git lib
+	for name in app lib; do
+		git -C $name config core.hooksPath hooks
+		git -C $name config core.fsmonitor ./monitor
+	done
+	assert_refused write {app,lib}/{hooks/pre-commit,monitor}
+	assert_refused write {app,lib}/{hooks/pre-commit,monitor} -- --mount-budget 0
+	assert_refused write app/hooks/pre-commit -- --name kept
+	assert_allowed write {app,lib}/other
+	assert_allowed write app/hooks/pre-commit -- --write app/hooks
+}
+
 # bats test_tags=user
 @test "hooks that count only on another branch, or by a remote's address, are protected" {
 	for file in {branch,remote,system,other}/pre-commit; do put "$file" '#'; done

@@ -101,6 +101,45 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 	assert_equal "$(<../log) $(git hi)" 'origin hi'
 }
 
+@test "the config of a repository or a submodule below the workspace loses its token" {
+	put app/.env
+	make_repository app
+	make_repository ../lib
+	make_repository
+	git -c protocol.file.allow=always submodule -q add ../lib lib
+	for name in app lib; do git -C $name config remote.origin.url https://me:hunter2@a.example/r; done
+	local check='! grep -rs hunter2 . && for name in app lib; do git -C $name status -s; git -C $name remote get-url origin; done'
+	assert_equal "$(inside "$check")" $'https://a.example/r\nhttps://a.example/r'
+	assert_equal "$(inside "$check" --mount-budget 0)" $'https://a.example/r\nhttps://a.example/r'
+	inside 'grep -q hunter2 app/.git/config' --read app/.git/config
+}
+
+@test "a branch's remote loses its token, and the branch keeps a name that looks random" {
+	local name=0123456789abcdef0123456789abcdef
+	make_repository
+	git config branch.$name.remote https://me:hunter2@a.example/r
+	git config branch.$name.merge refs/heads/$name
+	assert_equal "$(inside "git config branch.$name.remote; git config branch.$name.merge")" \
+		$'https://a.example/r\nrefs/heads/'$name
+}
+
+@test "an include for an ssh remote applies, and an alias is whole or absent" {
+	make_repository
+	git remote add origin git@a.example:work/r
+	git config -f ~/work user.email me@work.example
+	git config --global 'includeIf.hasconfig:remote.*.url:git@a.example:work/**.path' work
+	git config --global alias.back 'reset --hard 0123456789abcdef0123456789abcdef01234567'
+	git config --global alias.new 'log @{u}..HEAD'
+	assert_equal "$(inside 'git config user.email; git config --get-regexp ^alias')" \
+		$'me@work.example\nalias.new log @{u}..HEAD'
+}
+
+@test "a file that the caller's variable moves has its copy, wherever the command's points" {
+	put ~/moved/gradle.properties $'a.password=hunter2\nb=1'
+	export GRADLE_USER_HOME=~/moved
+	assert_equal "$(inside 'cat ~/moved/gradle.properties' --env "GRADLE_USER_HOME=$PWD")" $'a.password=\nb=1'
+}
+
 @test "git's variables lose their secrets, and git still runs" {
 	export GIT_CONFIG_COUNT=3 GIT_CONFIG_KEY_0=http.extraheader GIT_CONFIG_VALUE_0='AUTHORIZATION: basic hunter2'
 	export GIT_CONFIG_KEY_1=url.https://me:hunter2@a.example/.insteadOf GIT_CONFIG_VALUE_1=a:

@@ -16,7 +16,7 @@
 
 struct head_start {
 	struct child maker; /* of the namespaces */
-	/* Runs on a thread, and may add only files and variables to the config. */
+	/* Runs on a thread, and may add only rules, files and variables to the config. */
 	int (*make_plan)(void *context, const struct deny_plan **plan);
 	void *plan_context;
 

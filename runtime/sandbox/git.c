@@ -6,6 +6,7 @@
 #include "sandbox/git_config.h"
 #include "sandbox/git_index.h"
 #include "sandbox/location.h"
+#include "sandbox/repository.h"
 #include "sandbox/rules.h"
 #include "sandbox/sandbox.h"
 
@@ -260,22 +261,18 @@ static void adapt_repository(struct adapter *adapter, const char *top, string_li
 static void note_match(struct adapter *adapter, const struct deny_match *match)
 {
 	struct arena *arena = adapter->arena;
-	const char *name = path_name(match->path);
+	const char *top = repository_top_of(arena, match->path);
+	bool has_copy = stand_in_copy(adapter->plan, match->path);
 
 	/* A tool needs its settings more than a repository that cannot be changed needs a mask. */
-	if (stand_in_copy(adapter->plan, match->path) &&
-	    !deny_source_of(adapter->plan, match->path)->writable)
+	if (has_copy && !deny_source_of(adapter->plan, match->path)->writable)
 		return;
-	if (match->verdict.access == ACCESS_DENIED) {
+	if (match->verdict.access == ACCESS_DENIED)
 		list_push(arena, &adapter->denied,
 			  match->is_directory ? arena_printf(arena, "%s/", match->path)
 					      : match->path);
-		return;
-	}
-	const char *dot_git =
-		text_equal(name, "config") ? path_parent(arena, match->path) : match->path;
-	if (text_equal(path_name(dot_git), ".git"))
-		list_push(arena, &adapter->tops, path_parent(arena, dot_git));
+	if (top && (has_copy || match->verdict.access != ACCESS_DENIED))
+		list_push(arena, &adapter->tops, top);
 }
 
 static const char *enclosing_top(const struct adapter *adapter)

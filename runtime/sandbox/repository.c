@@ -249,3 +249,42 @@ struct repository_needs repository_examine(struct arena *arena, const char *work
 			return needs;
 	}
 }
+
+const char *repository_top_of(struct arena *arena, const char *path)
+{
+	const char *dot_git =
+		text_equal(path_name(path), "config") ? path_parent(arena, path) : path;
+
+	return text_equal(path_name(dot_git), ".git") ? path_parent(arena, dot_git) : NULL;
+}
+
+static bool is_writable(const struct deny_plan *plan, const char *path)
+{
+	return deny_source_of(plan, path)->writable &&
+	       deny_judge(plan->rules, path, false).access == ACCESS_ORDINARY;
+}
+
+struct repository_needs repository_examine_nested(struct arena *arena, const struct deny_plan *plan)
+{
+	const struct git_files files = { read_on_host, NULL, &plan->config->process->env };
+	struct repository_needs needs = { 0 };
+	rule_list named = { 0 };
+
+	list_each(mount, &plan->mounts) {
+		for (size_t i = 0; i < mount->match_count; i++) {
+			const char *top = repository_top_of(arena, mount->matches[i].path);
+			if (!top || path_below(plan->config->agent.workspace, top))
+				continue;
+			const struct git_repository found = git_repository_at(arena, &files, top);
+			const char *config = path_join(arena, found.common_dir, "config");
+			protect_configured(arena, &files, &found, &named);
+			if (deny_judge(plan->rules, config, false).access == ACCESS_PROTECTED)
+				list_push(arena, &needs.configs, config);
+		}
+	}
+	list_each(rule, &named)
+		if (is_writable(plan, rule->text) ||
+		    is_writable(plan, location_find(arena, rule->text).path))
+			list_push(arena, &needs.protected_paths, *rule);
+	return needs;
+}

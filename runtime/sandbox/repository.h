@@ -1,7 +1,7 @@
 /* What the workspace's git repository needs of the host, and what in it the host will run. */
 #pragma once
 
-#include "spec/agent.h"
+#include "deny/plan.h"
 
 struct repository_needs {
 	/*
@@ -19,3 +19,13 @@ struct repository_needs {
 /* `env` is the caller's own, since it is the host's git whose hooks and settings count. */
 struct repository_needs repository_examine(struct arena *arena, const char *workspace,
 					   const string_list *env);
+
+/* The working tree that shows itself by this protected file, which each one has, or NULL. */
+const char *repository_top_of(struct arena *arena, const char *path);
+
+/*
+ * Only a plan finds the repositories below the workspace, and those of other writable directories.
+ * Gives their configs, and what their settings have the host run that the plan leaves writable.
+ */
+struct repository_needs repository_examine_nested(struct arena *arena,
+						  const struct deny_plan *plan);

@@ -4,6 +4,8 @@
 #include "deny/match/spelling.h"
 #include "egress/egress.h"
 #include "sandbox/git.h"
+#include "sandbox/repository.h"
+#include "sandbox/rules.h"
 #include "sandbox/tool_settings.h"
 
 /* With any other /dev, the mount points would be made in the image or on the host. */
@@ -14,6 +16,19 @@ static bool has_own_dev(const struct deny_plan *plan)
 	return source && !source->host_path;
 }
 
+/* Returns whether they need rules that the plan lacks. */
+static bool guard_nested_repositories(struct arena *arena, struct config *config,
+				      const struct deny_plan *plan)
+{
+	const struct repository_needs needs = repository_examine_nested(arena, plan);
+	size_t before = config->agent.rule_sets.count;
+
+	tool_settings_guard_nested(arena, &needs.configs, plan, &config->agent);
+	rules_add_set(arena, &config->agent,
+		      (struct rule_set){ ACCESS_PROTECTED, true, .paths = needs.protected_paths });
+	return config->agent.rule_sets.count > before;
+}
+
 int sandbox_plan(struct arena *arena, struct config *config, struct deny_plan *plan)
 {
 	int r = egress_configure(arena, config);
@@ -22,6 +37,9 @@ int sandbox_plan(struct arena *arena, struct config *config, struct deny_plan *p
 	if (config->agent.needs_home_rules)
 		TRY(tool_settings_guard_container(arena, config));
 	TRY(deny_plan(arena, config, plan));
+	if (config->agent.workspace && config->process && config_runs_on_host(config) &&
+	    guard_nested_repositories(arena, config, plan))
+		TRY(deny_plan(arena, config, plan));
 	tool_settings_carry(arena, plan);
 	if (config->agent.rule_sets.count)
 		TRY(spelling_check(arena, plan));

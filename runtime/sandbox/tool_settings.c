@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "deny/masks/stand_in.h"
-#include "deny/match/layout.h"
+#include "deny/match/rules.h"
 #include "sandbox/git_config.h"
 #include "sandbox/location.h"
 #include "sandbox/redact.h"
@@ -220,8 +220,16 @@ static void add_rules(const struct guard *self)
 					 .allows_copies = true });
 }
 
-/* `env` holds the variables that may move a file. */
-static void guard_home(struct guard *self, const string_list *env)
+static void guard_moved(struct guard *self, const struct tool_file *file, const char *moved,
+			const char *usual)
+{
+	if (moved && *moved == '/' &&
+	    !text_equal(moved = path_join(self->arena, moved, file->below), usual))
+		guard_file(self, (struct settings){ moved, file->format });
+}
+
+/* The command's variables in `env` may move a file, and so may the caller's own, if they differ. */
+static void guard_home(struct guard *self, const string_list *env, bool is_callers)
 {
 	struct arena *arena = self->arena;
 
@@ -229,12 +237,13 @@ static void guard_home(struct guard *self, const string_list *env)
 	     file++) {
 		const char *usual = file->name ? path_join(arena, self->home, file->name) : "";
 		const char *moved = file->variable ? env_lookup(env, file->variable) : NULL;
+		const char *callers = file->variable && is_callers ? getenv(file->variable) : NULL;
 
 		if (*usual)
 			guard_file(self, (struct settings){ usual, file->format });
-		if (moved && *moved == '/' &&
-		    !text_equal(moved = path_join(arena, moved, file->below), usual))
-			guard_file(self, (struct settings){ moved, file->format });
+		guard_moved(self, file, moved, usual);
+		if (callers && !text_equal(callers, moved ?: ""))
+			guard_moved(self, file, callers, usual);
 	}
 	for (size_t i = 0; i < self->included.count; i++)
 		guard_file(self, (struct settings){ self->included.items[i], SETTINGS_GIT, true });
@@ -245,18 +254,32 @@ void tool_settings_guard_host(struct arena *arena, const char *home, struct sand
 	struct guard self = { arena, &sandbox->config.agent, home, &sandbox->regions };
 	bool is_callers = sandbox->home && text_equal(home, sandbox->home);
 
-	guard_home(&self, is_callers ? &sandbox->config.process->env : &(string_list){ 0 });
+	guard_home(&self, is_callers ? &sandbox->config.process->env : &(string_list){ 0 },
+		   is_callers);
+	add_rules(&self);
+}
+
+static void guard_repositories(struct guard self, const string_list *configs)
+{
+	list_each(config, configs)
+		guard_repository(&self, *config);
 	add_rules(&self);
 }
 
 void tool_settings_guard_repositories(struct arena *arena, const string_list *configs,
 				      struct sandbox *sandbox)
 {
-	struct guard self = { arena, &sandbox->config.agent, .regions = &sandbox->regions };
+	guard_repositories(
+		(struct guard){ arena, &sandbox->config.agent, .regions = &sandbox->regions },
+		configs);
+}
 
-	list_each(config, configs)
-		guard_repository(&self, *config);
-	add_rules(&self);
+void tool_settings_guard_nested(struct arena *arena, const string_list *configs,
+				const struct deny_plan *plan, struct agent_policy *agent)
+{
+	guard_repositories(
+		(struct guard){ arena, agent, .layout = (struct layout *)&plan->rules->layout },
+		configs);
 }
 
 /* Docker leaves HOME for the runtime to set, from the image's accounts. */
@@ -285,7 +308,7 @@ int tool_settings_guard_container(struct arena *arena, struct config *config)
 	const char *home = find_home(&self, config->process);
 	if (home) {
 		self.home = location_find_in(arena, home, to_host, &self).path;
-		guard_home(&self, &config->process->env);
+		guard_home(&self, &config->process->env, false);
 	}
 	guard_repository(&self, path_join(arena, config->agent.workspace, ".git/config"));
 	add_rules(&self);

@@ -17,6 +17,10 @@ void tool_settings_guard_host(struct arena *arena, const char *home, struct sand
 void tool_settings_guard_repositories(struct arena *arena, const string_list *configs,
 				      struct sandbox *sandbox);
 
+/* The same for those that a plan has found. */
+void tool_settings_guard_nested(struct arena *arena, const string_list *configs,
+				const struct deny_plan *plan, struct agent_policy *agent);
+
 /* For a bundle with `agent.needs_home_rules`, before it is planned. */
 int tool_settings_guard_container(struct arena *arena, struct config *config);
 
