@@ -20,6 +20,7 @@ review = declare_dependency(
     'review/grants.c',
     'review/intent.c',
     'review/match.c',
+    'review/program.c',
     'review/protocol.c',
     'review/repository.c',
     'review/review.c',

@@ -104,14 +104,9 @@ enum git_item git_parser_next(struct git_parser *parser, struct pair *item)
 	return GIT_SETTING;
 }
 
-const char *git_config_start(const char *text)
-{
-	return text_after(text, "\xef\xbb\xbf") ?: text;
-}
-
 void git_config_parse(struct arena *arena, struct bytes text, pair_list *entries)
 {
-	struct git_parser parser = git_parser_of(arena, git_config_start(text.data));
+	struct git_parser parser = git_parser_of(arena, text.data + text_mark_length(text.data));
 	const char *section = "";
 	struct pair item;
 

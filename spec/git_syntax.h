@@ -17,9 +17,6 @@ enum git_item {
 	GIT_SETTING, /* its key is the name alone */
 };
 
-/* A file's text after its byte-order mark, if it has one. */
-const char *git_config_start(const char *text);
-
 struct git_parser git_parser_of(struct arena *arena, const char *text);
 enum git_item git_parser_next(struct git_parser *parser, struct pair *item);
 

@@ -337,7 +337,7 @@ int json_parse(struct arena *arena, const char *name, struct bytes text, enum js
 	if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff") ||
 	    (text.size >= 2 && !text.data[0] != !text.data[1]))
 		return fail(EINVAL, "%s: the text is UTF-16; to fix: save it as UTF-8", name);
-	if (starts_with(text, "\xef\xbb\xbf"))
+	if (starts_with(text, BYTE_ORDER_MARK))
 		parser.text = (struct bytes){ text.data + 3, text.size - 3 };
 	if (syntax == JSON_RELAXED)
 		TRY(blank_relaxed_syntax(&parser));
@@ -350,4 +350,9 @@ int json_parse(struct arena *arena, const char *name, struct bytes text, enum js
 	yajl_free(parser.handle);
 	*root = parser.root;
 	return result;
+}
+
+int json_parse_text(struct arena *arena, const char *name, const char *text, struct json **root)
+{
+	return json_parse(arena, name, bytes_of(arena, text), JSON_STRICT, root);
 }

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 
 /* A document past any of these is refused. */
 #define JSON_SIZE_MAX ((size_t)64 << 20)
@@ -55,7 +56,7 @@ enum json_syntax {
 /* An editor leaves a new file so. */
 static inline bool json_is_blank(struct bytes text)
 {
-	size_t mark = strncmp(text.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+	size_t mark = text_mark_length(text.data);
 
 	return mark + strspn(text.data + mark, " \t\r\n") == text.size;
 }
@@ -63,6 +64,9 @@ static inline bool json_is_blank(struct bytes text)
 /* Skips a byte-order mark, and refuses a repeated key. `name` is for messages, and is kept. */
 int json_parse(struct arena *arena, const char *name, struct bytes text, enum json_syntax syntax,
 	       struct json **root);
+
+/* The same, for a string of strict JSON. */
+int json_parse_text(struct arena *arena, const char *name, const char *text, struct json **root);
 
 /* NULL if the member is absent or null, or if `object` is NULL or no object. So calls can nest. */
 struct json *json_get(const struct json *object, const char *key);

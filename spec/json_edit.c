@@ -3,7 +3,6 @@
 #include "base/text.h"
 
 #define SPACE " \t\r\n\v\f"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* The text has been parsed, so all that these need to know of it is where a token ends. */
 static const char *skip_blank(const char *at)
@@ -47,7 +46,7 @@ static const char *next_token(const char *at)
 static const char *start_of(struct bytes text, const struct json *value)
 {
 	if (!value->parent)
-		return skip_blank(text_after(text.data, BYTE_ORDER_MARK) ?: text.data);
+		return skip_blank(text.data + text_mark_length(text.data));
 	const char *at = start_of(text, value->parent);
 	json_each(sibling, value->parent) {
 		at = next_token(at); /* past the bracket or the comma */

@@ -4,17 +4,9 @@
 #include "base/text.h"
 #include "spec/json.h"
 
-/* With no `data`, output is only measured. */
-static void put(struct bytes *out, const char *bytes, size_t size)
-{
-	if (out->data)
-		memcpy(out->data + out->size, bytes, size);
-	out->size += size;
-}
-
 static void put_text(struct bytes *out, const char *text)
 {
-	put(out, text, strlen(text));
+	bytes_put(out, text, strlen(text));
 }
 
 static void put_escape(struct bytes *out, unsigned point)
@@ -34,7 +26,7 @@ static void put_string(struct bytes *out, const char *text)
 {
 	const char *plain = text;
 
-	put(out, "\"", 1);
+	bytes_put(out, "\"", 1);
 	while (*text) {
 		unsigned point = (unsigned char)*text;
 		size_t length = point < 0x80 ? 1 : text_utf8_length(text);
@@ -45,21 +37,21 @@ static void put_string(struct bytes *out, const char *text)
 		else if (point >= 0x20 && point != 0x7f && point != '"' && point != '\\')
 			point = 0;
 		if (point) {
-			put(out, plain, (size_t)(text - plain));
+			bytes_put(out, plain, (size_t)(text - plain));
 			put_escape(out, point);
 			plain = text + (length ?: 1);
 		}
 		text += length ?: 1;
 	}
-	put(out, plain, (size_t)(text - plain));
-	put(out, "\"", 1);
+	bytes_put(out, plain, (size_t)(text - plain));
+	bytes_put(out, "\"", 1);
 }
 
 static void put_line_break(struct bytes *out, enum json_layout layout, unsigned depth)
 {
 	if (layout == JSON_ONE_LINE)
 		return;
-	put(out, "\n", 1);
+	bytes_put(out, "\n", 1);
 	while (depth--)
 		put_text(out, layout == JSON_TABBED ? "\t" : "  ");
 }
@@ -74,7 +66,7 @@ static void put_value(struct bytes *out, const struct json *value, enum json_lay
 		(value->kind == JSON_STRING ? put_string : put_text)(out, value->text);
 		return;
 	}
-	put(out, object ? "{" : "[", 1);
+	bytes_put(out, object ? "{" : "[", 1);
 	json_each(child, value) {
 		put_line_break(out, layout, depth + 1);
 		if (object) {
@@ -83,11 +75,11 @@ static void put_value(struct bytes *out, const struct json *value, enum json_lay
 		}
 		put_value(out, child, layout, depth + 1);
 		if (child->next)
-			put(out, ",", 1);
+			bytes_put(out, ",", 1);
 	}
 	if (value->first)
 		put_line_break(out, layout, depth);
-	put(out, object ? "}" : "]", 1);
+	bytes_put(out, object ? "}" : "]", 1);
 }
 
 struct bytes json_format(struct arena *arena, const struct json *value, enum json_layout layout)
@@ -97,7 +89,7 @@ struct bytes json_format(struct arena *arena, const struct json *value, enum jso
 	put_value(&out, value, layout, 0);
 	out = (struct bytes){ .data = arena_alloc(arena, out.size + sizeof("\n")) };
 	put_value(&out, value, layout, 0);
-	put(&out, "\n", 1);
+	bytes_put(&out, "\n", 1);
 	return out;
 }
 

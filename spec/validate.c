@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "spec/config.h"
 
@@ -250,7 +251,7 @@ static int shares_with_host(const struct config *config, const struct sysctl_own
 		return !entry;
 	if (stat(entry->path, &joined) < 0 || stat(owner->own_namespace, &own) < 0)
 		return fail_errno("compare the namespace %s with the host's", entry->path);
-	return own.st_dev == joined.st_dev && own.st_ino == joined.st_ino;
+	return file_is_same(&own, &joined);
 }
 
 static int check_sysctls(const struct config *config)

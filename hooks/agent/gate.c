@@ -7,6 +7,7 @@
 #include "deny/match/digest.h"
 #include "hooks/agent/records.h"
 #include "hooks/review/capture.h"
+#include "hooks/review/program.h"
 #include "sandbox/layers.h"
 
 #define GUIDE_SIZE_MAX ((size_t)8 << 10)

@@ -208,7 +208,7 @@ static int answer_tool(struct hook *hook)
 	if (!tool)
 		return fail(EINVAL, "the input has no tool_name");
 	/* To say nothing leaves the call to the harness. Cursor's word for that is "allow". */
-	if (!is_among(tool, hook->harness->tools) || is_confined() ||
+	if (!text_is_among(tool, hook->harness->tools) || is_confined() ||
 	    (text_equal(tool, "Monitor") && !json_get(tool_input, "command")))
 		return hook->harness->is_flat ? print_ruling(hook, &(struct review){ 0 }, NULL) : 0;
 	if (judge_tool(hook, command) < 0)

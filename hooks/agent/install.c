@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "hooks/agent/hook.h"
-#include "hooks/review/capture.h"
+#include "hooks/review/program.h"
 #include "hooks/review/protocol.h"
 #include "sandbox/location.h"
 

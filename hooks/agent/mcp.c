@@ -221,7 +221,7 @@ static void initialize(struct server *server, struct arena *arena, const struct 
 
 	server->can_ask = asking && (!asking->count || json_get(asking, "form"));
 	json_add_string(arena, result, "protocolVersion",
-			is_among(revision, REVISIONS) ? revision : NEWEST_REVISION);
+			text_is_among(revision, REVISIONS) ? revision : NEWEST_REVISION);
 	json_add_object(arena, json_add_object(arena, result, "capabilities"), "tools");
 	struct json *about = json_add_object(arena, result, "serverInfo");
 
@@ -242,7 +242,7 @@ static void answer_request(struct server *server, struct arena *arena, const str
 				   "the only tool is " SHELL_TOOL_NAME);
 		else if (begin_call(server, arena, message) < 0)
 			send_error(arena, id, RPC_INTERNAL_ERROR, error_message());
-	} else if (!is_among(method, "initialize ping tools/list")) {
+	} else if (!text_is_among(method, "initialize ping tools/list")) {
 		send_error(arena, id, RPC_NO_METHOD, "there is no such method");
 	} else if (text_equal(method, "tools/list") &&
 		   shell_tool_describe(arena, server->workspace,

@@ -59,7 +59,7 @@ static void narrow(const struct reading *reading, const char *option, const char
 		push_words(arena, words, option, arena_printf(arena, "/%s", inside));
 		return;
 	}
-	while (is_among(path_name(path), "* **"))
+	while (text_is_among(path_name(path), "* **"))
 		path = arena_strdup(arena, path_parent(arena, path));
 	const char *anywhere = strstr(path, "/**/");
 
@@ -107,9 +107,9 @@ static int apply_rule(const struct reading *reading, const struct json *rule, en
 
 	if (close)
 		specifier[close - open - 1] = '\0';
-	if (verdict == VERDICT_BLOCK && *specifier && is_among(tool, "Read Edit Write"))
+	if (verdict == VERDICT_BLOCK && *specifier && text_is_among(tool, "Read Edit Write"))
 		narrow(reading, text_equal(tool, "Read") ? "--deny" : "--protect", specifier);
-	if (!is_among(tool, "Bash Shell") || verdict <= reading->ruling->verdict ||
+	if (!text_is_among(tool, "Bash Shell") || verdict <= reading->ruling->verdict ||
 	    !TRY(matches_command(reading, text_equal(tool, "Shell"), specifier)))
 		return 0;
 	reading->ruling->verdict = verdict;
@@ -140,7 +140,7 @@ static int apply_file(struct reading reading, const char *path, const char *root
 		return location.links.count ? fail(EINVAL, "%s is not valid JSON", path) : r;
 	reading.root = root;
 	json_each(list, json_get(settings, "permissions"))
-		json_each(rule, list->key && is_among(list->key, "deny ask") ? list : NULL)
+		json_each(rule, list->key && text_is_among(list->key, "deny ask") ? list : NULL)
 			if (rule->kind == JSON_STRING)
 				TRY(apply_rule(&reading, rule,
 					       text_equal(list->key, "deny") ? VERDICT_BLOCK

@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "hooks/review/capture.h"
+#include "hooks/review/program.h"
 #include "sandbox/location.h"
 #include "sandbox/storage.h"
 
@@ -59,10 +59,10 @@ static const char *spelled_out(struct arena *arena, const struct script *script)
 
 			if (strlen(word) <= SHOWN_WORD_LENGTH_MAX &&
 			    (words.count ||
-			     !is_among(word, SHELL_RESERVED_WORDS " " MORE_KEYWORDS)))
+			     !text_is_among(word, SHELL_RESERVED_WORDS " " MORE_KEYWORDS)))
 				list_push(arena, &words, word);
 		}
-		if (words.count && !is_among(words.items[0], DIRECTORY_COMMANDS))
+		if (words.count && !text_is_among(words.items[0], DIRECTORY_COMMANDS))
 			list_push(arena, &texts,
 				  arena_printf(arena, "false && %s", command_line(arena, &words)));
 	}
@@ -72,7 +72,7 @@ static const char *spelled_out(struct arena *arena, const struct script *script)
 static bool changes_directory(const struct script *script)
 {
 	list_each(part, &script->parts)
-		if (is_among(part_program(*part), DIRECTORY_COMMANDS))
+		if (text_is_among(part_program(*part), DIRECTORY_COMMANDS))
 			return true;
 	return false;
 }

@@ -89,7 +89,7 @@ static const char *operand(const struct call *call, size_t index)
 static bool has_argument(const struct call *call, const char *words)
 {
 	each_argument(word, call)
-		if (is_among(word->text, words))
+		if (text_is_among(word->text, words))
 			return true;
 	return false;
 }
@@ -104,7 +104,7 @@ static bool has_only_options(const struct call *call, const char *names, const c
 		bool is_cluster = is_option(word) && word->text[1] != '-' &&
 				  !word->text[1 + strspn(word->text + 1, letters)];
 
-		if (is_option(word) && !is_cluster && !is_among(name, names))
+		if (is_option(word) && !is_cluster && !text_is_among(name, names))
 			return false;
 	}
 	return true;
@@ -133,11 +133,11 @@ static bool is_filter(const struct call *call)
 
 	if (!is_spelled_out(call))
 		return false;
-	if (is_among(program, "echo true pwd sleep"))
+	if (text_is_among(program, "echo true pwd sleep"))
 		return true;
-	if (is_among(program, "head tail") && call->count == 3)
-		return is_among(call->words[1].text, "-n -c");
-	if (is_among(program, "cat head tail wc sort uniq"))
+	if (text_is_among(program, "head tail") && call->count == 3)
+		return text_is_among(call->words[1].text, "-n -c");
+	if (text_is_among(program, "cat head tail wc sort uniq"))
 		return !*operand(call, 0) && has_only_options(call, "", "0123456789lcnru");
 	if (text_equal(program, "grep"))
 		return !*operand(call, 1) && has_only_options(call, "", "0123456789ivnEFocwABC");
@@ -173,7 +173,7 @@ static unsigned action_of_push(const struct call *call)
 	const char *top = arena_copy(&arena, name, strcspn(name, "/-"));
 
 	if (strpbrk(branch, "+:*") || *operand(call, 3) ||
-	    (is_among(top, SHARED_BRANCHES) && !request_names(call->request, name)))
+	    (text_is_among(top, SHARED_BRANCHES) && !request_names(call->request, name)))
 		return ACTION_RELEASE;
 	return request_names_any(call->request, "push," PULL_REQUEST_WISHES) ? ACTION_SHARE
 									     : ACTION_RELEASE;
@@ -197,8 +197,8 @@ static unsigned action_of_git(const struct call *call)
 	for (const struct reading *known = readings; known < readings + ARRAY_SIZE(readings);
 	     known++)
 		if (text_equal(known->program, call->program) &&
-		    is_among(subcommand, known->subcommands) &&
-		    (!known->verbs || is_among(operand(call, 1), known->verbs)))
+		    text_is_among(subcommand, known->subcommands) &&
+		    (!known->verbs || text_is_among(operand(call, 1), known->verbs)))
 			return ACTION_GIT;
 	return ACTION_PROGRAM;
 }
@@ -209,7 +209,8 @@ static bool is_release_verb(const char *word)
 	auto_arena struct arena arena = { 0 };
 	size_t length = strspn(word, "abcdefghijklmnopqrstuvwxyz-");
 
-	return word[length] != '/' && is_among(arena_copy(&arena, word, length), RELEASE_VERBS);
+	return word[length] != '/' &&
+	       text_is_among(arena_copy(&arena, word, length), RELEASE_VERBS);
 }
 
 static unsigned action_of_build(const struct call *call)
@@ -217,7 +218,7 @@ static unsigned action_of_build(const struct call *call)
 	each_argument(word, call)
 		if (is_release_verb(word->text))
 			return ACTION_RELEASE;
-	if (is_among(operand(call, 0), INSTALL_VERBS))
+	if (text_is_among(operand(call, 0), INSTALL_VERBS))
 		return ACTION_INSTALL;
 	/* As in `uv run python -c`, or `npm exec sh`. */
 	if (has_argument(call, SHELL_NAMES " " NETWORK_TOOLS " eval --call") ||
@@ -234,21 +235,22 @@ static unsigned action_of_call(const struct call *call)
 		return ACTION_FILTER;
 	if (text_equal(program, "cd") && is_spelled_out(call))
 		return ACTION_MOVE;
-	if (is_among(program, "source .") && text_equal(path_name(operand(call, 0)), "activate"))
+	if (text_is_among(program, "source .") &&
+	    text_equal(path_name(operand(call, 0)), "activate"))
 		return ACTION_BUILD;
 	if (call->words[0].expands && !text_equal(program, "["))
 		return ACTION_OPAQUE;
-	if (is_among(program, CODE_RUNNERS) ||
-	    (is_among(program, INTERPRETERS) &&
-	     (call->count == 1 || is_among(call->words[1].text, "- -c -e -p -r --eval"))))
+	if (text_is_among(program, CODE_RUNNERS) ||
+	    (text_is_among(program, INTERPRETERS) &&
+	     (call->count == 1 || text_is_among(call->words[1].text, "- -c -e -p -r --eval"))))
 		return ACTION_OPAQUE;
-	if (is_among(program, FILE_TOOLS))
+	if (text_is_among(program, FILE_TOOLS))
 		return ACTION_FILES;
-	if (is_among(program, "curl wget"))
+	if (text_is_among(program, "curl wget"))
 		return action_of_download(call);
-	if (is_among(program, "git gh"))
+	if (text_is_among(program, "git gh"))
 		return action_of_git(call);
-	if (is_among(program, BUILD_TOOLS))
+	if (text_is_among(program, BUILD_TOOLS))
 		return action_of_build(call);
 	if (text_equal(program, "terraform") && text_equal(operand(call, 0), "init"))
 		return ACTION_INSTALL;
@@ -260,7 +262,7 @@ unsigned action_of_variable(const char *assignment)
 	auto_arena struct arena arena = { 0 };
 	const char *name = arena_copy(&arena, assignment, strcspn(assignment, "="));
 
-	bool steers = text_has_word(name, STEERING_WORDS) || is_among(name, STEERING_NAMES);
+	bool steers = text_has_word(name, STEERING_WORDS) || text_is_among(name, STEERING_NAMES);
 
 	return steers ? ACTION_OPAQUE : ACTION_FILES;
 }
@@ -287,7 +289,7 @@ static unsigned unwrap(struct call *call)
 			actions |= action_of_variable(word->text);
 			continue;
 		}
-		if (!is_among(word->text, WRAPPERS) || call->count == 1)
+		if (!text_is_among(word->text, WRAPPERS) || call->count == 1)
 			break;
 		wrapper = word->text;
 		if (is_option(&word[1]))

@@ -136,7 +136,7 @@ static bool is_registry(struct arena *arena, const char *text, const char *name)
 	for (const struct network_preset *preset = network_presets; preset->name; preset++)
 		if (text_equal(text, preset->name) || is_within_any(arena, name, preset->domains))
 			return true;
-	return is_among(name, MORE_REGISTRIES);
+	return text_is_among(name, MORE_REGISTRIES);
 }
 
 static void judge_loopback(const struct judge *judge, struct wish wish, uint16_t number)
@@ -147,7 +147,7 @@ static void judge_loopback(const struct judge *judge, struct wish wish, uint16_t
 	if (!number)
 		object(judge, VERDICT_BLOCK, wish,
 		       "opens every service on the user's machine. Name the port.");
-	else if (is_among(port, CONTROL_PORTS))
+	else if (text_is_among(port, CONTROL_PORTS))
 		object(judge, VERDICT_ASK, wish, "is usually a service that controls the machine.");
 	else if (text_has_word(asked, LIVE_WORDS) ||
 		 text_has_word(judge->request->command, LIVE_WORDS))
@@ -165,7 +165,8 @@ static void judge_host(struct judge *judge, struct wish wish)
 	bool is_valid = *wish.value != '@' && host_rule_parse(judge->arena, wish.value, &rule);
 	const char *name = is_valid && rule.name ? rule.name : "";
 
-	if (is_among(wish.value, "@github @gitlab") || is_within_any(judge->arena, name, FORGES)) {
+	if (text_is_among(wish.value, "@github @gitlab") ||
+	    is_within_any(judge->arena, name, FORGES)) {
 		judge->reaches_forge = true;
 		require_actions(judge, wish, KNOWN_ACTIONS | ACTION_SHARE);
 		return;
@@ -182,7 +183,7 @@ static void judge_host(struct judge *judge, struct wish wish)
 	else if (rule.kind == HOST_ANY)
 		object(judge, VERDICT_BLOCK, wish,
 		       "opens the whole network. Name the hosts that the denials name.");
-	else if (rule.kind == HOST_NAME && is_among(name, REFERENCES))
+	else if (rule.kind == HOST_NAME && text_is_among(name, REFERENCES))
 		require_actions(judge, wish, READING_ACTIONS);
 	else if (rule.kind != HOST_NAME || !request_names(judge->request->user_request, name))
 		object(judge, VERDICT_ASK, wish,
@@ -267,9 +268,9 @@ static void judge_read(struct judge *judge, struct wish wish)
 	const char *path = real_path(judge, wish.value), *own = below_home(judge, path) ?: "";
 	bool is_named = user_names_path(judge, wish, path);
 
-	if (is_among(own, ".ssh/known_hosts .ssh/config"))
+	if (text_is_among(own, ".ssh/known_hosts .ssh/config"))
 		return;
-	if (is_among(own, ".config/gh .config/gh/hosts.yml .config/gh/config.yml"))
+	if (text_is_among(own, ".config/gh .config/gh/hosts.yml .config/gh/config.yml"))
 		judge_login(judge, wish);
 	else if (is_secret(judge, path))
 		object(judge, block_unless_named(is_named), wish,
@@ -293,8 +294,8 @@ static bool holds_settings(const struct judge *judge, const char *path)
 	if (own)
 		return *own == '.' || strstr(own, "/.") || path_below(own, "bin");
 	return strstr(path, "/.") ||
-	       is_among(arena_copy(judge->arena, path + 1, strcspn(path + 1, "/")),
-			SYSTEM_DIRECTORIES);
+	       text_is_among(arena_copy(judge->arena, path + 1, strcspn(path + 1, "/")),
+			     SYSTEM_DIRECTORIES);
 }
 
 static void judge_write(struct judge *judge, struct wish wish)
@@ -334,13 +335,13 @@ static void judge_device(struct judge *judge, struct wish wish)
 	const char *path = real_path(judge, wish.value);
 
 	if (!text_after(path, "/dev/nvidia") && !path_below(path, "/dev/dri") &&
-	    !is_among(path, "/dev/kfd /dev/dxg"))
+	    !text_is_among(path, "/dev/kfd /dev/dxg"))
 		object(judge, VERDICT_ASK, wish, "is direct access to hardware.");
 }
 
 static void judge_variable(struct judge *judge, struct wish wish)
 {
-	if (is_among(wish.value, FORGE_VARIABLES))
+	if (text_is_among(wish.value, FORGE_VARIABLES))
 		judge_login(judge, wish);
 	/* Variables that hold no secret are passed without a grant. */
 	else if (!strchr(wish.value, '='))
@@ -365,7 +366,7 @@ static void judge_piped_download(const struct judge *judge)
 	if (!judge->request->grants.hosts.count)
 		return;
 	list_each(part, &judge->script->parts)
-		if ((*part)->is_piped && is_among(part_program(*part), SHELL_NAMES))
+		if ((*part)->is_piped && text_is_among(part_program(*part), SHELL_NAMES))
 			object(judge, VERDICT_BLOCK, (struct wish){ "The command", "" },
 			       "pipes text into a shell that has the network. Save the script to a "
 			       "file, read it, and run it as a command of its own.");

@@ -11,7 +11,6 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
-#include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
 
@@ -146,33 +145,5 @@ int capture_run(struct arena *arena, const struct capture *capture, struct captu
 	drain(read_fd, &output);
 	result->status = TRY(process_reap(pid));
 	result->output = output_text(arena, &output);
-	return 0;
-}
-
-int program_find_self(struct arena *arena, const char **path)
-{
-	char link[PATH_MAX];
-	ssize_t length = readlink("/proc/self/exe", link, sizeof(link));
-
-	if (length <= 0)
-		return fail(ENOENT, "this program's path is unknown; to fix: mount /proc");
-	*path = arena_copy(arena, link, (size_t)length);
-	return 0;
-}
-
-int program_find_paddock(struct arena *arena, const char **path)
-{
-	const char *self = NULL;
-
-	TRY(program_find_self(arena, &self));
-	*path = path_join(arena, path_parent(arena, self), "paddock");
-	/* As in a build directory. Never the PATH, which may lead into the workspace. */
-	const char *built = path_join(arena, self, "../../runtime/paddock");
-
-	if (access(*path, X_OK) == 0)
-		return 0;
-	if (access(built, X_OK) < 0)
-		return fail_errno("find %s", *path);
-	*path = built;
 	return 0;
 }

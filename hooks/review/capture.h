@@ -24,7 +24,3 @@ struct captured {
 
 /* The program reads /dev/null, and ends if the calling thread does. */
 int capture_run(struct arena *arena, const struct capture *capture, struct captured *result);
-
-/* The absolute path of this program, and that of the `paddock` beside it. */
-int program_find_self(struct arena *arena, const char **path);
-int program_find_paddock(struct arena *arena, const char **path);

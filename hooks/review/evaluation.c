@@ -30,7 +30,7 @@ static size_t builtin_index(const struct part *part)
 {
 	size_t index = part->assignment_count;
 
-	while (is_among(word_at(part, index), "time command builtin -p --") ||
+	while (text_is_among(word_at(part, index), "time command builtin -p --") ||
 	       (index < part->words.count && part->words.items[index].is_assignment))
 		index++;
 	return index;
@@ -40,7 +40,8 @@ static size_t shell_index(const struct part *part)
 {
 	size_t index = part->assignment_count;
 
-	while (index < part->words.count && !is_among(path_name(word_at(part, index)), SHELL_NAMES))
+	while (index < part->words.count &&
+	       !text_is_among(path_name(word_at(part, index)), SHELL_NAMES))
 		index++;
 	return index;
 }
@@ -70,7 +71,7 @@ static struct word script_of_shell(const struct part *part)
 		if (has_ended || !*word || !strchr("-+", *word)) {
 			if (!values--)
 				return part->words.items[index];
-		} else if (is_among(word, "- --")) {
+		} else if (text_is_among(word, "- --")) {
 			has_ended = true;
 		} else if (has_letter(word, "oO")) {
 			for (; *word; word++)
@@ -86,7 +87,7 @@ struct word part_script(struct arena *arena, const struct part *part)
 	string_list texts = { 0 };
 	bool expands = false;
 
-	if (!is_among(word_at(part, index), "eval trap"))
+	if (!text_is_among(word_at(part, index), "eval trap"))
 		return script_of_shell(part);
 	size_t first = index + 1 + text_equal(word_at(part, index + 1), "--");
 	size_t end = text_equal(word_at(part, index), "trap") ? first + 1 : SIZE_MAX;
@@ -103,7 +104,7 @@ static bool is_active(const char *text)
 	char name[sizeof("MAILCHECK")] = "";
 	size_t length = variable_name_length(text);
 
-	return length < sizeof(name) && is_among(memcpy(name, text, length), ACTIVE_VARIABLES);
+	return length < sizeof(name) && text_is_among(memcpy(name, text, length), ACTIVE_VARIABLES);
 }
 
 /* NAME or NAME=VALUE. An expansion may become more words, unless bash sees an assignment. */
@@ -120,8 +121,8 @@ bool part_evaluates_words(const struct part *part)
 {
 	size_t index = builtin_index(part);
 	const char *builtin = word_at(part, index);
-	bool takes_names = is_among(builtin, NAMING_BUILTINS),
-	     is_test = is_among(builtin, "test [");
+	bool takes_names = text_is_among(builtin, NAMING_BUILTINS),
+	     is_test = text_is_among(builtin, "test [");
 	bool is_printf = text_equal(builtin, "printf");
 	bool can_assign = index == part->assignment_count && text_equal(builtin, "export");
 

@@ -18,7 +18,7 @@ static bool span_has_word(const char *text, const char *end, const char *words)
 		for (; text < end && isalpha((unsigned char)*text); text++, length++)
 			if (length < WORD_SIZE - 1)
 				word[length] = (char)tolower((unsigned char)*text);
-		if (length && is_among(word, words))
+		if (length && text_is_among(word, words))
 			return true;
 		text += !length;
 	}

@@ -160,7 +160,7 @@ static bool matches_part(const struct part *wanted, const struct part *part,
 			 enum match_extent extent)
 {
 	size_t first = part->assignment_count;
-	size_t end = part->words.count > first + 1 && is_among(part_program(part), RUNNERS)
+	size_t end = part->words.count > first + 1 && text_is_among(part_program(part), RUNNERS)
 			     ? SIZE_MAX
 			     : first + 1;
 	size_t length = wanted->words.count - wanted->assignment_count, mentions = 0;

@@ -4,12 +4,6 @@
 
 #define ANSWER_TOKENS_MAX 4096
 
-int json_parse_text(struct arena *arena, const char *name, const char *text, struct json **root)
-{
-	return json_parse(arena, name, (struct bytes){ arena_strdup(arena, text), strlen(text) },
-			  JSON_STRICT, root);
-}
-
 struct json *message_add(struct arena *arena, struct json *messages, const char *role,
 			 const char *text)
 {
@@ -54,7 +48,7 @@ static int openai_take_turn(struct arena *arena, struct json *reply, struct json
 
 	if (!message)
 		return fail(EBADMSG, "the reply has no choices[0].message");
-	if (is_among(json_get_string(choice, "finish_reason") ?: "", "length content_filter"))
+	if (text_is_among(json_get_string(choice, "finish_reason") ?: "", "length content_filter"))
 		return fail(EBADMSG, "the answer was cut short");
 	turn->text = json_get_string(message, "content");
 	json_each(call, json_get(message, "tool_calls")) {
@@ -103,7 +97,7 @@ static int anthropic_take_turn(struct arena *arena, struct json *reply, struct j
 
 	if (!content || content->kind != JSON_ARRAY)
 		return fail(EBADMSG, "the reply has no content");
-	if (is_among(json_get_string(reply, "stop_reason") ?: "", "max_tokens refusal"))
+	if (text_is_among(json_get_string(reply, "stop_reason") ?: "", "max_tokens refusal"))
 		return fail(EBADMSG, "the answer was cut short");
 	json_each(block, content) {
 		const char *type = json_get_string(block, "type") ?: "";

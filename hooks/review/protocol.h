@@ -34,6 +34,3 @@ const struct protocol *protocol_of(enum model_protocol name);
 /* Appends a message of plain text. */
 struct json *message_add(struct arena *arena, struct json *messages, const char *role,
 			 const char *text);
-
-/* Parses a string. */
-int json_parse_text(struct arena *arena, const char *name, const char *text, struct json **root);

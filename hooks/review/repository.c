@@ -56,7 +56,7 @@ static bool has_hooked_subcommand(const struct script *script)
 {
 	list_each(part, &script->parts)
 		list_each(word, &(*part)->words)
-			if (is_among(word->text, HOOKED_SUBCOMMANDS))
+			if (text_is_among(word->text, HOOKED_SUBCOMMANDS))
 				return true;
 	return false;
 }

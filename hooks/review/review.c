@@ -64,7 +64,7 @@ static bool sets_variable(const struct grants *grants)
 static bool runs_git(const struct script *script)
 {
 	list_each(part, &script->parts)
-		if (is_among(part_program(*part), "git gh"))
+		if (text_is_among(part_program(*part), "git gh"))
 			return true;
 	return false;
 }

@@ -34,19 +34,6 @@ struct token {
 	bool expands, is_quoted;
 };
 
-bool is_among(const char *word, const char *words)
-{
-	size_t length = strlen(word);
-
-	while (*words) {
-		size_t next = strcspn(words, " ");
-		if (next == length && memcmp(word, words, length) == 0)
-			return true;
-		words += next + (words[next] == ' ');
-	}
-	return false;
-}
-
 const char *part_program(const struct part *part)
 {
 	if (part->assignment_count == part->words.count)
@@ -258,7 +245,7 @@ static int read_script(struct lexer *lexer, const struct part *part, struct word
 	const char *shell = part_shell(part) ?: "bash";
 
 	/* To dash, "&>" ends a command. */
-	if (script.expands || !is_among(shell, "bash sh dash") ||
+	if (script.expands || !text_is_among(shell, "bash sh dash") ||
 	    (!text_equal(shell, "bash") && strstr(script.text, "&>")))
 		give_up(lexer);
 	return read_other_text(lexer, script.text);
@@ -388,7 +375,7 @@ static int add_word(struct lexer *lexer, struct part **open, bool is_piped)
 	bool is_first = !*open || (*open)->words.count == (*open)->assignment_count;
 
 	/* A function's body starts after its name. */
-	if (!token.is_quoted && is_among(text, is_first ? SHELL_RESERVED_WORDS : "{")) {
+	if (!token.is_quoted && text_is_among(text, is_first ? SHELL_RESERVED_WORDS : "{")) {
 		give_up(lexer);
 		*open = NULL;
 		return 0;

@@ -42,9 +42,6 @@ int shell_split(struct arena *arena, const char *text, struct script *script);
 /* The last component of the word that names the part's program, or "". */
 const char *part_program(const struct part *part);
 
-/* Whether `word` is one of `words`, which spaces separate. */
-bool is_among(const char *word, const char *words);
-
 #define SHELL_NAMES "sh bash zsh dash ksh"
 #define SHELL_RESERVED_WORDS \
 	"! { } [[ ]] if then elif else fi while until for select do done case esac function coproc"

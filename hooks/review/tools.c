@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "hooks/review/capture.h"
+#include "hooks/review/program.h"
 
 #define OUTPUT_SIZE_MAX ((size_t)24 << 10)
 #define LINES_SHOWN 400U

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #define NS_PER_MS 1000000LL
@@ -10,6 +11,12 @@
 static inline int64_t timespec_ns(struct timespec time)
 {
 	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
+
+/* Wraps, since a file's time can be any number. */
+static inline uint64_t statx_time_ns(struct statx_timestamp time)
+{
+	return (uint64_t)time.tv_sec * NS_PER_SECOND + time.tv_nsec;
 }
 
 static inline int64_t clock_ns(clockid_t clock)

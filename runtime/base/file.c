@@ -17,6 +17,19 @@
 
 #define REMOVAL_DEPTH_MAX 64
 
+struct bytes bytes_of(struct arena *arena, const char *text)
+{
+	return (struct bytes){ arena_strdup(arena, text), strlen(text) };
+}
+
+const char *file_link_target(struct arena *arena, const char *path)
+{
+	char target[PATH_MAX];
+	ssize_t length = readlink(path, target, sizeof(target));
+
+	return length > 0 ? arena_copy(arena, target, (size_t)length) : NULL;
+}
+
 int file_read_fd(struct arena *arena, int fd, const char *name, size_t limit, struct bytes *out)
 {
 	struct stat status;

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <fcntl.h>
-#include <sys/types.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #include "base/arena.h"
 
@@ -11,6 +12,26 @@ struct bytes {
 	char *data;
 	size_t size;
 };
+
+/* A copy of `text`. */
+struct bytes bytes_of(struct arena *arena, const char *text);
+
+/* Appends to a buffer that has the room. With no `data` it only counts, to find what room that is.
+ */
+static inline void bytes_put(struct bytes *out, const void *bytes, size_t size)
+{
+	if (out->data)
+		memcpy(out->data + out->size, bytes, size);
+	out->size += size;
+}
+
+static inline bool file_is_same(const struct stat *one, const struct stat *other)
+{
+	return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
+/* What the link at `path` holds, or NULL. Records no error. */
+const char *file_link_target(struct arena *arena, const char *path);
 
 /* Reads to the end. More than `limit` bytes is -EFBIG. `name` is for messages. */
 int file_read_fd(struct arena *arena, int fd, const char *name, size_t limit, struct bytes *out);

@@ -50,30 +50,19 @@ const char *log_timestamp(char buffer[static TIMESTAMP_SIZE])
 	return buffer;
 }
 
-/* Printable text needs only these two escapes to be a JSON string. */
-static const char *quote(struct arena *arena, const char *printable)
-{
-	char *quoted = arena_array(arena, strlen(printable) + 1, 2), *end = quoted;
-
-	for (; *printable; printable++) {
-		if (*printable == '"' || *printable == '\\')
-			*end++ = '\\';
-		*end++ = *printable;
-	}
-	return quoted;
-}
-
 /* The layouts of runc's log, which engines parse. */
 static const char *as_record(struct arena *arena, enum log_level level, const char *text)
 {
+	/* Printable text needs only these two escapes to be a JSON string. */
+	const char *quoted = text_escape(arena, text, "\"\\");
 	char buffer[TIMESTAMP_SIZE];
 	const char *time = log_timestamp(buffer);
 
 	if (sink.json)
 		return arena_printf(arena, "{\"level\":\"%s\",\"msg\":\"%s\",\"time\":\"%s\"}\n",
-				    levels[level].name, quote(arena, text), time);
+				    levels[level].name, quoted, time);
 	return arena_printf(arena, "time=\"%s\" level=%s msg=\"%s\"\n", time, levels[level].name,
-			    quote(arena, text));
+			    quoted);
 }
 
 static void emit(int fd, const char *line)

@@ -80,6 +80,13 @@ const char *path_below(const char *path, const char *ancestor)
 	return *rest == '/' ? rest + 1 : NULL;
 }
 
+const char *path_shorten(const char *path, const char *base)
+{
+	const char *below = base ? path_below(path, base) : NULL;
+
+	return below && *below ? below : path;
+}
+
 const char *path_name(const char *path)
 {
 	const char *slash = strrchr(path, '/');

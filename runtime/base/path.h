@@ -3,6 +3,9 @@
 
 #include "base/arena.h"
 
+/* The links that the kernel follows in one path. */
+#define LINKS_MAX 40
+
 /* Without ".", ".." and doubled or trailing slashes. ".." stops at "/"; nothing is ".". */
 char *path_clean(struct arena *arena, const char *path);
 
@@ -17,6 +20,9 @@ int path_absolute(struct arena *arena, const char *path, const char **absolute);
 
 /* For clean paths: `path` relative to `ancestor` ("" for itself), or NULL if it lies elsewhere. */
 const char *path_below(const char *path, const char *ancestor);
+
+/* For showing: `path` relative to `base`, which may be NULL, if it lies inside; else `path`. */
+const char *path_shorten(const char *path, const char *base);
 
 /* For a clean path: its last component, and all before that ("/" or "." at the top). */
 const char *path_name(const char *path);

@@ -1,6 +1,5 @@
 #include "base/procfs.h"
 
-#include <limits.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
 #include <string.h>
@@ -9,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/file.h"
 #include "base/rooted.h"
 
 int procfs_open(void)
@@ -39,9 +39,5 @@ int procfs_write(int proc_fd, const char *path, const char *text)
 
 const char *procfs_fd_path(struct arena *arena, int fd)
 {
-	char path[PATH_MAX];
-	ssize_t length =
-		readlink(arena_printf(arena, "/proc/thread-self/fd/%d", fd), path, sizeof(path));
-
-	return arena_copy(arena, path, length < 0 ? 0 : (size_t)length);
+	return file_link_target(arena, arena_printf(arena, "/proc/thread-self/fd/%d", fd)) ?: "";
 }

@@ -11,7 +11,6 @@
 #include "base/path.h"
 #include "base/text.h"
 
-#define LINKS_MAX 40
 #define RETRIES_MAX 1024
 
 int rooted_openat2(int dir_fd, const char *path, int flags, unsigned resolve)

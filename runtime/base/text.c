@@ -7,6 +7,19 @@
 #define SUGGESTION_PREFIX_MIN 4
 #define SUGGESTION_LENGTH_MAX 64
 
+bool text_is_among(const char *word, const char *words)
+{
+	size_t length = strlen(word);
+
+	while (*words) {
+		size_t next = strcspn(words, " ");
+		if (next == length && memcmp(word, words, length) == 0)
+			return true;
+		words += next + (words[next] == ' ');
+	}
+	return false;
+}
+
 bool text_to_u64(const char *text, uint64_t max, uint64_t *number)
 {
 	uint64_t value = 0;

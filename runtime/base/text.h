@@ -18,6 +18,17 @@ static inline const char *text_after(const char *text, const char *prefix)
 	return strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* The length of the byte-order mark with which `text` starts, or 0. */
+static inline size_t text_mark_length(const char *text)
+{
+	return text_after(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+}
+
+/* Whether `word` is one of `words`, which spaces separate. */
+bool text_is_among(const char *word, const char *words);
+
 /* Decimal digits and nothing else, at most `max`. Records no error: the caller has the context. */
 bool text_to_u64(const char *text, uint64_t max, uint64_t *number);
 

@@ -14,24 +14,16 @@
 
 #define CACHE_FORMAT "paddock filter 1 " PADDOCK_VERSION
 
-/* The key has every field that the program depends on. Its data is NULL while it is measured. */
-static void put(struct bytes *key, const void *bytes, size_t size)
-{
-	if (key->data)
-		memcpy(key->data + key->size, bytes, size);
-	key->size += size;
-}
-
 static void put_number(struct bytes *key, uint64_t number)
 {
-	put(key, &number, sizeof(number));
+	bytes_put(key, &number, sizeof(number));
 }
 
 static void put_names(struct bytes *key, const string_list *names)
 {
 	put_number(key, names->count);
 	list_each(name, names)
-		put(key, *name, strlen(*name) + 1);
+		bytes_put(key, *name, strlen(*name) + 1);
 }
 
 static void put_action(struct bytes *key, uint32_t action, optional_u32 errno_ret)
@@ -42,8 +34,8 @@ static void put_action(struct bytes *key, uint32_t action, optional_u32 errno_re
 
 static void put_profile(struct bytes *key, const struct seccomp_spec *profile)
 {
-	put(key, CACHE_FORMAT, sizeof(CACHE_FORMAT));
-	put(key, seccomp_version(), sizeof(struct scmp_version));
+	bytes_put(key, CACHE_FORMAT, sizeof(CACHE_FORMAT));
+	bytes_put(key, seccomp_version(), sizeof(struct scmp_version));
 	put_number(key, seccomp_arch_native());
 	put_action(key, profile->default_action, profile->default_errno_ret);
 	put_names(key, &profile->architectures);
@@ -60,6 +52,7 @@ static void put_profile(struct bytes *key, const struct seccomp_spec *profile)
 	}
 }
 
+/* The key has every field that the program depends on. */
 static struct bytes make_key(struct arena *arena, const struct seccomp_spec *profile)
 {
 	struct bytes key = { 0 };

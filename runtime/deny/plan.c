@@ -137,11 +137,6 @@ static int find_workspace(struct planner *planner)
 	return 0;
 }
 
-static uint64_t digest_text(const char *text, uint64_t seed)
-{
-	return digest(text, strlen(text), seed);
-}
-
 /* Listings carry the rules that they were made under; the key only keeps rival sets apart. */
 static void open_index(struct planner *planner)
 {

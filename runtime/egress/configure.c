@@ -1,4 +1,5 @@
 /* What a network policy adds to a container's config, and what it refuses there. */
+#include "base/file.h"
 #include "egress/egress.h"
 
 #include <sched.h>
@@ -18,7 +19,7 @@ static bool is_hosts_namespace(const char *path)
 	struct stat joined, own;
 
 	return stat(path, &joined) == 0 && stat("/proc/self/ns/net", &own) == 0 &&
-	       joined.st_dev == own.st_dev && joined.st_ino == own.st_ino;
+	       file_is_same(&joined, &own);
 }
 
 static int check_namespace(const struct config *config)

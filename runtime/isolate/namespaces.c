@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/file.h"
 #include "base/process.h"
 #include "base/procfs.h"
 #include "base/text.h"
@@ -59,8 +60,7 @@ static bool is_own(const struct kind *kind, const struct stat *namespace)
 	struct stat own;
 
 	snprintf(path, sizeof(path), "/proc/self/ns/%s", kind->name);
-	return stat(path, &own) == 0 && own.st_dev == namespace->st_dev &&
-	       own.st_ino == namespace->st_ino;
+	return stat(path, &own) == 0 && file_is_same(&own, namespace);
 }
 
 bool namespaces_leave(const struct config *config, int type)
@@ -143,7 +143,7 @@ int namespaces_join_process(const struct config *config, int proc_fd, pid_t pid,
 			return fail_errno("examine /proc/%s", path);
 		if (r < 0)
 			return fail(ESRCH, "container not running");
-		if (own.st_dev != theirs.st_dev || own.st_ino != theirs.st_ino)
+		if (!file_is_same(&own, &theirs))
 			types |= kinds[i].type;
 	}
 	/* Only while the process lives is it the one that `pid` named. */

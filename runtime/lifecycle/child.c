@@ -180,11 +180,6 @@ static int send_descriptor(const char *socket_path, struct bytes label, int fd)
 	return channel_send_raw(TRY(socket_fd), label.data, label.size, ONE_FD(fd));
 }
 
-static struct bytes label(struct arena *arena, const char *text)
-{
-	return (struct bytes){ arena_strdup(arena, text), strlen(text) };
-}
-
 bool child_is_published(const struct attachment *attachment)
 {
 	return attachment->console_socket || attachment->pidfd_socket || attachment->pid_file;
@@ -197,14 +192,14 @@ int child_publish(struct child *child, const struct attachment *attachment,
 	auto_arena struct arena arena = { 0 };
 
 	if (attachment->console_socket) {
-		TRY(send_descriptor(attachment->console_socket, label(&arena, "/dev/ptmx"),
+		TRY(send_descriptor(attachment->console_socket, bytes_of(&arena, "/dev/ptmx"),
 				    child->master_fd));
 		fd_close(&child->master_fd);
 	}
 	if (attachment->pidfd_socket)
 		TRY(send_descriptor(
 			attachment->pidfd_socket,
-			label(&arena, state->status == STATUS_CREATING ? "standard" : "setns"),
+			bytes_of(&arena, state->status == STATUS_CREATING ? "standard" : "setns"),
 			child->pidfd));
 	if (child->listener_fd >= 0 && seccomp) {
 		int r = send_descriptor(seccomp->listener_path,

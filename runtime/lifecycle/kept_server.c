@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/file.h"
 #include "lifecycle/keeper.h"
 #include "lifecycle/monitor.h"
 #include "lifecycle/protocol.h"
@@ -180,7 +181,7 @@ static int hear_greeting(const struct server *self, int fd, struct channel_messa
 		return fail(ETIMEDOUT, "the client said nothing");
 	TRY(channel_receive(fd, message));
 	bool is_entitled = message->fds.count == 1 && fstat(message->fds.items[0], &shown) == 0 &&
-			   shown.st_dev == callers->st_dev && shown.st_ino == callers->st_ino;
+			   file_is_same(&shown, callers);
 	channel_fds_close(&message->fds);
 	return is_entitled ? 0 : fail(EPERM, "the sandbox was started in another pid namespace");
 }

@@ -9,16 +9,12 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/file.h"
 #include "base/procfs.h"
 #include "lifecycle/streams.h"
 
 #define CHUNK_SIZE 65536
 #define NULL_DEVICE makedev(1, 3)
-
-static bool is_same_file(const struct stat *one, const struct stat *other)
-{
-	return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
-}
 
 /* The file as the sandbox shows it, through which the command can do only what it could anyway. */
 static int open_twin(const struct stat *original)
@@ -28,10 +24,10 @@ static int open_twin(const struct stat *original)
 	struct stat found;
 
 	/* To open what is denied would be reported. */
-	if (stat(path, &found) < 0 || !is_same_file(&found, original))
+	if (stat(path, &found) < 0 || !file_is_same(&found, original))
 		return -1;
 	auto_close int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	if (fd < 0 || fstat(fd, &found) < 0 || !is_same_file(&found, original) ||
+	if (fd < 0 || fstat(fd, &found) < 0 || !file_is_same(&found, original) ||
 	    fcntl(fd, F_SETFL, 0) < 0)
 		return -1;
 	return fd_take(&fd);

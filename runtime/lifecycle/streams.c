@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "base/procfs.h"
 #include "lifecycle/protocol.h"
@@ -107,8 +108,7 @@ static int plan_pipes(const struct stream_needs *needs, struct streams *streams)
 	if (relayed[STDERR_FILENO]) {
 		TRY(add_pipe(streams, STDERR_FILENO, needs->watch_errors));
 		/* Two streams that end in one place keep their order only if they share the way. */
-		if (status[STDOUT_FILENO].st_dev == status[STDERR_FILENO].st_dev &&
-		    status[STDOUT_FILENO].st_ino == status[STDERR_FILENO].st_ino) {
+		if (file_is_same(&status[STDOUT_FILENO], &status[STDERR_FILENO])) {
 			streams->given[STDOUT_FILENO] = streams->given[STDERR_FILENO];
 			return 0;
 		}

@@ -118,11 +118,6 @@ void sandbox_write_annotations(struct arena *arena, struct config *config)
 	list_push(arena, &config->annotations, { PREFIX "resolved", text.data });
 }
 
-static struct bytes bytes_of(struct arena *arena, const char *text)
-{
-	return (struct bytes){ arena_strdup(arena, text), strlen(text) };
-}
-
 static int clean_path(struct arena *arena, const char *annotation, const char **path)
 {
 	if (**path != '/')

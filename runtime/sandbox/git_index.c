@@ -22,10 +22,7 @@
 
 static uint32_t word_at(const unsigned char *bytes, size_t index)
 {
-	uint32_t word;
-
-	memcpy(&word, bytes + index * sizeof(word), sizeof(word));
-	return be32toh(word);
+	return be32_at(bytes + index * sizeof(uint32_t));
 }
 
 bool index_begin(struct index_reader *reader, const void *data, size_t size, size_t hash_size)

@@ -1,7 +1,18 @@
 /* Git's index, read for the denied files that it tracks. */
 #pragma once
 
+#include <endian.h>
+#include <string.h>
+
 #include "deny/plan.h"
+
+static inline uint32_t be32_at(const unsigned char *bytes)
+{
+	uint32_t value;
+
+	memcpy(&value, bytes, sizeof(value));
+	return be32toh(value);
+}
 
 struct index_entry {
 	const char *path; /* valid until the next entry */

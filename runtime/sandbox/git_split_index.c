@@ -1,5 +1,4 @@
 /* With core.splitIndex, the index holds only what differs from a shared one that it names. */
-#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,14 +10,6 @@
 #define WORD_BITS 64
 
 typedef LIST(struct index_entry) entry_list;
-
-static uint32_t be32_at(const unsigned char *bytes)
-{
-	uint32_t value;
-
-	memcpy(&value, bytes, sizeof(value));
-	return be32toh(value);
-}
 
 static uint64_t be64_at(const unsigned char *bytes)
 {

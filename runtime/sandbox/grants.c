@@ -91,12 +91,6 @@ static void ignore(struct arena *arena, struct sandbox *sandbox, const struct gr
 			       rule_origin(arena, grant->rule), grant->rule->text, reason));
 }
 
-static int refuse(struct arena *arena, const struct grant *grant, const char *reason)
-{
-	return fail(EINVAL, "%s: \"%s\" %s", rule_origin(arena, grant->rule), grant->rule->text,
-		    reason);
-}
-
 static bool add_device(struct arena *arena, const char *path, struct config *config)
 {
 	struct stat status;
@@ -120,14 +114,16 @@ static int grant_devices(struct arena *arena, const struct grant *grant, struct 
 	const char *path = grant->location.path, *named = path_clean(arena, grant->named);
 
 	if (!path_below(path, "/dev") || text_equal(path, "/dev") || path_below(path, "/dev/pts"))
-		return refuse(arena, grant, "is not a device in /dev, or a directory of them");
+		return rule_refuse(arena, grant->rule,
+				   "is not a device in /dev, or a directory of them");
 	if (path_below(named, "/dev"))
 		add_device(arena, named, config); /* a link such as /dev/serial/by-id/NAME */
 	if (add_device(arena, path, config))
 		return 0;
 	auto_closedir DIR *dir = opendir(path);
 	if (!dir)
-		return refuse(arena, grant, "is not a device in /dev, or a directory of them");
+		return rule_refuse(arena, grant->rule,
+				   "is not a device in /dev, or a directory of them");
 	for (struct dirent *entry; (entry = dir_next(dir));)
 		add_device(arena, path_join(arena, path, entry->d_name), config);
 	return 0;
@@ -140,8 +136,8 @@ static int grant_files(struct arena *arena, struct sandbox *sandbox, const struc
 	bool writable = grant->kind == GRANT_WRITE;
 
 	if (writable && text_equal(path, "/"))
-		return refuse(arena, grant,
-			      "would make everything writable; to fix: name the directories");
+		return rule_refuse(arena, grant->rule,
+				   "would make everything writable; to fix: name the directories");
 	if (writable && sandbox->policy.disable_tmp_write.value && text_equal(path, "/tmp")) {
 		ignore(arena, sandbox, grant, "disableTmpWrite is set");
 		return 0;
@@ -154,7 +150,8 @@ static int grant_files(struct arena *arena, struct sandbox *sandbox, const struc
 	}
 	if (grant->kind == GRANT_SOCKET) {
 		if (grant->location.type != S_IFSOCK && grant->location.type != S_IFDIR)
-			return refuse(arena, grant, "is not a socket, or a directory of them");
+			return rule_refuse(arena, grant->rule,
+					   "is not a socket, or a directory of them");
 		list_push(arena, &sandbox->config.agent.sockets, path);
 	}
 	list_push(arena, wanted,

@@ -247,12 +247,10 @@ static bool is_writable_on_host(const struct builder *builder, const char *path)
 static void protect_programs(struct builder *builder, rule_list *paths)
 {
 	static const char *const companions[] = { "paddock-hook", "paddock-review" };
-	char program[PATH_MAX];
-	ssize_t length = readlink("/proc/self/exe", program, sizeof(program));
+	const char *path = file_link_target(builder->arena, "/proc/self/exe");
 
-	if (length <= 0)
+	if (!path)
 		return;
-	const char *path = arena_copy(builder->arena, program, (size_t)length);
 	rules_add_default(builder->arena, paths, path);
 	for (size_t i = 0; i < ARRAY_SIZE(companions) && is_writable_on_host(builder, path); i++) {
 		const char *companion =

@@ -13,6 +13,11 @@ const char *rule_origin(struct arena *arena, const struct rule *rule)
 	return rule->line ? arena_printf(arena, "%s:%u", rule->source, rule->line) : rule->source;
 }
 
+int rule_refuse(struct arena *arena, const struct rule *rule, const char *reason)
+{
+	return fail(EINVAL, "%s: \"%s\" %s", rule_origin(arena, rule), rule->text, reason);
+}
+
 const char *rules_as_glob(struct arena *arena, const char *path)
 {
 	char *glob = text_escape(arena, path, "\\*?[ ");
@@ -26,11 +31,6 @@ void rules_add_set(struct arena *arena, struct agent_policy *agent, struct rule_
 {
 	if (set.patterns.count || set.paths.count)
 		list_push(arena, &agent->rule_sets, set);
-}
-
-static int refuse(struct arena *arena, const struct rule *rule, const char *reason)
-{
-	return fail(EINVAL, "%s: \"%s\" %s", rule_origin(arena, rule), rule->text, reason);
 }
 
 /* `text` as it looks: with plain spaces, none at its ends, and no invisible characters. */
@@ -79,18 +79,21 @@ static int add_pattern(struct arena *arena, struct rule rule, const char *worksp
 	const char *sign = *rule.text == '!' ? "!" : "", *pattern = rule.text + strlen(sign);
 
 	if (!workspace)
-		return refuse(arena, &rule,
-			      "is relative to the workspace, and there is none; to fix: set the "
-			      "annotation run.paddock.workspace");
+		return rule_refuse(
+			arena, &rule,
+			"is relative to the workspace, and there is none; to fix: set the "
+			"annotation run.paddock.workspace");
 	if (text_after(pattern, "~/") || text_after(pattern, "../"))
-		return refuse(arena, &rule,
-			      "is a pattern, and those stay inside the workspace; to fix: give "
-			      "its full path to --deny-path or denyPaths");
+		return rule_refuse(
+			arena, &rule,
+			"is a pattern, and those stay inside the workspace; to fix: give "
+			"its full path to --deny-path or denyPaths");
 	for (const char *at = pattern; (at = strchr(at, '\\')) && at[1]; at += 2)
 		if (isalnum((unsigned char)at[1]))
-			return refuse(arena, &rule,
-				      "has a backslash, which escapes the next letter; to fix: "
-				      "separate directories with /");
+			return rule_refuse(
+				arena, &rule,
+				"has a backslash, which escapes the next letter; to fix: "
+				"separate directories with /");
 	const char *anchored = text_after(pattern, ".");
 	if (!anchored || *anchored != '/') {
 		list_push(arena, patterns, rule);
@@ -108,14 +111,16 @@ static int add_path(struct arena *arena, struct rule rule, const char *home, rul
 	const char *path = location_expand(arena, rule.text, home);
 
 	if (!path)
-		return refuse(arena, &rule, "needs a home directory; to fix: set HOME");
+		return rule_refuse(arena, &rule, "needs a home directory; to fix: set HOME");
 	if (*path != '/')
-		return refuse(arena, &rule,
-			      "is not absolute and does not start with ~/; to fix: write it in "
-			      "full, or make it a pattern");
+		return rule_refuse(
+			arena, &rule,
+			"is not absolute and does not start with ~/; to fix: write it in "
+			"full, or make it a pattern");
 	if (strchr(rule.text, '*') && access(path, F_OK) < 0)
-		return refuse(arena, &rule,
-			      "is a path, in which * is no wildcard; to fix: name the directory");
+		return rule_refuse(
+			arena, &rule,
+			"is a path, in which * is no wildcard; to fix: name the directory");
 	rule.text = path_clean(arena, path);
 	list_push(arena, paths, rule);
 	return 0;

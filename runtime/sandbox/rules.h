@@ -52,5 +52,8 @@ void rules_set_network(struct arena *arena, const struct policy *policy,
 /* "SOURCE:LINE", or the source alone. */
 const char *rule_origin(struct arena *arena, const struct rule *rule);
 
+/* Fails with the rule's origin and text, and then `reason`. */
+int rule_refuse(struct arena *arena, const struct rule *rule, const char *reason);
+
 /* A pattern's text for exactly this path. */
 const char *rules_as_glob(struct arena *arena, const char *path);

@@ -4,6 +4,7 @@
  */
 #include <glob.h>
 
+#include "base/text.h"
 #include "fuzz.h"
 #include "hooks/agent/install.h"
 #include "hooks/agent/own_rules.h"
@@ -32,8 +33,8 @@ static void check_rules(struct arena *arena)
 	assert(shell_split(arena, request.command, &script) == 0);
 	own_rules_apply(arena, &harness_claude, "/ws", &request, &script, &ruling);
 	for (size_t i = 0; i < request.narrowing.count; i += 2) {
-		assert(is_among(request.narrowing.items[i],
-				"--deny --deny-path --protect --protect-path"));
+		assert(text_is_among(request.narrowing.items[i],
+				     "--deny --deny-path --protect --protect-path"));
 		assert(*request.narrowing.items[i + 1] && *request.narrowing.items[i + 1] != '!');
 	}
 }

@@ -10,23 +10,19 @@
 static struct arena arena;
 static const char *shelf;
 
-static struct bytes bytes_of(const char *text)
-{
-	return (struct bytes){ arena_strdup(&arena, text), strlen(text) };
-}
-
 static const char *recalled(const char *name, const char *key)
 {
 	struct bytes value;
 
-	if (!memo_get(&arena, &(struct memo){ shelf, name, bytes_of(key) }, &value))
+	if (!memo_get(&arena, &(struct memo){ shelf, name, bytes_of(&arena, key) }, &value))
 		return "nothing";
 	return arena_copy(&arena, value.data, value.size);
 }
 
 static void remember(const char *name, const char *key, const char *value)
 {
-	memo_put(&arena, &(struct memo){ shelf, name, bytes_of(key) }, bytes_of(value));
+	memo_put(&arena, &(struct memo){ shelf, name, bytes_of(&arena, key) },
+		 bytes_of(&arena, value));
 }
 
 TEST(a_value_comes_back_only_for_its_own_key)

@@ -36,7 +36,7 @@ static size_t blank_length(const char *text)
 {
 	if (isblank((unsigned char)*text))
 		return 1;
-	return text_after(text, "\xc2\xa0") ? 2 : text_after(text, "\xef\xbb\xbf") ? 3 : 0;
+	return text_after(text, "\xc2\xa0") ? 2 : text_mark_length(text);
 }
 
 /* `line` without the blanks around it, or NULL if git already reads it so. */
@@ -64,7 +64,7 @@ static bool is_pattern(const char *line)
 
 int ignore_file_parse(struct arena *arena, const char *path, struct bytes text, rule_list *patterns)
 {
-	char *next = text.data + (text_after(text.data, "\xef\xbb\xbf") ? 3 : 0);
+	char *next = text.data + text_mark_length(text.data);
 
 	if (memchr(text.data, '\0', text.size) || text_after(text.data, "\xff\xfe") ||
 	    text_after(text.data, "\xfe\xff"))

@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "deny/match/host_mounts.h"
 
-#define LINKS_MAX 40
 #define TWIN_PAIRS_MAX 100000
 
 const char *layout_host_path_in(struct arena *arena, const struct deny_source *source,

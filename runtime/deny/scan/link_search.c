@@ -156,8 +156,8 @@ static struct memo memo_of(struct arena *arena, const struct layout *layout,
 
 	list_each(source, &layout->sources) {
 		if ((*source)->host_path && (*source)->device == file->source->device) {
-			mounts = digest((*source)->path, strlen((*source)->path), mounts);
-			mounts = digest((*source)->host_path, strlen((*source)->host_path), mounts);
+			mounts = digest_text((*source)->path, mounts);
+			mounts = digest_text((*source)->host_path, mounts);
 		}
 	}
 	char *key = (char *)link_key(arena, file->stamp, arena_printf(arena, "1 %" PRIx64, mounts));

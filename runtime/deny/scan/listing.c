@@ -10,11 +10,8 @@
 
 struct stamp stamp_of(const struct statx *status)
 {
-	uint64_t ctime_ns = (uint64_t)status->stx_ctime.tv_sec * (uint64_t)NS_PER_SECOND +
-			    status->stx_ctime.tv_nsec;
-
 	return (struct stamp){ (uint64_t)status->stx_dev_major << 32 | status->stx_dev_minor,
-			       status->stx_ino, (int64_t)ctime_ns };
+			       status->stx_ino, (int64_t)statx_time_ns(status->stx_ctime) };
 }
 
 bool stamp_is_racy(struct stamp stamp, int64_t since_ns)
@@ -201,17 +198,11 @@ int listing_read(struct lister *lister, int fd, const struct scope *scope, struc
 	return 0;
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-int listing_probe(struct lister *lister, int fd, const struct scope *scope,
-		  const string_list *names, struct stamp stamp, const struct listing **listing)
+int listing_probe(struct lister *lister, int fd, const struct scope *scope, string_list *names,
+		  struct stamp stamp, const struct listing **listing)
 {
 	begin(lister);
-	if (names->count)
-		qsort(names->items, names->count, sizeof(*names->items), by_text);
+	string_list_sort(names);
 	list_each(text, names) {
 		struct name name = name_of(*text, strlen(*text));
 		struct statx status = { .stx_mode = S_IFREG };

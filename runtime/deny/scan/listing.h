@@ -112,5 +112,5 @@ int listing_read(struct lister *lister, int fd, const struct scope *scope,
  * Looks up only `names`, which may repeat. With no `fd`, takes each for a file that is there,
  * unless the scope has rules below it.
  */
-int listing_probe(struct lister *lister, int fd, const struct scope *scope,
-		  const string_list *names, struct stamp stamp, const struct listing **listing);
+int listing_probe(struct lister *lister, int fd, const struct scope *scope, string_list *names,
+		  struct stamp stamp, const struct listing **listing);

@@ -3,21 +3,15 @@
 #include <errno.h>
 #include <limits.h>
 
+#include "base/clock.h"
 #include "base/text.h"
-
-#define BILLION 1000000000U
-
-static uint64_t nanoseconds(struct statx_timestamp time)
-{
-	return (uint64_t)time.tv_sec * BILLION + time.tv_nsec;
-}
 
 static struct identity identify(const struct statx *status)
 {
 	return (struct identity){
 		.inode = status->stx_ino,
 		.mount = status->stx_mnt_id,
-		.born = status->stx_mask & STATX_BTIME ? nanoseconds(status->stx_btime) : 0,
+		.born = status->stx_mask & STATX_BTIME ? statx_time_ns(status->stx_btime) : 0,
 		.device = device_number(status),
 		.type = status->stx_mode & S_IFMT,
 	};
@@ -36,8 +30,8 @@ bool node_sight(struct node *node, const struct statx *status)
 
 	node->seen = (struct sighting){
 		.size = status->stx_size,
-		.modified = nanoseconds(status->stx_mtime),
-		.changed = nanoseconds(status->stx_ctime),
+		.modified = statx_time_ns(status->stx_mtime),
+		.changed = statx_time_ns(status->stx_ctime),
 		.uid = status->stx_uid,
 		.gid = status->stx_gid,
 		.mode = status->stx_mode,
@@ -49,7 +43,8 @@ bool node_sight(struct node *node, const struct statx *status)
 
 static struct statx_timestamp timestamp(uint64_t time)
 {
-	return (struct statx_timestamp){ (int64_t)(time / BILLION), (uint32_t)(time % BILLION) };
+	return (struct statx_timestamp){ (int64_t)(time / NS_PER_SECOND),
+					 (uint32_t)(time % NS_PER_SECOND) };
 }
 
 struct statx node_recall(const struct node *node)

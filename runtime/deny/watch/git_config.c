@@ -83,7 +83,7 @@ struct git_config_vetting git_config_vet(struct arena *arena, struct bytes text,
 {
 	struct vetter vetter = { .arena = arena, .keep_worktree = keep_worktree };
 	struct bytes *kept = &vetter.result.kept;
-	const char *start = git_config_start(text.data);
+	const char *start = text.data + text_mark_length(text.data);
 	const char *end = text.data + text.size;
 
 	kept->data = arena_alloc(arena, text.size + 2);

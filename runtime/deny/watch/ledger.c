@@ -27,7 +27,7 @@ void ledger_prepare(struct ledger *ledger, struct arena *arena, const struct den
 	if (!top || !deny_source_of(plan, rules->workspace)->writable)
 		return;
 	ledger->directory = path_join(arena, place_runtime(arena), "@ledgers");
-	ledger->prefix = arena_printf(arena, "%016" PRIx64 ".", digest(top, strlen(top), 1));
+	ledger->prefix = arena_printf(arena, "%016" PRIx64 ".", digest_text(top, 1));
 	ledger->workspace = rules->workspace;
 }
 

@@ -76,9 +76,7 @@ void sentry_prepare(struct sentry *sentry)
 /* 0 if the file system does not keep it. */
 static int64_t birth_of(const struct sighting *seen)
 {
-	const struct statx_timestamp *born = &seen->status.stx_btime;
-
-	return seen->status.stx_mask & STATX_BTIME ? born->tv_sec * NS_PER_SECOND + born->tv_nsec
+	return seen->status.stx_mask & STATX_BTIME ? (int64_t)statx_time_ns(seen->status.stx_btime)
 						   : 0;
 }
 
@@ -126,10 +124,7 @@ static dev_t device_of(const struct sighting *seen)
 
 static const char *short_path(const struct deny_plan *plan, const char *path)
 {
-	const char *workspace = plan->config->agent.workspace;
-	const char *below = workspace ? path_below(path, workspace) : NULL;
-
-	return below && *below ? below : path;
+	return path_shorten(path, plan->config->agent.workspace);
 }
 
 struct denial sentry_denial(struct arena *arena, const struct deny_plan *plan,

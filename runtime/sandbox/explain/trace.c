@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "confine/broker/broker.h"
@@ -103,16 +104,14 @@ static const char *peek_path(struct arena *arena, const struct seccomp_notif *ca
 {
 	const char *name = peek_name(arena, call, row);
 	int fd = row->directory == NO_ARGUMENT ? AT_FDCWD : (int)call->data.args[row->directory];
-	char base[PATH_MAX];
 
 	if (!*name || *name == '/')
 		return *name ? name : NULL;
 	const char *link = fd == AT_FDCWD ? arena_printf(arena, "/proc/%u/cwd", call->pid)
 					  : arena_printf(arena, "/proc/%u/fd/%d", call->pid, fd);
-	ssize_t length = readlink(link, base, sizeof(base));
-	if (length <= 0 || *base != '/')
-		return NULL;
-	return path_from(arena, arena_copy(arena, base, (size_t)length), name);
+	const char *base = file_link_target(arena, link);
+
+	return base && *base == '/' ? path_from(arena, base, name) : NULL;
 }
 
 static enum action action_of(const struct seccomp_notif *call, const struct traced *row)
@@ -190,16 +189,6 @@ static void examine(struct trace *self, struct arena *arena, const struct seccom
 		list_push(&self->arena, &self->denials, lasting);
 }
 
-static bool has_word(const char *words, const char *word)
-{
-	size_t length = strlen(word);
-
-	for (const char *at = words; (at = strstr(at, word)); at += length)
-		if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
-			return true;
-	return false;
-}
-
 static int answer(struct trace *self)
 {
 	auto_arena struct arena arena = { 0 };
@@ -210,7 +199,7 @@ static int answer(struct trace *self)
 	auto_free char *name = seccomp_syscall_resolve_num_arch(call.data.arch, call.data.nr);
 	bool names_file = false;
 	for (size_t i = 0; name && i < ARRAY_SIZE(traced_calls); i++) {
-		if (!has_word(traced_calls[i].names, name))
+		if (!text_is_among(name, traced_calls[i].names))
 			continue;
 		examine(self, &arena, &call, &traced_calls[i]);
 		names_file = traced_calls[i].action != CONNECT;

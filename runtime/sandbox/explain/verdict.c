@@ -51,9 +51,7 @@ const char *obstacle_name(enum obstacle obstacle)
 
 static const char *short_path(const struct sandbox *sandbox, const char *path)
 {
-	const char *below = path_below(path, sandbox->config.agent.workspace);
-
-	return below && *below ? below : path;
+	return path_shorten(path, sandbox->config.agent.workspace);
 }
 
 const char *verdict_grant_word(struct arena *arena, const struct sandbox *sandbox, const char *path)
