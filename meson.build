@@ -32,7 +32,6 @@ add_project_arguments(
     '-fstack-clash-protection',
     '-fstack-protector-strong',
     '-ftrivial-auto-var-init=zero',
-    '-mbranch-protection=standard',
     '-ffunction-sections',
     '-fdata-sections',
   ),

@@ -5,13 +5,13 @@
  * createRuntime hook it then keeps the container from starting.
  */
 #include <stdio.h>
+#include <string.h>
 #include <sys/capability.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include "base/fd.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "cli/program.h"
 #include "sandbox/sandbox.h"
 #include "spec/json.h"

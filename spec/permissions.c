@@ -82,19 +82,9 @@ static int read_rule(const struct json_reader *reader, const struct json_type *t
 	return read_text(reader, type, value, (void *)&rule->command);
 }
 
-static struct json *write_rule(struct arena *arena, UNUSED const struct json_type *type,
-			       const void *field)
-{
-	const struct command_rule *rule = field;
-
-	if (rule->grants || rule->reason)
-		return json_write(arena, &long_rule, rule);
-	return json_add_string(arena, NULL, NULL, rule->command);
-}
-
 /* clang-format off */
 static const struct json_type rules =
-	JSON_LIST(JSON_TYPE({ read_rule, write_rule, sizeof(struct command_rule) }));
+	JSON_LIST(JSON_TYPE({ read_rule, NULL, sizeof(struct command_rule) }));
 
 static const struct json_name protocols[] = {
 	{ "openai", MODEL_OPENAI }, { "anthropic", MODEL_ANTHROPIC },
@@ -196,12 +186,4 @@ int permissions_parse_cursor(struct arena *arena, const char *name, struct bytes
 	take_instructions(arena, json_get(automatic, "block_instructions"),
 			  &permissions->block_instructions);
 	return check_count(name, permissions);
-}
-
-struct bytes permissions_format(struct arena *arena, const struct permissions *permissions)
-{
-	struct permissions stamped = *permissions;
-
-	stamped.version = PERMISSIONS_FORMAT_VERSION;
-	return json_format(arena, json_write(arena, &permissions_json, &stamped), JSON_INDENTED);
 }

@@ -61,6 +61,3 @@ int permissions_parse(struct arena *arena, const char *name, struct bytes text,
 /* The same for Cursor's permissions.json: its terminalAllowlist and autoRun instructions. */
 int permissions_parse_cursor(struct arena *arena, const char *name, struct bytes text,
 			     struct permissions *permissions);
-
-/* Indented, and with the version. Comments are not kept. */
-struct bytes permissions_format(struct arena *arena, const struct permissions *permissions);

@@ -3,13 +3,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/fd.h"
+#include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "hooks/agent/hook.h"
 #include "hooks/review/program.h"
-#include "hooks/review/protocol.h"
+#include "hooks/review/shell.h"
 #include "sandbox/location.h"
+#include "spec/json.h"
 
 #define HOOK_TIMEOUT_SECONDS (HOOK_SECONDS_MAX + 10)
 

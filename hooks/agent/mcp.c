@@ -10,7 +10,6 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "hooks/agent/mcp_tool.h"
-#include "hooks/review/shell.h"
 
 #define NEWEST_REVISION "2025-11-25"
 #define REVISIONS NEWEST_REVISION " 2025-06-18 2025-03-26 2024-11-05"

@@ -3,11 +3,12 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "hooks/agent/gate.h"
 #include "hooks/review/capture.h"
-#include "hooks/review/protocol.h"
+#include "spec/json.h"
 
 #define OUTPUT_SIZE_MAX ((size_t)48 << 10)
 #define TIMEOUT_SECONDS_DEFAULT 120

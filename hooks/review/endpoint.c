@@ -8,7 +8,6 @@
 
 #include "base/clock.h"
 #include "base/library.h"
-#include "base/text.h"
 
 /* These are macros too, which would take the table's members for calls. */
 #undef curl_easy_setopt

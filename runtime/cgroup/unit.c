@@ -4,7 +4,6 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "cgroup/control.h"
 #include "cgroup/manager.h"
 
 #define auto_manager CLEANUP(manager_close)

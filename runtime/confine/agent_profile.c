@@ -15,7 +15,6 @@
 #include <sys/socket.h>
 
 #include "base/error.h"
-#include "base/text.h"
 
 /* The kernel ignores the upper half of an int, so a filter that compared it could be evaded. */
 #define LOW_HALF 0xffffffffU
@@ -147,7 +146,8 @@ string_list filter_agent_architectures(struct arena *arena)
 	return names;
 }
 
-const struct seccomp_spec *filter_agent_profile(struct arena *arena)
+/* The allow-list for the commands of agents. */
+static const struct seccomp_spec *filter_agent_profile(struct arena *arena)
 {
 	const struct builder self = { arena, arena_new(arena, struct seccomp_spec) };
 

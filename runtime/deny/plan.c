@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/fd.h"
 #include "base/path.h"
 #include "base/places.h"
 #include "base/text.h"

@@ -3,10 +3,10 @@
 #include "egress/egress.h"
 
 #include <sched.h>
+#include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "base/text.h"
 #include "egress/hosts.h"
 #include "egress/inside.h"
 #include "egress/upstream.h"

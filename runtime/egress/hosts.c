@@ -1,12 +1,12 @@
 #include "egress/hosts.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/rooted.h"
-#include "base/text.h"
 
 #define HOSTS_PATH "/etc/hosts"
 #define HOSTS_SIZE_MAX ((size_t)64 << 20) /* block lists run to a few megabytes */

@@ -1,12 +1,12 @@
 #include "egress/proxy.h"
 
+#include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
-#include "base/text.h"
 #include "egress/relay.h"
 
 #define CONNECTIONS_MAX 4096U

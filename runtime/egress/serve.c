@@ -2,11 +2,11 @@
 #include "egress/egress.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "base/text.h"
 #include "egress/netlink.h"
 #include "egress/session.h"
 

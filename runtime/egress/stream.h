@@ -29,7 +29,6 @@ int patience_await(struct patience patience, int fd, short events);
 /* Takes over `fd`, which may be negative for now. */
 struct stream stream_on(int fd);
 void stream_close(struct stream *stream);
-#define auto_stream CLEANUP(stream_close)
 
 /* Reads at least one more byte. The end of the stream is -ECONNRESET. */
 int stream_fill(struct stream *stream, struct patience patience);

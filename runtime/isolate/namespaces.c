@@ -63,7 +63,8 @@ static bool is_own(const struct kind *kind, const struct stat *namespace)
 	return stat(path, &own) == 0 && file_is_same(&own, namespace);
 }
 
-bool namespaces_leave(const struct config *config, int type)
+/* Whether the process would get a namespace of this CLONE_NEW* type other than the caller's. */
+static bool namespaces_leave(const struct config *config, int type)
 {
 	const struct namespace_spec *namespace = config_namespace(config, type);
 	struct stat status;

@@ -23,6 +23,3 @@ int namespaces_unshare_rest(const struct config *config, int proc_fd);
 
 /* Sets the host name, the domain name and the sysctls. */
 int namespaces_configure(const struct config *config, int proc_fd);
-
-/* Whether the process would get a namespace of this CLONE_NEW* type other than the caller's. */
-bool namespaces_leave(const struct config *config, int type);

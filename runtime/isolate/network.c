@@ -1,6 +1,7 @@
 #include "isolate/network.h"
 
 #include <net/if.h>
+#include <string.h>
 
 #include <linux/rtnetlink.h>
 #include <sched.h>
@@ -12,7 +13,6 @@
 #include "base/channel.h"
 #include "base/fd.h"
 #include "base/process.h"
-#include "base/text.h"
 
 #define REPLY_SIZE 32768
 #define MOVED 1U

@@ -2,13 +2,13 @@
 
 #include <sched.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/fd.h"
 #include "base/process.h"
-#include "base/text.h"
 #include "lifecycle/interrupt.h"
 #include "lifecycle/program.h"
 

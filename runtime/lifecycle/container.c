@@ -7,7 +7,6 @@
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/process.h"
-#include "base/text.h"
 #include "lifecycle/child.h"
 #include "lifecycle/hooks.h"
 #include "lifecycle/notify.h"

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <signal.h>
 #include <spawn.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,7 +12,6 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "lifecycle/interrupt.h"
 
 #define QUOTED_OUTPUT_MAX 1024

@@ -10,7 +10,6 @@
 
 #include "base/fd.h"
 #include "base/log.h"
-#include "base/path.h"
 #include "base/places.h"
 #include "lifecycle/kept_server.h"
 #include "lifecycle/seal.h"

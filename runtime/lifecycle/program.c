@@ -4,13 +4,13 @@
 #include <pwd.h>
 #include <search.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/rooted.h"
-#include "base/text.h"
 #include "lifecycle/protocol.h"
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "base/path.h"
 #include "base/rooted.h"
 #include "base/text.h"
 #include "rootfs/copy.h"

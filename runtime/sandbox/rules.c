@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <unistd.h>
 
-#include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "sandbox/location.h"

@@ -2,6 +2,7 @@
 #include "egress/http.h"
 
 #include <assert.h>
+#include <string.h>
 
 #include "base/text.h"
 

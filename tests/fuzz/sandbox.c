@@ -1,9 +1,9 @@
 /* What a workspace or the host hands to sandbox/: git's config and index, sockets, variables. */
 #include "sandbox/sandbox.h"
 #include "sandbox/environment.h"
-#include "sandbox/git_config.h"
 #include "sandbox/git_index.h"
 #include "sandbox/sockets.h"
+#include "spec/git_syntax.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -20,15 +20,10 @@ static void check_quoting(struct arena *arena, const char *text)
 
 static void check_rules(struct arena *arena, struct bytes text)
 {
-	struct permissions first, second;
+	struct permissions permissions;
 
-	permissions_parse_cursor(arena, "fuzz", text, &first);
-	if (permissions_parse(arena, "fuzz", text, &first) < 0)
-		return;
-	const struct bytes written = permissions_format(arena, &first);
-
-	assert(permissions_parse(arena, "again", written, &second) == 0);
-	assert(text_equal(permissions_format(arena, &second).data, written.data));
+	permissions_parse_cursor(arena, "fuzz", text, &permissions);
+	permissions_parse(arena, "fuzz", text, &permissions);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,4 @@
 /* Patterns and ignore files mean what they mean to git. */
-#include "base/fd.h"
 #include "deny/match/ignore_file.h"
 #include "workspace.h"
 

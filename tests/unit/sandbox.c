@@ -1,11 +1,11 @@
 /* The pure parts of sandbox/: git's formats, secret variables, regions and annotations. */
+#include "spec/git_syntax.h"
 #include "unit.h"
 
 #include <endian.h>
 
 #include "base/path.h"
 #include "sandbox/environment.h"
-#include "sandbox/git_config.h"
 #include "sandbox/git_index.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/sockets.h"

@@ -4,7 +4,6 @@
 
 #include "base/fd.h"
 #include "base/thread.h"
-#include "cgroup/manager.h"
 #include "cgroup/unit.h"
 #include "workspace.h"
 

@@ -1,6 +1,7 @@
 #include "deny/masks/overlay.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -9,7 +10,6 @@
 #include "base/mount.h"
 #include "base/path.h"
 #include "base/rooted.h"
-#include "base/text.h"
 
 /* An overlay shows a directory as its topmost layer has it, so a layer copies the real ones. */
 struct layer_directory {

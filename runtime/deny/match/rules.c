@@ -2,11 +2,11 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/error.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "deny/match/ignore_file.h"
 
 #define NOTICES_MAX 8

@@ -1,6 +1,7 @@
 #include "deny/scan/index.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -8,7 +9,6 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "deny/match/digest.h"
 
 #define WRITE_SIZE ((size_t)128 * 1024)

@@ -109,8 +109,8 @@ int listing_read(struct lister *lister, int fd, const struct scope *scope,
 		 struct listing **listing);
 
 /*
- * Looks up only `names`, which may repeat. With no `fd`, takes each for a file that is there,
- * unless the scope has rules below it.
+ * Sorts `names`, which may repeat, and looks up only those. With no `fd`, takes each for a file
+ * that is there, unless the scope has rules below it.
  */
 int listing_probe(struct lister *lister, int fd, const struct scope *scope, string_list *names,
 		  struct stamp stamp, const struct listing **listing);

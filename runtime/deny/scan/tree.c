@@ -1,6 +1,6 @@
 #include "deny/scan/tree.h"
 
-#include "base/text.h"
+#include <string.h>
 
 /* Writes backwards from `end`, up to the root or to where `source` is mounted. */
 static char *prepend_names(const struct deny_directory *directory, const struct deny_source *source,

@@ -87,7 +87,8 @@ void node_retire(struct nodes *nodes, struct node *node)
 	node->findable = false;
 }
 
-bool node_is_within(const struct node *node, const struct node *directory)
+/* Whether `node` is `directory` or lies below it. */
+static bool node_is_within(const struct node *node, const struct node *directory)
 {
 	while (node && node != directory)
 		node = node_parent(node);

@@ -103,9 +103,6 @@ static inline struct node *node_parent(const struct node *node)
 	return node->names ? node->names->directory : NULL;
 }
 
-/* Whether `node` is `directory` or lies below it. */
-bool node_is_within(const struct node *node, const struct node *directory);
-
 struct name *name_find(const struct nodes *nodes, const struct node *directory, const char *text);
 
 /* Makes `text` in `directory` lead to `node`, or to nothing if that is NULL. */

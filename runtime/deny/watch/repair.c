@@ -3,10 +3,10 @@
 #include <linux/magic.h>
 #include <sched.h>
 #include <sys/fsuid.h>
+#include <sys/mount.h>
 #include <sys/statfs.h>
 
 #include "base/fd.h"
-#include "base/mount.h"
 #include "base/path.h"
 #include "base/rooted.h"
 #include "base/text.h"

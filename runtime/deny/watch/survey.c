@@ -2,6 +2,7 @@
 
 #include <linux/openat2.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -10,7 +11,6 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/rooted.h"
-#include "base/text.h"
 #include "base/thread.h"
 
 #define NAME_EVENTS (IN_CREATE | IN_MOVED_TO | IN_DELETE | IN_MOVED_FROM)
