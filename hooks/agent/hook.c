@@ -41,7 +41,8 @@ static const char *text_of(const struct json *object, const char *key)
 	return text && *text ? text : NULL;
 }
 
-/* Claude Code keeps its worktrees in its settings directory, which the project's sandbox protects.
+/*
+ * Claude Code keeps its worktrees in its settings directory, which the project's sandbox protects.
  */
 static const char *worktree_of(struct arena *arena, const char *project, const char *cwd)
 {

@@ -77,7 +77,8 @@ static void narrow(const struct reading *reading, const char *option, const char
 		push_words(arena, words, arena_printf(arena, "%s-path", option), *each);
 }
 
-/* `specifier` is "git push", "git push *" or "git push:*"; Cursor's may be "curl:*.example.com*".
+/*
+ * `specifier` is "git push", "git push *" or "git push:*"; Cursor's may be "curl:*.example.com*".
  */
 static int matches_command(const struct reading *reading, bool is_cursors, char *specifier)
 {

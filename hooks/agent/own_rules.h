@@ -9,7 +9,8 @@ struct own_ruling {
 	const char *reason;
 };
 
-/* Also adds options to `request->narrowing`, for the files that the harness may not read or edit.
+/*
+ * Also adds options to `request->narrowing`, for the files that the harness may not read or edit.
  */
 int own_rules_apply(struct arena *arena, const struct harness *harness, const char *project,
 		    struct review_request *request, const struct script *script,

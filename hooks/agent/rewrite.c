@@ -134,7 +134,8 @@ int rewrite_command(struct arena *arena, const struct harness *harness,
 	const char *line = command_line(arena, &words);
 	const char *parts = harness->has_own_rules ? spelled_out(arena, script) : "";
 
-	/* A user's alias may hold a ";", and so get past "false &&": hence the subshell, or the
+	/*
+	 * A user's alias may hold a ";", and so get past "false &&": hence the subshell, or the
 	 * exec.
 	 */
 	if (!*parts)

@@ -149,7 +149,8 @@ static unsigned action_of_download(const struct call *call)
 {
 	bool is_curl = text_equal(call->program, "curl");
 
-	/* A URL may hold "?" or "[". Any other glob could match a file that is named as an option.
+	/*
+	 * A URL may hold "?" or "[". Any other glob could match a file that is named as an option.
 	 */
 	each_argument(word, call)
 		if ((word->expands &&

@@ -53,7 +53,8 @@ static int glob(struct arena *arena, const struct json *input, string_list *word
 	const char *pattern;
 
 	TRY(pattern_of(input, &pattern));
-	/* To find, one star already crosses directories, and "**" with its slash must match none.
+	/*
+	 * To find, one star already crosses directories, and "**" with its slash must match none.
 	 */
 	char *simple = arena_printf(arena, "./%s", text_after(pattern, "./") ?: pattern);
 	for (char *stars; (stars = strstr(simple, "**/"));)

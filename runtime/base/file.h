@@ -16,7 +16,8 @@ struct bytes {
 /* A copy of `text`. */
 struct bytes bytes_of(struct arena *arena, const char *text);
 
-/* Appends to a buffer that has the room. With no `data` it only counts, to find what room that is.
+/*
+ * Appends to a buffer that has the room. With no `data` it only counts, to find what room that is.
  */
 static inline void bytes_put(struct bytes *out, const void *bytes, size_t size)
 {

@@ -10,10 +10,9 @@ struct library_symbol {
 
 /* Declares a member that has the name and the type of a library's function. */
 #define LIBRARY_FUNCTION(name) __typeof__(name) *name
-#define LIBRARY_SYMBOL(type, name)          \
-	{                                   \
-#name, offsetof(type, name) \
-	}
+/* clang-format off */
+#define LIBRARY_SYMBOL(type, name) { #name, offsetof(type, name) }
+/* clang-format on */
 
 /* Fills `functions` from a table that ends with a zeroed entry. The library stays loaded. */
 int library_load(const char *soname, const struct library_symbol *symbols, void *functions);

@@ -15,7 +15,8 @@ const char *place_home(struct arena *arena);
 /* Running containers, unless --root says otherwise. Need not outlast a boot. */
 const char *place_runtime(struct arena *arena);
 
-/* $XDG_CONFIG_HOME/paddock: the user's policy and settings. NULL without a home, as are the next.
+/*
+ * $XDG_CONFIG_HOME/paddock: the user's policy and settings. NULL without a home, as are the next.
  */
 const char *place_config(struct arena *arena);
 

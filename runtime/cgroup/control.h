@@ -37,7 +37,8 @@ int control_set_mark(struct arena *arena, const char *directory, const char *own
 struct mark control_read_mark(const char *directory, const char *owner);
 void control_remove_mark(const char *directory);
 
-/* The sticky bit tells a cgroup of ours from another's, if its maker is killed before marking it.
+/*
+ * The sticky bit tells a cgroup of ours from another's, if its maker is killed before marking it.
  */
 #define CONTROL_OWN_MODE (S_ISVTX | 0755)
 

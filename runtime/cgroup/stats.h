@@ -9,7 +9,8 @@
 /* Fills an object in the shape of `runc events`. What the host does not count is left out. */
 int cgroup_read_stats(struct arena *arena, const struct cgroup *cgroup, struct json *data);
 
-/* How many of its processes the kernel has killed for want of memory. Keeps the recorded failure.
+/*
+ * How many of its processes the kernel has killed for want of memory. Keeps the recorded failure.
  */
 uint64_t cgroup_oom_kills(const struct cgroup *cgroup);
 

@@ -132,7 +132,8 @@ int credentials_assume(const struct process_spec *process, bool may_set_groups, 
 	const struct capability_sets sets = grantable(process->capabilities, held);
 	const uint64_t lent = held & borrowed;
 
-	/* A runtime that was given no capabilities has no way to lose them from the bounding set.
+	/*
+	 * A runtime that was given no capabilities has no way to lose them from the bounding set.
 	 */
 	if ((held & CAPABILITY(CAP_SETPCAP)) || !process->no_new_privileges)
 		TRY(limit_bounding_set(sets.bounding));

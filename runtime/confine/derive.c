@@ -75,13 +75,15 @@ static int grant_path(const struct deriver *self, const char *path, enum grant g
 		return 0;
 	if (grant == GRANT_CONNECT)
 		return ruleset_grant(self->ruleset, fd, LANDLOCK_FS_RESOLVE_UNIX, path);
-	/* The host's root grants reading already. Granting it here ends each open's search sooner.
+	/*
+	 * The host's root grants reading already. Granting it here ends each open's search sooner.
 	 */
 	unsigned again = config_runs_on_host(self->derivation->config) ? LANDLOCK_FS_READ : 0;
 	return ruleset_grant(self->ruleset, fd, LANDLOCK_FS_WRITE | again, path);
 }
 
-/* "ro" leaves the mounts below a recursive bind as they are. Nobody means that of the host's /sys.
+/*
+ * "ro" leaves the mounts below a recursive bind as they are. Nobody means that of the host's /sys.
  */
 static bool may_hold_writable_mounts(const struct config *config, const struct mount_spec *mount)
 {

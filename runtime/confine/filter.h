@@ -37,6 +37,7 @@ int filter_compile(struct arena *arena, const struct seccomp_spec *profile, bpf_
 /* Those, beside the native one, that the commands of agents may use. */
 string_list filter_agent_architectures(struct arena *arena);
 
-/* The filter for the commands of agents: an allow-list, and the rules that a profile cannot state.
+/*
+ * The filter for the commands of agents: an allow-list, and the rules that a profile cannot state.
  */
 int filter_prepare_for_agents(struct arena *arena, struct filter *filter);

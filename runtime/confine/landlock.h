@@ -43,6 +43,7 @@ int ruleset_open(unsigned rights, unsigned scopes, struct ruleset *ruleset);
 /* Grants rights on a file, or on all below a directory. `name` is for messages. */
 int ruleset_grant(const struct ruleset *ruleset, int fd, unsigned rights, const char *name);
 
-/* Confines the calling thread, which needs no_new_privs or CAP_SYS_ADMIN, and cannot mount after.
+/*
+ * Confines the calling thread, which needs no_new_privs or CAP_SYS_ADMIN, and cannot mount after.
  */
 int ruleset_enforce(const struct ruleset *ruleset);

@@ -299,7 +299,8 @@ static int choose_mounts(struct planner *planner)
 	}
 	if (rules->workspace) {
 		terms.workspace = directory_find(root, rules->workspace);
-		/* A remote file system takes each spelling for another file, and a mask covers one.
+		/*
+		 * A remote file system takes each spelling for another file, and a mask covers one.
 		 */
 		terms.views_workspace |= rules->table.any_case && terms.workspace &&
 					 !terms.workspace->seen.source->keeps_ctime;

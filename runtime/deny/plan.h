@@ -42,7 +42,8 @@ bool deny_needs_pin(const struct deny_rules *rules, const char *directory, const
  */
 bool deny_rename_matters(const struct deny_rules *rules, const char *from, const char *to);
 
-/* Whether names match in either ASCII case, as they do if the workspace's directory finds them so.
+/*
+ * Whether names match in either ASCII case, as they do if the workspace's directory finds them so.
  */
 bool deny_ignores_case(const struct deny_rules *rules);
 
@@ -133,7 +134,8 @@ struct deny_ignore_file {
 	rule_list patterns; /* relative to its directory */
 };
 
-/* What was seen to happen to the tree since planning began. A rename can hide a match from a walk.
+/*
+ * What was seen to happen to the tree since planning began. A rename can hide a match from a walk.
  */
 enum deny_unrest {
 	UNREST_NONE,

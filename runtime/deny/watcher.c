@@ -115,7 +115,8 @@ int watcher_set_idle(struct watcher *watcher, bool is_idle)
 	return 0;
 }
 
-/* A check of all the tree with no directory renamed meanwhile is the proof that none has dodged it.
+/*
+ * A check of all the tree with no directory renamed meanwhile is the proof that none has dodged it.
  */
 static int prove(struct survey *survey, enum deny_unrest unrest)
 {

@@ -64,7 +64,8 @@ int users_map(int proc_fd, pid_t pid, const id_mapping_list *uids, const id_mapp
 	const struct map gid_map = { "gid_map", "newgidmap", gids, getegid() };
 	auto_arena struct arena arena = { 0 };
 
-	/* Dropping a group can give access, so the kernel lets a user map theirs only without it.
+	/*
+	 * Dropping a group can give access, so the kernel lets a user map theirs only without it.
 	 */
 	if (geteuid() != 0 && maps_only_self(&gid_map))
 		TRY(procfs_write(proc_fd, arena_printf(&arena, "%d/setgroups", pid), "deny"));

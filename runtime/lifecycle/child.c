@@ -83,7 +83,8 @@ static pid_t start_go_between(const struct spawn *spawn, const int ends[static 2
 {
 	auto_close int pidfd = -1;
 
-	/* NOLINTBEGIN(clang-analyzer-*vfork,clang-analyzer-unix.Vfork): it is there to share memory
+	/*
+	 * NOLINTBEGIN(clang-analyzer-*vfork,clang-analyzer-unix.Vfork): it is there to share memory
 	 */
 	pid_t pid = spawn->lends_memory ? vfork() : TRY(process_clone(0, spawn->cgroup_fd, &pidfd));
 	if (pid == 0)

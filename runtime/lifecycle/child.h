@@ -25,7 +25,8 @@ void child_close(struct child *child);
 struct spawn {
 	uint64_t clone_flags;
 	int cgroup_fd;
-	/* If set, runs first in a go-between, to join the namespaces that the child is born into.
+	/*
+	 * If set, runs first in a go-between, to join the namespaces that the child is born into.
 	 */
 	int (*prepare)(void *context);
 	void *prepare_context;

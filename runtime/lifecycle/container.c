@@ -74,7 +74,8 @@ int container_kill(struct container *container, int signal_number, bool all)
 {
 	auto_close int pidfd = container_open_init(container);
 	bool has_cgroups = container->record.cgroup.directories.count > 0;
-	/* SIGKILL is to end the container, which the death of pid 1 does, and of no other process.
+	/*
+	 * SIGKILL is to end the container, which the death of pid 1 does, and of no other process.
 	 */
 	bool ends_all = signal_number == SIGKILL && container->record.shares_pids;
 

@@ -11,7 +11,8 @@
 int hooks_run(const struct config *config, enum hook_kind kind,
 	      const struct container_record *record);
 
-/* As in runc, a hook with no variables of its own inherits: here from `env`, not from the caller.
+/*
+ * As in runc, a hook with no variables of its own inherits: here from `env`, not from the caller.
  */
 int hooks_run_with(const struct config *config, enum hook_kind kind,
 		   const struct container_record *record, const char *const *env);

@@ -133,7 +133,8 @@ int keeper_confine_proxy(void)
 	TRY(ruleset_open(LANDLOCK_FS_READ | LANDLOCK_FS_WRITE, 0, &ruleset));
 	for (size_t i = 0; i < ARRAY_SIZE(readable); i++)
 		TRY(grant(&ruleset, readable[i], LANDLOCK_FS_READ_FILE));
-	/* A network manager replaces the file that the link leads to, so its directory is granted.
+	/*
+	 * A network manager replaces the file that the link leads to, so its directory is granted.
 	 */
 	for (size_t i = 0; i < ARRAY_SIZE(linked); i++) {
 		auto_free char *target = realpath(linked[i], NULL);

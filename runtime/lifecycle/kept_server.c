@@ -224,7 +224,8 @@ static bool admit(struct server *self)
 	return true;
 }
 
-/* Returns whether to go on. Only a signal from outside, as `paddock kill` sends, ends the sandbox.
+/*
+ * Returns whether to go on. Only a signal from outside, as `paddock kill` sends, ends the sandbox.
  */
 static bool hear_signal(int signal_fd)
 {

@@ -38,6 +38,7 @@ void kept_strings_unpack(struct arena *arena, struct bytes strings, uint32_t arg
 /* Puts the policy and the socket in the container's directory. */
 int kept_furnish(const struct container *container, struct kept_terms *terms);
 
-/* As pid 1, confined: starts a monitor for each client, until the sandbox has been idle for long.
+/*
+ * As pid 1, confined: starts a monitor for each client, until the sandbox has been idle for long.
  */
 int kept_serve(const struct kept_terms *terms, int channel_fd, const struct process_spec *first);

@@ -14,7 +14,8 @@ struct shield {
 	off_t start, fed;
 };
 
-/* In the monitor, inside the sandbox. Replaces stdin, and any stream that is the host's /dev/null.
+/*
+ * In the monitor, inside the sandbox. Replaces stdin, and any stream that is the host's /dev/null.
  */
 int shield_raise(struct shield *shield);
 

@@ -199,7 +199,8 @@ static int await_connection(int gate_fd)
 
 static int wait_at_gate(struct setup *setup)
 {
-	/* An ordinary user can `exec` only into a container whose first process they may inspect.
+	/*
+	 * An ordinary user can `exec` only into a container whose first process they may inspect.
 	 */
 	bool open_to_exec = setup->rootless && config_unshares(setup->config, CLONE_NEWPID) &&
 			    !setup->config->agent.init;
@@ -251,7 +252,8 @@ int step_execute(struct setup *setup)
 
 	execve(program->path, (char *const *)program->args.items,
 	       (char *const *)program->env.items);
-	/* The container has started by now, so this is its own output, in the words that runc has.
+	/*
+	 * The container has started by now, so this is its own output, in the words that runc has.
 	 */
 	int r = fail_errno("exec %s", program->path);
 	dprintf(STDERR_FILENO, "%s\n", text_printable(setup->arena, error_message()));

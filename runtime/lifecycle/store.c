@@ -115,7 +115,8 @@ int store_read_remains(struct container *container)
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		int r = read_record(container, id, names[i]);
-		/* One that is a later release's, or unreadable just now, may name live processes.
+		/*
+		 * One that is a later release's, or unreadable just now, may name live processes.
 		 */
 		if (r != -ENOENT && r != -EINVAL && r != -EFBIG)
 			return r;

@@ -27,7 +27,8 @@ void container_close(struct container *container);
 /* An unknown id is -ENOENT. */
 int store_open(struct arena *arena, const char *root, const char *id, struct container *container);
 
-/* The same, for removal: a missing or damaged record gives way to its spare, or is taken as empty.
+/*
+ * The same, for removal: a missing or damaged record gives way to its spare, or is taken as empty.
  */
 int store_open_remains(struct arena *arena, const char *root, const char *id,
 		       struct container *container);

@@ -134,7 +134,8 @@ static int perform_remount(const struct rootfs *rootfs, const struct planned_mou
 	return apply_propagation(fd, mount);
 }
 
-/* One file system that the kernel shares between mounts cannot take a label or be made read-only.
+/*
+ * One file system that the kernel shares between mounts cannot take a label or be made read-only.
  */
 static bool is_shared_by_kernel(const struct planned_mount *mount)
 {

@@ -7,7 +7,8 @@
 #include "deny/plan.h"
 #include "sandbox/host.h"
 
-/* Adds macOS's own credential stores and start-up files to the defaults. Call it before planning.
+/*
+ * Adds macOS's own credential stores and start-up files to the defaults. Call it before planning.
  */
 void seatbelt_add_defaults(struct arena *arena, struct sandbox *sandbox);
 

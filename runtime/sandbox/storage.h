@@ -1,4 +1,5 @@
-/* A workspace's own /tmp. It lies in the host's, so it lasts as long as temporary files do there.
+/*
+ * A workspace's own /tmp. It lies in the host's, so it lasts as long as temporary files do there.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* The first line is a path, and the rest an ignore file. What lies in a denied directory is denied.
+/*
+ * The first line is a path, and the rest an ignore file. What lies in a denied directory is denied.
  */
 #include "base/path.h"
 #include "deny/match/ignore_file.h"

@@ -73,7 +73,8 @@ int ignore_file_parse(struct arena *arena, const char *path, struct bytes text, 
 		char *line = next, *end = line + strcspn(line, "\r\n");
 		next = end + (text_after(end, "\r\n") ? 2 : *end != '\0');
 		*end = '\0';
-		/* To git, an indent is part of the name. It is seldom meant so: take it both ways.
+		/*
+		 * To git, an indent is part of the name. It is seldom meant so: take it both ways.
 		 */
 		const char *plain = trimmed(arena, line);
 		if (plain && !is_pattern(plain))

@@ -1,4 +1,5 @@
-/* The ignore files of a workspace. Whoever wrote the workspace wrote them, so they may be anything.
+/*
+ * The ignore files of a workspace. Whoever wrote the workspace wrote them, so they may be anything.
  */
 #pragma once
 

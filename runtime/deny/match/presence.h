@@ -10,7 +10,8 @@
 
 #include "deny/plan.h"
 
-/* Returns a descriptor to hold until the workspace is swept, or -1 if there is no need or no way.
+/*
+ * Returns a descriptor to hold until the workspace is swept, or -1 if there is no need or no way.
  */
 int presence_announce(const struct deny_plan *plan);
 void presence_withdraw(int fd);

@@ -80,7 +80,8 @@ static bool find_mechanism(const struct batch *batch, struct directory *director
 	if (!directory->seen.listed || !directory->seen.parent || directory->seen.source->is_copy ||
 	    (directory->depth == 1 && text_equal(directory->seen.name, "dev")))
 		return false;
-	/* Mounts that a user namespace inherits are locked, and no overlay may look beneath them.
+	/*
+	 * Mounts that a user namespace inherits are locked, and no overlay may look beneath them.
 	 */
 	bool can_overlay = batch_is_read_only(directory) && !(site && site->inherits_below);
 	if (can_overlay && (tally->mounts <= OVERLAY_MASKS_MAX || !batch->terms->has_views))

@@ -172,7 +172,8 @@ static int sort_entry(struct lister *lister, int fd, const struct scope *scope,
 
 int listing_read(struct lister *lister, int fd, const struct scope *scope, struct listing **listing)
 {
-	/* The build zeroes every other variable. This one is large, and there for each directory.
+	/*
+	 * The build zeroes every other variable. This one is large, and there for each directory.
 	 */
 	char block[BLOCK_SIZE] __attribute__((aligned(8), uninitialized));
 

@@ -19,7 +19,8 @@ struct stamp {
 
 struct stamp stamp_of(const struct statx *status);
 
-/* Git's rule: whether a change after `since_ns`, by the coarse clock, could leave the same stamp.
+/*
+ * Git's rule: whether a change after `since_ns`, by the coarse clock, could leave the same stamp.
  */
 bool stamp_is_racy(struct stamp stamp, int64_t since_ns);
 
@@ -90,7 +91,8 @@ size_t listing_size(const struct listing *listing);
 /* Whether listing_next() would yield only names, and stay inside listing_size(). */
 bool listing_is_sound(const struct listing *listing);
 
-/* The buffers in which one thread makes listings. Zeroed but for `arena`, which gets the results.
+/*
+ * The buffers in which one thread makes listings. Zeroed but for `arena`, which gets the results.
  */
 struct lister {
 	struct arena *arena;

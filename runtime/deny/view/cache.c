@@ -65,7 +65,8 @@ void cache_prepare(struct server *server)
 	server->round = server->rules_due = 1;
 }
 
-/* Whether every change goes through this kernel, which is untrue of a network or a guest's share.
+/*
+ * Whether every change goes through this kernel, which is untrue of a network or a guest's share.
  */
 static bool reports_changes(int fd)
 {

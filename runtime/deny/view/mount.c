@@ -34,7 +34,8 @@ bool view_is_available(void)
 	return fd >= 0 && libfuse_load() == 0;
 }
 
-/* Returns the detached mount. The device is the keeper's alone, so that its death ends the views.
+/*
+ * Returns the detached mount. The device is the keeper's alone, so that its death ends the views.
  */
 static int create_file_system(struct arena *arena, int keeper_fd)
 {

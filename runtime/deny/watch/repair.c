@@ -93,7 +93,8 @@ int repair_cover(struct repairer *repairer, const char *path, enum file_access a
 {
 	int r = thread_run(enter_and_run, &(struct errand){ cover, repairer, path, access });
 
-	/* Whatever has replaced a directory above it is the subject of an event still to be read.
+	/*
+	 * Whatever has replaced a directory above it is the subject of an event still to be read.
 	 */
 	return r == -ELOOP ? 0 : unless_vanished(r);
 }

@@ -333,7 +333,8 @@ static int check_as_container(void *context)
 	return check_as_is(check->sentry, check->path, check->due);
 }
 
-/* Returns a sentry_advice. A view answers only to ids that the container maps, as ours may not be.
+/*
+ * Returns a sentry_advice. A view answers only to ids that the container maps, as ours may not be.
  */
 static int check_protected(struct sentry *sentry, const char *path, bool due)
 {

@@ -37,7 +37,8 @@ void survey_retry(struct survey *survey);
 /* Takes the events queued by now: a busy host could go on for ever. A failure loses none. */
 int survey_take_events(struct survey *survey);
 
-/* With no `below`, makes every directory due; otherwise those are read whatever their stamps say.
+/*
+ * With no `below`, makes every directory due; otherwise those are read whatever their stamps say.
  */
 void survey_distrust(struct survey *survey, const char *below);
 
