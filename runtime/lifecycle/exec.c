@@ -94,7 +94,8 @@ static int start(struct addition *self, struct container *container,
 	self->init_fd = TRY(container_open_init(container));
 	TRY(cgroup_open_doors(container->cgroup, &request->subgroups, container->record.init.pid,
 			      &cgroup_fd, &self->doors));
-	/* A process that shares memory cannot change its time namespace, or be born into a cgroup.
+	/*
+	 * A process that shares memory cannot change its time namespace, or be born into a cgroup.
 	 */
 	bool lends_memory = cgroup_fd < 0 && !config_namespace(request->config, CLONE_NEWTIME);
 	bool needs_guard =

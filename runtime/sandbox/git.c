@@ -126,8 +126,7 @@ static string_list excludes(const struct adapter *adapter, const struct git_conf
 	struct bytes text;
 
 	if (own && read_inside(arena, adapter->plan, own, &text))
-		list_push(arena, &lines,
-			  text.data + (text_after(text.data, "\xef\xbb\xbf") ? 3 : 0));
+		list_push(arena, &lines, text.data + text_mark_length(text.data));
 	for (size_t i = 0; i < denied->count && denied->count <= LISTED_MATCHES_MAX; i++)
 		list_push(arena, &lines,
 			  arena_printf(arena, "/%s", rules_as_glob(arena, denied->items[i])));

@@ -1,24 +1,12 @@
 #include "sandbox/location.h"
 
-#include <limits.h>
 #include <linux/openat2.h>
-#include <unistd.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/rooted.h"
-#include "base/text.h"
-
-#define LINKS_MAX 40
-
-static const char *link_target(struct arena *arena, const char *path)
-{
-	char target[PATH_MAX];
-	ssize_t length = readlink(path, target, sizeof(target));
-
-	return length > 0 ? arena_copy(arena, target, (size_t)length) : NULL;
-}
 
 /* Most paths hold no link, which takes one look to tell, however long they are. */
 static bool find_at_once(const char *on_host, mode_t *type)
@@ -31,15 +19,11 @@ static bool find_at_once(const char *on_host, mode_t *type)
 	return is_known;
 }
 
-struct location location_find_in(struct arena *arena, const char *path, location_mapper *to_host,
-				 const void *tree)
+static struct location walk(struct arena *arena, const char *path, location_mapper *to_host,
+			    const void *tree)
 {
-	struct location found = { path_clean(arena, path) };
-	const char *whole = to_host ? to_host(arena, tree, found.path) : found.path;
+	struct location found = { .path = "/", .type = S_IFDIR };
 
-	if (whole && !strstr(path, "..") && find_at_once(whole, &found.type))
-		return found;
-	found = (struct location){ .path = "/", .type = S_IFDIR };
 	while (*(path += strspn(path, "/"))) {
 		size_t length = strcspn(path, "/");
 		const char *next = path_join(arena, found.path, arena_copy(arena, path, length));
@@ -54,7 +38,7 @@ struct location location_find_in(struct arena *arena, const char *path, location
 			found.type = status.st_mode & S_IFMT;
 			continue;
 		}
-		const char *target = link_target(arena, on_host);
+		const char *target = file_link_target(arena, on_host);
 		if (!target || found.links.count == LINKS_MAX)
 			return (struct location){ path_join(arena, next, path), 0, found.links };
 		list_push(arena, &found.links, next);
@@ -65,17 +49,22 @@ struct location location_find_in(struct arena *arena, const char *path, location
 	return found;
 }
 
+struct location location_find_in(struct arena *arena, const char *path, location_mapper *to_host,
+				 const void *tree)
+{
+	struct location found = { path_clean(arena, path) };
+	const char *whole = to_host ? to_host(arena, tree, found.path) : found.path;
+
+	if (whole && !strstr(path, "..") && find_at_once(whole, &found.type))
+		return found;
+	return walk(arena, path, to_host, tree);
+}
+
 struct location location_find(struct arena *arena, const char *path)
 {
-	/* Most paths hold no link, which takes one look to tell. */
-	auto_close int fd = rooted_openat2(AT_FDCWD, path, O_PATH, RESOLVE_NO_SYMLINKS);
-	struct stat status;
+	struct location found = { path_clean(arena, path) };
 
-	if (fd < 0 && errno == ENOENT)
-		return (struct location){ path_clean(arena, path) };
-	if (fd >= 0 && fstat(fd, &status) == 0)
-		return (struct location){ path_clean(arena, path), status.st_mode & S_IFMT };
-	return location_find_in(arena, path, NULL, NULL);
+	return find_at_once(path, &found.type) ? found : walk(arena, path, NULL, NULL);
 }
 
 int location_open(const char *path, struct stat *status)

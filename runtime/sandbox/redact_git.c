@@ -1,8 +1,8 @@
 /* Git's settings are read as git reads them, and written again without those that are secret. */
 #include "base/text.h"
-#include "sandbox/git_config.h"
 #include "sandbox/redact.h"
 #include "sandbox/secret.h"
+#include "spec/git_syntax.h"
 
 #define REMOTE_CONDITION "hasconfig:remote.*.url:"
 

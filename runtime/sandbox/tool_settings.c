@@ -5,11 +5,11 @@
 #include "base/text.h"
 #include "deny/masks/stand_in.h"
 #include "deny/match/rules.h"
-#include "sandbox/git_config.h"
 #include "sandbox/location.h"
 #include "sandbox/redact.h"
 #include "sandbox/rules.h"
 #include "sandbox/system_files.h"
+#include "spec/git_syntax.h"
 
 #define FILE_SIZE_MAX ((size_t)1 << 20)
 #define INCLUDED_FILES_MAX 256
