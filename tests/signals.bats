@@ -150,3 +150,11 @@ runs_scripts() {
 	assert_equal "${lines[0]}" "begun and ended"
 	assert_contains "${lines[1]}" "paddock: denied read .env"
 }
+
+@test "a caller that ignores SIGCHLD gets the status, and no signal goes to a pid that is free" {
+	allow_tracer
+	run strace -o ../calls -e trace=kill env --ignore-signal=CHLD paddock sandbox -- sh -c 'exit 3'
+	assert_status 3
+	assert_contains "$(<../calls)" SIGKILL
+	refute grep ESRCH ../calls
+}

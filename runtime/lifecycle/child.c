@@ -45,7 +45,6 @@ void child_block_signals(void)
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
-	signal(SIGCHLD, SIG_DFL); /* if the caller ignored it, no status could be had */
 }
 
 static NORETURN void finish(int channel_fd, int result)
@@ -113,6 +112,8 @@ int child_spawn(const struct spawn *spawn, struct child *child)
 {
 	int ends[2];
 
+	/* If the caller ignored it, no status could be had, and a pid could be recycled. */
+	signal(SIGCHLD, SIG_DFL);
 	TRY(channel_open(ends));
 	child->channel_fd = ends[0];
 	auto_close int theirs = ends[1];
