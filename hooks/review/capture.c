@@ -4,8 +4,8 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
+#include <sys/pidfd.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -133,7 +133,7 @@ int capture_run(struct arena *arena, const struct capture *capture, struct captu
 	if (pid < 0)
 		return fail_errno("start %s", capture->words.items[0]);
 	fd_close(&write_fd);
-	auto_close int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	auto_close int pidfd = pidfd_open(pid, 0);
 
 	if (pidfd < 0) {
 		int r = fail_errno("follow %s", capture->words.items[0]);

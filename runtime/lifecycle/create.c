@@ -225,7 +225,6 @@ static int start_keeper(struct creation *self)
 		return 0;
 	TRY(keeper_start(
 		&(struct keeper_job){ .plan = self->setup.plan,
-				      .container_pid = self->child.pid,
 				      .container_pidfd = self->child.pidfd,
 				      .container_fd = self->setup.keepers_end,
 				      .cgroup = is_sandbox(self->launch) ? self->container.cgroup

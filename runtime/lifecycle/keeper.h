@@ -11,7 +11,6 @@
 
 struct keeper_job {
 	const struct deny_plan *plan; /* and through it, the config */
-	pid_t container_pid;
 	int container_pidfd;
 	/*
 	 * The channel from the container's first process. deny_apply() and then egress_open() write

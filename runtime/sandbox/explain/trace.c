@@ -216,7 +216,8 @@ static int listen_to_calls(void *context)
 {
 	struct trace *self = context;
 	/* With the listener closed, calls fail rather than wait for ever. */
-	auto_close int listener_fd = self->listener_fd, broker_fd = self->broker_fd;
+	auto_close int listener_fd = self->listener_fd;
+	UNUSED auto_close int broker_fd = self->broker_fd;
 
 	for (;;) {
 		struct pollfd events[] = { { listener_fd, POLLIN }, { self->stop_fd, POLLIN } };
