@@ -8,7 +8,7 @@
 #include "hooks/agent/records.h"
 #include "hooks/review/capture.h"
 #include "hooks/review/program.h"
-#include "sandbox/layers.h"
+#include "sandbox/policy/layers.h"
 
 #define GUIDE_SIZE_MAX ((size_t)8 << 10)
 #define GUIDE_TIMEOUT_MS 10000

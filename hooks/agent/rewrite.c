@@ -8,8 +8,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "hooks/review/program.h"
+#include "sandbox/host/storage.h"
 #include "sandbox/location.h"
-#include "sandbox/storage.h"
 
 #define SHOWN_WORD_LENGTH_MAX 256U
 #define DIRECTORY_COMMANDS "cd pushd popd"

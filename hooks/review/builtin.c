@@ -10,7 +10,7 @@
 #include "hooks/review/intent.h"
 #include "hooks/review/repository.h"
 #include "sandbox/location.h"
-#include "sandbox/rules.h"
+#include "sandbox/policy/rules.h"
 
 /* clang-format off */
 #define FORGES "github.com githubusercontent.com gitlab.com bitbucket.org codeberg.org"

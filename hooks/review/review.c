@@ -7,7 +7,7 @@
 #include "hooks/review/match.h"
 #include "hooks/review/repository.h"
 #include "sandbox/location.h"
-#include "sandbox/permissions.h"
+#include "sandbox/policy/permissions.h"
 
 static const struct json_name verdicts[] = {
 	{ "allow", VERDICT_ALLOW },

@@ -8,7 +8,7 @@
 #include "egress/rules.h"
 #include "sandbox/explain/grant.h"
 #include "sandbox/explain/verdict.h"
-#include "sandbox/rules.h"
+#include "sandbox/policy/rules.h"
 
 /* The text goes into a model's context, and a workspace chooses some of it. */
 #define LISTED_MAX 24

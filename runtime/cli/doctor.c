@@ -15,7 +15,7 @@
 #include "cli/policy_options.h"
 #include "confine/broker/broker.h"
 #include "sandbox/explain/verdict.h"
-#include "sandbox/storage.h"
+#include "sandbox/host/storage.h"
 
 #define OUTPUT_SIZE_MAX ((size_t)1 << 20)
 #define FIX_MARK "; to fix: "

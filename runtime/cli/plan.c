@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/policy_options.h"
-#include "sandbox/rules.h"
+#include "sandbox/policy/rules.h"
 #include "sandbox/sandbox.h"
 #include "spec/json.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "sandbox/host.h"
+#include "sandbox/host/host.h"
 
 option_reader option_duration; /* uint64_t, in milliseconds */
 

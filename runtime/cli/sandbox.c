@@ -18,10 +18,10 @@
 #include "lifecycle/kept.h"
 #include "lifecycle/program.h"
 #include "sandbox/explain/witness.h"
+#include "sandbox/host/user.h"
 #include "sandbox/location.h"
-#include "sandbox/rules.h"
+#include "sandbox/policy/rules.h"
 #include "sandbox/sandbox.h"
-#include "sandbox/user.h"
 
 #define STATUS_TIMED_OUT 124
 

@@ -10,7 +10,7 @@
 #include "cli/commands.h"
 #include "cli/policy_options.h"
 #include "sandbox/sandbox.h"
-#include "sandbox/seatbelt.h"
+#include "sandbox/seatbelt/seatbelt.h"
 
 struct spec_options {
 	const char *bundle;

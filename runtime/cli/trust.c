@@ -4,10 +4,10 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "sandbox/host.h"
-#include "sandbox/layers.h"
-#include "sandbox/permissions.h"
-#include "sandbox/trust.h"
+#include "sandbox/host/host.h"
+#include "sandbox/policy/layers.h"
+#include "sandbox/policy/permissions.h"
+#include "sandbox/policy/trust.h"
 #include "spec/json.h"
 
 struct trust_options {

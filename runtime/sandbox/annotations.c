@@ -2,7 +2,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "sandbox/location.h"
-#include "sandbox/rules.h"
+#include "sandbox/policy/rules.h"
 #include "sandbox/sandbox.h"
 
 #define PREFIX "run.paddock."

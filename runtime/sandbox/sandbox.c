@@ -3,10 +3,10 @@
 #include "base/error.h"
 #include "deny/match/spelling.h"
 #include "egress/egress.h"
-#include "sandbox/git.h"
-#include "sandbox/repository.h"
-#include "sandbox/rules.h"
-#include "sandbox/tool_settings.h"
+#include "sandbox/git/git.h"
+#include "sandbox/git/repository.h"
+#include "sandbox/host/tool_settings.h"
+#include "sandbox/policy/rules.h"
 
 /* With any other /dev, the mount points would be made in the image or on the host. */
 static bool has_own_dev(const struct deny_plan *plan)

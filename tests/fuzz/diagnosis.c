@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "fuzz.h"
-#include "sandbox/storage.h"
+#include "sandbox/host/storage.h"
 
 static struct arena lasting;
 static struct sandbox sandbox;

@@ -6,7 +6,7 @@
 
 #include "agent.h"
 #include "hooks/review/shell.h"
-#include "sandbox/storage.h"
+#include "sandbox/host/storage.h"
 
 int __wrap_storage_open(struct arena *arena, const char *workspace, struct storage *storage);
 

@@ -1,8 +1,8 @@
 /* What a workspace or the host hands to sandbox/: git's config and index, sockets, variables. */
 #include "sandbox/sandbox.h"
-#include "sandbox/environment.h"
-#include "sandbox/git_index.h"
-#include "sandbox/sockets.h"
+#include "sandbox/explain/sockets.h"
+#include "sandbox/git/index.h"
+#include "sandbox/secrets/environment.h"
 #include "spec/git_syntax.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -4,7 +4,7 @@
 
 #include "egress/upstream.h"
 #include "fuzz.h"
-#include "sandbox/seatbelt_filter.h"
+#include "sandbox/seatbelt/filter.h"
 #include "spec/policy.h"
 
 /* A limit of 0 would be no limit. */

@@ -5,11 +5,11 @@
 #include <endian.h>
 
 #include "base/path.h"
-#include "sandbox/environment.h"
-#include "sandbox/git_index.h"
+#include "sandbox/explain/sockets.h"
+#include "sandbox/git/index.h"
+#include "sandbox/host/tree.h"
 #include "sandbox/sandbox.h"
-#include "sandbox/sockets.h"
-#include "sandbox/tree.h"
+#include "sandbox/secrets/environment.h"
 
 static struct arena arena;
 

@@ -1,5 +1,5 @@
 /* Reads the profiles that paddock writes, judges paths by them, and compares with the matcher. */
-#include "sandbox/seatbelt.h"
+#include "sandbox/seatbelt/seatbelt.h"
 
 #include <fnmatch.h>
 #include <regex.h>

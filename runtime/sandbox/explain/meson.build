@@ -3,6 +3,7 @@ core_sources += files(
   'diagnosis.c',
   'grant.c',
   'settings.c',
+  'sockets.c',
   'trace.c',
   'verdict.c',
   'witness.c',

@@ -10,7 +10,7 @@
 #include "deny/match/pattern.h"
 #include "egress/rules.h"
 #include "sandbox/location.h"
-#include "sandbox/rules.h"
+#include "sandbox/policy/rules.h"
 #include "spec/json_edit.h"
 #include "spec/permissions.h"
 

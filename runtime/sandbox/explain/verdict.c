@@ -6,10 +6,10 @@
 #include "base/text.h"
 #include "deny/masks/stand_in.h"
 #include "deny/watch/sentry.h"
-#include "sandbox/rules.h"
+#include "sandbox/explain/sockets.h"
+#include "sandbox/host/tool_settings.h"
+#include "sandbox/policy/rules.h"
 #include "sandbox/sandbox.h"
-#include "sandbox/sockets.h"
-#include "sandbox/tool_settings.h"
 
 static const char *const standard_devices[] = {
 	"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom",

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "deny/plan.h"
-#include "sandbox/host.h"
+#include "sandbox/host/host.h"
 #include "sandbox/location.h"
 #include "spec/denial.h"
 

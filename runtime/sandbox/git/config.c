@@ -1,0 +1,195 @@
+#include "sandbox/git/config.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "sandbox/location.h"
+#include "spec/process.h"
+
+/* Git stops at this depth too. The count bounds a file that includes itself many times. */
+#define INCLUDE_DEPTH_MAX 10
+#define INCLUDES_MAX 256
+#define TEXT_SIZE_MAX ((size_t)8 << 20) /* no further file is read once they come to this */
+#define ENVIRONMENT_PAIRS_MAX 100000
+
+const char *git_config_get(const struct git_config *config, const char *key)
+{
+	const char *value = NULL;
+
+	list_each(entry, &config->entries)
+		if (text_equal(entry->key, key))
+			value = entry->value;
+	return value;
+}
+
+const char *git_config_path(struct arena *arena, const struct git_files *files, const char *value,
+			    const char *base)
+{
+	const char *path = value && *value
+				   ? location_expand(arena, value, env_lookup(files->env, "HOME"))
+				   : NULL;
+
+	return path ? path_from(arena, base, path) : NULL;
+}
+
+const char *git_user_file(struct arena *arena, const struct git_files *files, const char *name)
+{
+	const char *moved = env_lookup(files->env, "XDG_CONFIG_HOME");
+	const char *base =
+		git_config_path(arena, files, moved && *moved ? moved : "~/.config", "/");
+
+	return base ? arena_printf(arena, "%s/git/%s", base, name) : NULL;
+}
+
+const char *git_read_pointer(struct arena *arena, const struct git_files *files, const char *path,
+			     const char *prefix)
+{
+	struct bytes text;
+
+	if (!files->read(arena, files->context, path, &text))
+		return NULL;
+	while (text.size && strchr("\r\n", text.data[text.size - 1]))
+		text.data[--text.size] = '\0';
+	const char *target = text_after(text.data, prefix);
+	if (!target || !*target)
+		return NULL;
+	return path_clean(arena, path_from(arena, path_parent(arena, path), target));
+}
+
+struct git_repository git_repository_at(struct arena *arena, const struct git_files *files,
+					const char *top)
+{
+	const char *usual = path_join(arena, top, ".git");
+	const char *git_dir = git_read_pointer(arena, files, usual, "gitdir: ");
+
+	if (!git_dir)
+		return (struct git_repository){ top, usual, usual };
+	const char *common =
+		git_read_pointer(arena, files, path_join(arena, git_dir, "commondir"), "");
+	return (struct git_repository){ top, git_dir, common ? common : git_dir };
+}
+
+unsigned git_environment_count(const string_list *env)
+{
+	const char *text = env_lookup(env, "GIT_CONFIG_COUNT");
+	uint64_t count;
+
+	return text && text_to_u64(text, ENVIRONMENT_PAIRS_MAX, &count) ? (unsigned)count : 0;
+}
+
+struct reader {
+	struct arena *arena;
+	const struct git_files *files;
+	const struct git_repository *repository;
+	struct git_config config;
+	size_t size;
+	bool is_dormant; /* of the file being read */
+};
+
+/* A command can change the branch, and the remotes are known only once all has been read. */
+static bool include_may_apply(const char *key)
+{
+	return text_after(key, "includeif.onbranch:") || text_after(key, "includeif.hasconfig:");
+}
+
+static bool include_applies(const struct reader *reader, const char *key, const char *directory)
+{
+	const char *pattern = text_after(key, "includeif.gitdir:");
+	const char *folded = text_after(key, "includeif.gitdir/i:");
+
+	if (!pattern && !(pattern = folded))
+		return text_equal(key, "include.path");
+	pattern = arena_copy(reader->arena, pattern, (size_t)(strrchr(key, '.') - pattern));
+	if (text_after(pattern, "./"))
+		pattern = path_from(reader->arena, directory, pattern + 2);
+	pattern = git_config_path(reader->arena, reader->files, pattern, "*");
+	if (pattern && pattern[strlen(pattern) - 1] == '/')
+		pattern = arena_printf(reader->arena, "%s*", pattern);
+	return pattern &&
+	       fnmatch(pattern, reader->repository->git_dir, folded ? FNM_CASEFOLD : 0) == 0;
+}
+
+static void read_file(struct reader *reader, const char *path, int depth);
+
+static void add_entry(struct reader *reader, struct pair entry, const char *directory, int depth)
+{
+	bool was_dormant = reader->is_dormant;
+
+	list_push(reader->arena, was_dormant ? &reader->config.dormant : &reader->config.entries,
+		  entry);
+	const char *name = strrchr(entry.key, '.');
+	if (!text_after(entry.key, "include") || !name || !text_equal(name, ".path"))
+		return;
+	const char *path = git_config_path(reader->arena, reader->files, entry.value, directory);
+	if (!path || reader->config.includes.count == INCLUDES_MAX)
+		return;
+	list_push(reader->arena, &reader->config.includes, path);
+	reader->is_dormant |= include_may_apply(entry.key);
+	if (depth < INCLUDE_DEPTH_MAX &&
+	    (include_may_apply(entry.key) || include_applies(reader, entry.key, directory)))
+		read_file(reader, path, depth + 1);
+	reader->is_dormant = was_dormant;
+}
+
+static void read_file(struct reader *reader, const char *path, int depth)
+{
+	pair_list entries = { 0 };
+	struct bytes text;
+
+	if (!path || reader->size > TEXT_SIZE_MAX ||
+	    !reader->files->read(reader->arena, reader->files->context, path, &text))
+		return;
+	reader->size += text.size;
+	git_config_parse(reader->arena, text, &entries);
+	list_each(entry, &entries)
+		add_entry(reader, *entry, path_parent(reader->arena, path), depth);
+}
+
+static void read_environment(struct reader *reader)
+{
+	const string_list *env = reader->files->env;
+
+	for (unsigned i = 0, count = git_environment_count(env); i < count; i++) {
+		const char *key =
+			env_lookup(env, arena_printf(reader->arena, "GIT_CONFIG_KEY_%u", i));
+		const char *value =
+			env_lookup(env, arena_printf(reader->arena, "GIT_CONFIG_VALUE_%u", i));
+		if (!key || !value)
+			return;
+		char *lowered = arena_strdup(reader->arena, key);
+		const char *first = strchr(lowered, '.'), *last = strrchr(lowered, '.');
+		for (char *at = lowered; first && *at; at++)
+			if (at < first || at > last)
+				*at = (char)tolower((unsigned char)*at);
+		add_entry(reader, (struct pair){ lowered, value }, "/", 0);
+	}
+}
+
+static bool is_true(const char *value)
+{
+	return value && fnmatch("@(|0|false|no|off)", value, FNM_EXTMATCH | FNM_CASEFOLD) != 0;
+}
+
+struct git_config git_config_read(struct arena *arena, const struct git_files *files,
+				  const struct git_repository *repository)
+{
+	struct reader reader = { arena, files, repository };
+	const char *system = env_lookup(files->env, "GIT_CONFIG_SYSTEM");
+	const char *global = env_lookup(files->env, "GIT_CONFIG_GLOBAL");
+	const char *top = repository->top;
+
+	if (!is_true(env_lookup(files->env, "GIT_CONFIG_NOSYSTEM")))
+		read_file(&reader,
+			  git_config_path(arena, files, system ? system : "/etc/gitconfig", top),
+			  0);
+	if (!global)
+		read_file(&reader, git_user_file(arena, files, "config"), 0);
+	read_file(&reader, git_config_path(arena, files, global ? global : "~/.gitconfig", top), 0);
+	read_file(&reader, path_join(arena, repository->common_dir, "config"), 0);
+	if (is_true(git_config_get(&reader.config, "extensions.worktreeconfig")))
+		read_file(&reader, path_join(arena, repository->git_dir, "config.worktree"), 0);
+	read_environment(&reader);
+	return reader.config;
+}

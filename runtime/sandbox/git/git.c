@@ -1,0 +1,340 @@
+#include "sandbox/git/git.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "deny/masks/stand_in.h"
+#include "sandbox/git/config.h"
+#include "sandbox/git/index.h"
+#include "sandbox/git/repository.h"
+#include "sandbox/location.h"
+#include "sandbox/policy/rules.h"
+#include "sandbox/sandbox.h"
+
+#define SETTINGS_PATH SUPPLIED_DIRECTORY "/gitconfig"
+#define GIT_FILE_SIZE_MAX ((size_t)4 << 20)
+#define SHA1_SIZE 20
+#define SHA256_SIZE 32
+
+/* Git tries every line on every file, so above this the patterns must do alone. */
+#define LISTED_MATCHES_MAX 256
+
+struct adapter {
+	struct arena *arena;
+	struct config *config;
+	const struct deny_plan *plan;
+	struct git_files files;
+	string_list denied; /* sorted; a directory ends with "/" */
+	string_list tops;   /* of the working trees */
+	string_list settings;
+};
+
+static const char *to_host(struct arena *arena, const void *plan, const char *path)
+{
+	return deny_host_path(arena, plan, path);
+}
+
+static struct location find_inside(struct arena *arena, const struct deny_plan *plan,
+				   const char *path)
+{
+	return location_find_in(arena, path, to_host, plan);
+}
+
+/* The workspace chooses these paths, and their content is shown inside: no denied file is read. */
+static const char *readable_on_host(struct arena *arena, const struct deny_plan *plan,
+				    struct location found)
+{
+	if (found.type != S_IFREG ||
+	    deny_judge(plan->rules, found.path, false).access == ACCESS_DENIED)
+		return NULL;
+	return deny_host_path(arena, plan, found.path);
+}
+
+static bool read_inside(struct arena *arena, const void *plan, const char *path, struct bytes *text)
+{
+	const struct location found = find_inside(arena, plan, path);
+	const struct supplied_file *copy = stand_in_copy(plan, found.path);
+	const char *on_host = readable_on_host(arena, plan, found);
+
+	if (copy)
+		*text = (struct bytes){ arena_strdup(arena, copy->content.data),
+					copy->content.size };
+	return copy || (on_host && location_read(arena, on_host, GIT_FILE_SIZE_MAX, text) >= 0);
+}
+
+/* Restates a pattern of the directory `base` for the working tree at `top`, where it can be. */
+static void add_pattern(struct arena *arena, const char *text, const char *base, const char *top,
+			string_list *lines)
+{
+	const char *sign = *text == '!' ? "!" : "", *pattern = text + strlen(sign);
+	const char *slash = strchr(pattern, '/'), *below = path_below(base, top);
+	bool anywhere = !slash || !slash[1 + strspn(slash + 1, " ")];
+
+	if (!*pattern || *text == '#' || strpbrk(text, "\r\n"))
+		return;
+	if (below && *below)
+		list_push(arena, lines,
+			  arena_printf(arena, "%s/%s/%s%s", sign, rules_as_glob(arena, below),
+				       anywhere ? "**/" : "", pattern + (*pattern == '/')));
+	else if (below || (path_below(top, base) && (anywhere || text_after(pattern, "**/"))))
+		list_push(arena, lines, text);
+}
+
+static void add_sets(const struct adapter *adapter, bool built_in, const char *top,
+		     string_list *lines)
+{
+	const struct agent_policy *agent = &adapter->config->agent;
+
+	list_each(set, &agent->rule_sets) {
+		if (set->access != ACCESS_DENIED || set->built_in != built_in)
+			continue;
+		list_each(rule, &set->patterns)
+			add_pattern(adapter->arena, rule->text, agent->workspace, top, lines);
+	}
+}
+
+/* Patterns also cover the matches that appear later. */
+static string_list denying_patterns(const struct adapter *adapter, const char *top)
+{
+	struct arena *arena = adapter->arena;
+	string_list lines = { 0 };
+
+	add_sets(adapter, true, top, &lines);
+	list_each(lift, &adapter->config->agent.lifts) {
+		const char *below = path_below(lift->path, top);
+		if (below && *below)
+			list_push(arena, &lines,
+				  arena_printf(arena, "!/%s", rules_as_glob(arena, below)));
+	}
+	list_each(file, &adapter->plan->ignore_files) {
+		const char *base = path_parent(arena, file->path);
+		list_each(rule, &file->patterns)
+			add_pattern(arena, rule->text, base, top, &lines);
+	}
+	add_sets(adapter, false, top, &lines);
+	return lines;
+}
+
+/* The last line that matches wins: the user's own undo our "!", and the matches undo theirs. */
+static string_list excludes(const struct adapter *adapter, const struct git_config *config,
+			    const char *top, const string_list *denied)
+{
+	struct arena *arena = adapter->arena;
+	const char *named = git_config_get(config, "core.excludesfile");
+	const char *own = named ? git_config_path(arena, &adapter->files, named, top)
+				: git_user_file(arena, &adapter->files, "ignore");
+	string_list lines = denying_patterns(adapter, top);
+	struct bytes text;
+
+	if (own && read_inside(arena, adapter->plan, own, &text))
+		list_push(arena, &lines, text.data + text_mark_length(text.data));
+	for (size_t i = 0; i < denied->count && denied->count <= LISTED_MATCHES_MAX; i++)
+		list_push(arena, &lines,
+			  arena_printf(arena, "/%s", rules_as_glob(arena, denied->items[i])));
+	/* `git clean -d` and `git stash -u` would try to remove them. */
+	list_each(mount, &adapter->plan->mounts)
+		if (mount->mechanism == DENY_PLACEHOLDER && path_below(mount->path, top))
+			list_push(arena, &lines,
+				  arena_printf(arena, "/%s/",
+					       rules_as_glob(arena, path_below(mount->path, top))));
+	return lines;
+}
+
+static void supply(const struct adapter *adapter, const char *path, string_list lines)
+{
+	list_push(adapter->arena, &lines, "");
+	char *text = text_join(adapter->arena, &lines, "\n");
+	list_push(adapter->arena, &adapter->config->agent.files, { path, { text, strlen(text) } });
+}
+
+static string_list denied_below(const struct adapter *adapter, const char *top)
+{
+	const char *prefix = text_equal(top, "/") ? top : arena_printf(adapter->arena, "%s/", top);
+	size_t first = 0, end = adapter->denied.count;
+	string_list paths = { 0 };
+
+	while (first < end) {
+		size_t middle = first + (end - first) / 2;
+		if (strcmp(adapter->denied.items[middle], prefix) <= 0)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	for (const char *rest; first < adapter->denied.count &&
+			       (rest = text_after(adapter->denied.items[first], prefix));
+	     first++)
+		list_push(adapter->arena, &paths, rest);
+	return paths;
+}
+
+/* The views in a working tree, or around it, that have too many denied paths to list. */
+static string_list unlisted_in(const struct adapter *adapter, const char *top)
+{
+	string_list directories = { 0 };
+
+	list_each(mount, &adapter->plan->mounts) {
+		const char *below = mount->unlisted_count ? path_below(mount->path, top) : NULL;
+		if (mount->unlisted_count && path_below(top, mount->path))
+			list_push(adapter->arena, &directories, "");
+		else if (below)
+			list_push(adapter->arena, &directories,
+				  arena_printf(adapter->arena, "%s/", below));
+	}
+	return directories;
+}
+
+/* Returns whether git tracks a denied file there. */
+static bool find_tracked(const struct adapter *adapter, const struct git_repository *repository,
+			 const struct git_config *config, string_list denied)
+{
+	struct arena *arena = adapter->arena;
+	const char *format = git_config_get(config, "extensions.objectformat");
+	size_t before = adapter->config->agent.stand_ins.count;
+
+	const string_list unlisted = unlisted_in(adapter, repository->top);
+	if (!denied.count && !unlisted.count)
+		return false;
+	const struct tracked_search search = {
+		readable_on_host(arena, adapter->plan,
+				 find_inside(arena, adapter->plan,
+					     path_join(arena, repository->git_dir, "index"))),
+		deny_host_path(arena, adapter->plan, repository->top),
+		repository->top,
+		format && text_equal(format, "sha256") ? SHA256_SIZE : SHA1_SIZE,
+		denied,
+		unlisted,
+		adapter->plan->rules,
+	};
+	if (search.index && search.host_top)
+		index_find_tracked(arena, &search, &adapter->config->agent);
+	return adapter->config->agent.stand_ins.count > before;
+}
+
+/* For git under tox or `env -i`, which lacks our variables. The file is read-only in any case. */
+static void include_from_repository(const struct adapter *adapter, const char *common_dir)
+{
+	struct arena *arena = adapter->arena;
+	const char *path =
+		find_inside(arena, adapter->plan, path_join(arena, common_dir, "config")).path;
+	string_list lines = { 0 };
+	struct bytes text;
+
+	if (deny_judge(adapter->plan->rules, path, false).access != ACCESS_PROTECTED ||
+	    !read_inside(arena, adapter->plan, path, &text))
+		return;
+	list_push(arena, &lines, text.data);
+	list_push(arena, &lines, "[include]\n\tpath = " SETTINGS_PATH);
+	supply(adapter, path, lines);
+}
+
+/* The settings hold for one repository only: any other, such as a test's in /tmp, is left alone. */
+static void adapt_repository(struct adapter *adapter, const char *top, string_list denied)
+{
+	struct arena *arena = adapter->arena;
+	struct git_repository repository = git_repository_at(arena, &adapter->files, top);
+	const char *path = arena_printf(arena, SETTINGS_PATH ".%zu", adapter->settings.count);
+	const char *excludes_path = arena_printf(arena, "%s.exclude", path);
+	string_list lines = { 0 };
+
+	bool is_linked = !text_equal(repository.git_dir, repository.common_dir);
+	repository.git_dir = find_inside(arena, adapter->plan, repository.git_dir).path;
+	const struct git_config config = git_config_read(arena, &adapter->files, &repository);
+	list_push(arena, &lines, arena_printf(arena, "[core]\n\texcludesFile = %s", excludes_path));
+	if (find_tracked(adapter, &repository, &config, denied)) {
+		list_push(arena, &lines, "\tcheckStat = minimal\n\ttrustctime = false");
+		include_from_repository(adapter, repository.common_dir);
+	}
+	/* In the background, it would be killed with the sandbox and leave its locks. */
+	list_push(arena, &lines, "[gc]\n\tautoDetach = false\n[maintenance]\n\tautoDetach = false");
+	/* It also expires the logs of the other worktrees, which are read-only. */
+	if (is_linked)
+		list_push(arena, &lines, "[maintenance]\n\tauto = false\n[gc]\n\tauto = 0");
+	supply(adapter, path, lines);
+	supply(adapter, excludes_path, excludes(adapter, &config, top, &denied));
+	list_push(arena, &adapter->settings,
+		  arena_printf(arena, "[includeIf \"gitdir:%s\"]\n\tpath = %s",
+			       text_escape(arena, rules_as_glob(arena, repository.git_dir), "\\\""),
+			       path));
+}
+
+/* A repository shows itself by the protected file that each one has. */
+static void note_match(struct adapter *adapter, const struct deny_match *match)
+{
+	struct arena *arena = adapter->arena;
+	const char *top = repository_top_of(arena, match->path);
+	bool has_copy = stand_in_copy(adapter->plan, match->path);
+
+	/* A tool needs its settings more than a repository that cannot be changed needs a mask. */
+	if (has_copy && !deny_source_of(adapter->plan, match->path)->writable)
+		return;
+	if (match->verdict.access == ACCESS_DENIED)
+		list_push(arena, &adapter->denied,
+			  match->is_directory ? arena_printf(arena, "%s/", match->path)
+					      : match->path);
+	if (top && (has_copy || match->verdict.access != ACCESS_DENIED))
+		list_push(arena, &adapter->tops, top);
+}
+
+static const char *enclosing_top(const struct adapter *adapter)
+{
+	for (const char *top = adapter->config->agent.workspace;;
+	     top = path_parent(adapter->arena, top)) {
+		const char *path = path_join(adapter->arena, top, ".git");
+		const char *on_host = deny_host_path(adapter->arena, adapter->plan, path);
+		struct stat status;
+
+		if (on_host && lstat(on_host, &status) == 0)
+			return top;
+		if (text_equal(top, "/"))
+			return NULL;
+	}
+}
+
+static int compare_stand_ins(const void *a, const void *b)
+{
+	return strcmp(((const struct stand_in *)a)->path, ((const struct stand_in *)b)->path);
+}
+
+void git_adapt(struct arena *arena, struct config *config, const struct deny_plan *plan)
+{
+	struct adapter adapter = {
+		arena, config, plan, { read_inside, plan, &config->process->env }
+	};
+	struct agent_policy *agent = &config->agent;
+
+	list_each(mount, &plan->mounts)
+		for (size_t i = 0; i < mount->match_count; i++)
+			note_match(&adapter, &mount->matches[i]);
+	string_list_sort(&adapter.denied);
+
+	const char *enclosing = enclosing_top(&adapter);
+	if (enclosing)
+		adapt_repository(&adapter, enclosing, denied_below(&adapter, enclosing));
+	list_push(arena, &adapter.tops, agent->workspace); /* for a `git init` to come */
+	string_list_sort(&adapter.tops);
+	list_each(top, &adapter.tops) {
+		if ((enclosing && text_equal(*top, enclosing)) ||
+		    (top > adapter.tops.items && text_equal(top[0], top[-1])))
+			continue;
+		const string_list denied = denied_below(&adapter, *top);
+		if (denied.count || unlisted_in(&adapter, *top).count)
+			adapt_repository(&adapter, *top, denied);
+	}
+	if (adapter.settings.count)
+		supply(&adapter, SETTINGS_PATH, adapter.settings);
+	if (agent->stand_ins.count)
+		qsort(agent->stand_ins.items, agent->stand_ins.count, sizeof(struct stand_in),
+		      compare_stand_ins);
+}
+
+/* Git passes over an include that is absent, so the variables need not depend on the plan. */
+void git_set_environment(struct arena *arena, string_list *env)
+{
+	unsigned count = git_environment_count(env);
+	const char *last = env_lookup(env, arena_printf(arena, "GIT_CONFIG_VALUE_%u", count - 1));
+
+	if (last && text_equal(last, SETTINGS_PATH))
+		return;
+	env_set(arena, env, arena_printf(arena, "GIT_CONFIG_KEY_%u", count), "include.path");
+	env_set(arena, env, arena_printf(arena, "GIT_CONFIG_VALUE_%u", count), SETTINGS_PATH);
+	env_set(arena, env, "GIT_CONFIG_COUNT", arena_printf(arena, "%u", count + 1));
+}

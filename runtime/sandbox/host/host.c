@@ -1,0 +1,435 @@
+#include "sandbox/host/host.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/places.h"
+#include "base/text.h"
+#include "sandbox/git/repository.h"
+#include "sandbox/host/caches.h"
+#include "sandbox/host/drives.h"
+#include "sandbox/host/grants.h"
+#include "sandbox/host/neighbours.h"
+#include "sandbox/host/system_files.h"
+#include "sandbox/host/tool_settings.h"
+#include "sandbox/host/user.h"
+#include "sandbox/location.h"
+#include "sandbox/policy/layers.h"
+#include "sandbox/policy/rules.h"
+#include "sandbox/secrets/environment.h"
+
+struct builder {
+	struct arena *arena;
+	struct sandbox_request request;
+	struct sandbox *sandbox;
+	struct agent_policy *agent;
+	struct process_spec *process;
+	struct layers layers;
+	struct storage storage;
+	region_list wanted;
+	rule_list protected_paths, denied_paths; /* built in, and lifted by naming them */
+	struct bytes passwd;
+	string_list other_homes, git_configs;
+	string_list projects; /* other directories whose .env files are denied */
+};
+
+int sandbox_find_workspace(struct arena *arena, const char *asked, const char **workspace)
+{
+	if (asked && !*asked)
+		return fail(EINVAL, "the path is empty; to fix: name a directory with --workspace");
+	auto_free char *path = realpath(asked ? asked : ".", NULL);
+	struct stat status;
+
+	if (!path || stat(path, &status) < 0 || (!S_ISDIR(status.st_mode) && (errno = ENOTDIR)))
+		return fail_advise(fail_errno("open %s", asked ? asked : "the current directory"),
+				   "name a directory with --workspace");
+	if (text_equal(path, "/") || tree_is_kernels(path))
+		return fail(EINVAL,
+			    "%s cannot be a workspace; to fix: change into a project's directory, "
+			    "or name one with --workspace",
+			    path);
+	*workspace = arena_strdup(arena, path);
+	return 0;
+}
+
+static int find_workspace(struct builder *builder)
+{
+	struct arena *arena = builder->arena;
+	const char *home = place_home(arena), *cwd;
+
+	TRY(sandbox_find_workspace(arena, builder->request.workspace, &builder->agent->workspace));
+	bool is_inside = builder->request.workspace && path_absolute(arena, ".", &cwd) == 0 &&
+			 path_below(cwd, builder->agent->workspace);
+	builder->process->cwd = is_inside ? cwd : builder->agent->workspace;
+	if (builder->request.cwd) {
+		TRY(path_absolute(arena, builder->request.cwd, &cwd));
+		builder->process->cwd = location_find(arena, cwd).path;
+	}
+	builder->sandbox->home = home ? location_find(arena, home).path : NULL;
+	return 0;
+}
+
+static int read_policy(struct builder *builder)
+{
+	struct arena *arena = builder->arena;
+	struct sandbox *sandbox = builder->sandbox;
+
+	TRY(layers_load(arena, &builder->request, builder->agent->workspace, &builder->layers));
+	TRY(layers_merge(arena, &builder->layers, &sandbox->policy));
+	sandbox->notices = builder->layers.notices;
+	list_each(layer, &builder->layers.list)
+		if (layer->is_administrators)
+			sandbox->administrators = layer->policy;
+	builder->process->env = environment_filter(arena, environ, &sandbox->removed_variables);
+	rules_add_defaults(arena, sandbox->home, &builder->process->env, builder->agent);
+	list_each(layer, &builder->layers.list)
+		TRY(rules_from_policy(arena, &layer->policy, sandbox->home, builder->agent));
+	rules_set_network(arena, &sandbox->policy, builder->agent);
+	builder->agent->network.enabled = true;
+	return 0;
+}
+
+static int set_user(struct builder *builder)
+{
+	TRY(user_configure(builder->arena, &builder->sandbox->config));
+	user_set_limits(builder->arena, &builder->sandbox->policy.limits,
+			&builder->sandbox->config);
+	return 0;
+}
+
+static void want_private(struct builder *builder, const char *path, const char *mode)
+{
+	struct region region = { path, REGION_EMPTY, true, .reason = "the sandbox has its own" };
+
+	list_push(builder->arena, &region.options, mode);
+	list_push(builder->arena, &builder->wanted, region);
+}
+
+/* The runtime directory holds the session's sockets and tokens, and tools expect to write it. */
+static void want_runtime_directory(struct builder *builder)
+{
+	const char *named = getenv("XDG_RUNTIME_DIR"), *home = builder->sandbox->home;
+
+	if (!named || *named != '/')
+		return;
+	const struct location found = location_find(builder->arena, named);
+	if (found.type == S_IFDIR && !path_below(builder->storage.tmp, found.path) &&
+	    !tree_is_kernels(found.path) && !(home && path_below(home, found.path)))
+		want_private(builder, found.path, "mode=700");
+}
+
+static int want_basics(struct builder *builder)
+{
+	struct arena *arena = builder->arena;
+	const struct policy *policy = &builder->sandbox->policy;
+	const char *workspace = builder->agent->workspace, *home = builder->sandbox->home;
+	bool writable = policy->type != POLICY_WORKSPACE_READONLY;
+	bool tmp_writable = !policy->disable_tmp_write.value;
+
+	TRY(storage_open(arena, workspace, &builder->storage));
+	list_push(arena, &builder->wanted,
+		  { workspace, REGION_HOST, writable, true,
+		    .reason = writable ? "the workspace" : "the workspace is read-only" });
+	list_push(arena, &builder->wanted,
+		  { builder->storage.tmp, REGION_LASTING, tmp_writable,
+		    .source = builder->storage.own,
+		    .reason = tmp_writable ? "the workspace has its own"
+					   : "disableTmpWrite is set" });
+	want_private(builder, "/dev/shm", "mode=1777");
+	want_runtime_directory(builder);
+	drives_want_hidden(arena, workspace, &builder->wanted);
+	if (policy->read_boundary == READ_BOUNDARY_WORKSPACE)
+		return tree_want_boundary(arena, home, workspace, &builder->wanted);
+	const char *below_tmp = home ? path_below(home, builder->storage.tmp) : NULL;
+	if (below_tmp && *below_tmp && access(home, X_OK) == 0)
+		list_push(arena, &builder->wanted,
+			  { home, REGION_HOST, .reason = "outside the workspace" });
+	return 0;
+}
+
+static int want_repository(struct builder *builder)
+{
+	struct arena *arena = builder->arena;
+	const struct repository_needs needs =
+		repository_examine(arena, builder->agent->workspace, &builder->process->env);
+
+	builder->protected_paths = needs.protected_paths;
+	builder->projects = needs.other_trees;
+	builder->git_configs = needs.configs;
+	if (needs.notice)
+		list_push(arena, &builder->sandbox->notices, needs.notice);
+	if (needs.is_bare)
+		rules_protect_inner_git(arena, builder->agent->workspace, builder->agent);
+	if (needs.outside)
+		rules_protect_inner_git(arena, needs.outside, builder->agent);
+	/* Sandboxes write their own /tmp, so a repository in one vouches for nothing. */
+	if (needs.outside && !path_below(needs.outside, builder->storage.base))
+		list_push(arena, &builder->wanted,
+			  { needs.outside, REGION_HOST,
+			    builder->sandbox->policy.type != POLICY_WORKSPACE_READONLY,
+			    .reason = "the workspace's git directory" });
+	return 0;
+}
+
+static int want_grants(struct builder *builder)
+{
+	size_t first = builder->wanted.count;
+
+	TRY(grants_add(builder->arena, builder->sandbox, &builder->wanted));
+	for (size_t i = first; i < builder->wanted.count; i++) {
+		const struct region *region = &builder->wanted.items[i];
+		list_push(builder->arena, &builder->projects, region->path);
+		if (region->writable && !path_below(region->path, builder->agent->workspace))
+			rules_protect_directory(builder->arena, region->path,
+						&builder->protected_paths, builder->agent);
+	}
+	return 0;
+}
+
+static int make_tree(struct builder *builder)
+{
+	struct sandbox *sandbox = builder->sandbox;
+	const struct cache_request caches = {
+		&builder->request, &sandbox->policy,	      &builder->storage,
+		sandbox->home,	   builder->agent->workspace, builder->process->cwd,
+	};
+
+	TRY(caches_add(builder->arena, &caches, &builder->wanted, &builder->process->env));
+	sandbox->regions = tree_arrange(builder->arena, &builder->wanted);
+	tree_add_mounts(builder->arena, &sandbox->regions, &sandbox->config);
+	return storage_make_mount_points(builder->arena, &sandbox->regions);
+}
+
+/* Grants count by where they lead. Variables and the timeout belong to each command. */
+static struct json *identity_of_layer(struct arena *arena, struct policy policy)
+{
+	policy.readwrite_paths = policy.readonly_paths = policy.read_paths = (rule_list){ 0 };
+	policy.env = (rule_list){ 0 };
+	policy.limits.timeout_ms = 0;
+	return json_write(arena, &policy_json, &policy);
+}
+
+/* What only follows from the host's state, such as which caches exist, is left out. */
+static int find_identity(struct builder *builder)
+{
+	struct arena *arena = builder->arena;
+
+	if (builder->request.lifetime != SANDBOX_KEPT)
+		return 0;
+	struct json *all = json_add_array(arena, NULL, NULL);
+	json_add_string(arena, all, NULL, PADDOCK_VERSION);
+	json_add_string(arena, all, NULL, builder->storage.own);
+	json_add_string(arena, all, NULL, builder->sandbox->home);
+	list_each(layer, &builder->layers.list) {
+		struct json *stated = identity_of_layer(arena, layer->policy);
+		if (stated->count)
+			json_attach(all, NULL, stated);
+	}
+	list_each(region, &builder->sandbox->regions)
+		if (region->kind == REGION_HOST)
+			json_add_bool(arena, json_add_object(arena, all, NULL), region->path,
+				      region->writable);
+	list_each(lift, &builder->agent->lifts)
+		json_add_int(arena, json_add_object(arena, all, NULL), lift->path, lift->writable);
+	json_add_strings(arena, all, NULL, &builder->agent->sockets);
+	builder->sandbox->identity = json_format(arena, all, JSON_ONE_LINE);
+	return 0;
+}
+
+static bool is_writable_on_host(const struct builder *builder, const char *path)
+{
+	const struct region *region = tree_find(&builder->sandbox->regions, path);
+
+	return region->kind == REGION_HOST && region->writable;
+}
+
+static void protect_programs(struct builder *builder, rule_list *paths)
+{
+	static const char *const companions[] = { "paddock-hook", "paddock-review" };
+	const char *path = file_link_target(builder->arena, "/proc/self/exe");
+
+	if (!path)
+		return;
+	rules_add_default(builder->arena, paths, path);
+	for (size_t i = 0; i < ARRAY_SIZE(companions) && is_writable_on_host(builder, path); i++) {
+		const char *companion =
+			path_join(builder->arena, path_parent(builder->arena, path), companions[i]);
+		if (access(companion, F_OK) == 0)
+			rules_add_default(builder->arena, paths, companion);
+	}
+}
+
+/* One that a sandbox could create is made first, so that there is something to mount on. */
+static int add_own_directory(struct builder *builder, const char *path, rule_list *paths)
+{
+	if (!path)
+		return 0;
+	TRY(path_absolute(builder->arena, path, &path));
+	const struct location found = location_find(builder->arena, path);
+	if (!found.type && is_writable_on_host(builder, found.path))
+		close(TRY(dir_open_private(found.path)));
+	rules_add_default(builder->arena, paths, path_clean(builder->arena, path));
+	return 0;
+}
+
+/* No option lifts these: with any of them, a command could widen the next sandbox. */
+static int protect_paddock(struct builder *builder)
+{
+	struct arena *arena = builder->arena;
+	const char *runtime = place_runtime(arena), *root = builder->request.state_root;
+	struct rule_set protected = { ACCESS_PROTECTED }, denied = { ACCESS_DENIED };
+
+	protect_programs(builder, &protected.paths);
+	list_each(path, &builder->layers.files)
+		rules_add_default(arena, &protected.paths, *path);
+	TRY(add_own_directory(builder, place_config(arena), &protected.paths));
+	TRY(add_own_directory(builder, place_state(arena), &protected.paths));
+	TRY(add_own_directory(builder, place_cache(arena), &protected.paths));
+	TRY(add_own_directory(builder, runtime, &denied.paths));
+	if (root && !text_equal(root, runtime))
+		TRY(add_own_directory(builder, root, &denied.paths));
+	if (tree_find(&builder->sandbox->regions, builder->storage.base)->kind == REGION_HOST &&
+	    !path_below(builder->agent->workspace, builder->storage.base))
+		rules_add_default(arena, &denied.paths, builder->storage.base);
+	rules_add_set(arena, builder->agent, protected);
+	rules_add_set(arena, builder->agent, denied);
+	return 0;
+}
+
+/* HOME may have been changed, by a harness or by sudo, while the account's keys stay readable. */
+static void deny_account_home(struct builder *builder, uid_t uid)
+{
+	const char *home = system_files_find_home(builder->arena, builder->passwd, uid);
+
+	if (home && !(builder->sandbox->home && text_equal(home, builder->sandbox->home))) {
+		rules_deny_home(builder->arena, home, &builder->denied_paths);
+		list_push(builder->arena, &builder->other_homes, home);
+	}
+}
+
+static int protect_host(struct builder *builder)
+{
+	struct arena *arena = builder->arena;
+	const char *home = builder->sandbox->home;
+	uid_t uid = builder->process->user.uid;
+	struct stat workspace;
+
+	/* Always, since a dotfile may be a link into the workspace. */
+	if (home)
+		rules_protect_home(arena, home, &builder->protected_paths);
+	builder->passwd = system_files_read_passwd(arena);
+	deny_account_home(builder, uid);
+	if (uid == 0 && stat(builder->agent->workspace, &workspace) == 0 && workspace.st_uid != 0)
+		deny_account_home(builder, workspace.st_uid);
+	if (uid == 0)
+		rules_deny_system(arena, &builder->denied_paths);
+	neighbours_deny_env_files(arena, home, &builder->projects, builder->agent);
+	rules_deny_moved(arena, builder->agent->workspace, &builder->denied_paths);
+	rules_add_set(
+		arena, builder->agent,
+		(struct rule_set){ ACCESS_PROTECTED, true, .paths = builder->protected_paths });
+	rules_add_set(arena, builder->agent,
+		      (struct rule_set){ ACCESS_DENIED, true, .paths = builder->denied_paths });
+	return 0;
+}
+
+static int set_environment(struct builder *builder)
+{
+	struct arena *arena = builder->arena;
+	string_list *env = &builder->process->env;
+	const char *tmp = env_lookup(env, "TMPDIR"), *agent = getenv("SSH_AUTH_SOCK");
+	const char *pwd = env_lookup(env, "PWD");
+
+	if (tmp && (*tmp != '/' || !is_writable_on_host(builder, location_find(arena, tmp).path)))
+		env_set(arena, env, "TMPDIR", "/tmp");
+	if (!pwd || !text_equal(pwd, builder->process->cwd))
+		env_set(arena, env, "PWD", builder->process->cwd);
+	if (agent && *agent == '/' && builder->agent->sockets.count) {
+		const char *path = location_find(arena, agent).path;
+		if (string_list_has(&builder->agent->sockets, path))
+			env_set(arena, env, "SSH_AUTH_SOCK", path);
+	}
+	/* Even headless, Chromium makes a profile in ~/.config, beside the user's denied one. */
+	env_set(arena, env, "CHROME_CONFIG_HOME", "/tmp/.config");
+	environment_apply(arena, &builder->sandbox->policy.env, env);
+	return 0;
+}
+
+static int supply_files(struct builder *builder)
+{
+	struct sandbox *sandbox = builder->sandbox;
+
+	if (sandbox->home)
+		tool_settings_guard_host(builder->arena, sandbox->home, sandbox);
+	list_each(home, &builder->other_homes)
+		tool_settings_guard_host(builder->arena, *home, sandbox);
+	tool_settings_guard_repositories(builder->arena, &builder->git_configs, sandbox);
+	system_files_add_ssh(builder->arena, &sandbox->config);
+	system_files_add_account(builder->arena, builder->passwd, &sandbox->config);
+	return 0;
+}
+
+struct step {
+	const char *name;
+	int (*run)(struct builder *builder);
+};
+
+/* All that a command needs in order to join a kept sandbox. */
+static const struct step first_steps[] = {
+	{ "workspace", find_workspace },
+	{ "policy", read_policy },
+	{ "user", set_user },
+	{ "temporary directory", want_basics },
+	{ "git", want_repository },
+	{ "policy", want_grants },
+	{ "mount plan", make_tree }, /* the rest asks it what is writable */
+	{ "policy", find_identity },
+	{ "environment", set_environment },
+	{ 0 },
+};
+
+static const struct step last_steps[] = {
+	{ "paddock's own files", protect_paddock },
+	{ "defaults", protect_host },
+	{ "tools' settings", supply_files },
+	{ 0 },
+};
+
+static int run_steps(const struct step *step, struct builder *builder)
+{
+	for (; step->run; step++) {
+		int r = step->run(builder);
+		if (r < 0)
+			return fail_within(r, "%s", step->name);
+	}
+	return 0;
+}
+
+int sandbox_configure(struct arena *arena, const struct sandbox_request *request,
+		      struct sandbox *sandbox)
+{
+	struct process_spec *process = arena_new(arena, struct process_spec);
+	struct builder *builder = arena_new(arena, struct builder);
+
+	*builder = (struct builder){ arena, *request, sandbox, &sandbox->config.agent, process };
+	*sandbox = (struct sandbox){ .unfinished = builder };
+	sandbox->config = (struct config){
+		.oci_version = OCI_VERSION,
+		.root = { "/", true },
+		.process = process,
+		.bundle = "/",
+		.agent.init = true,
+	};
+	process->args = request->command;
+	TRY(run_steps(first_steps, builder));
+	return request->lifetime == SANDBOX_KEPT ? 0 : sandbox_finish(sandbox);
+}
+
+int sandbox_finish(struct sandbox *sandbox)
+{
+	if (sandbox->unfinished)
+		TRY(run_steps(last_steps, sandbox->unfinished));
+	sandbox->unfinished = NULL;
+	return 0;
+}

@@ -1,0 +1,97 @@
+#include "sandbox/host/storage.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/places.h"
+#include "base/text.h"
+#include "sandbox/location.h"
+
+/* The root of a user namespace shares /tmp with other roots, so it goes by its uid outside. */
+static const char *owner_name(struct arena *arena)
+{
+	struct bytes map;
+
+	if (geteuid() == 0 && !caller_is_host_root() &&
+	    file_read(arena, AT_FDCWD, "/proc/self/uid_map", 1 << 16, &map) == 0) {
+		const string_list numbers = text_split(arena, map.data, " \n");
+		if (numbers.count > 1)
+			return numbers.items[1];
+	}
+	return arena_printf(arena, "%u", geteuid());
+}
+
+static int find_key(struct arena *arena, const char *workspace, const char **key)
+{
+	struct statx status;
+
+	if (statx(AT_FDCWD, workspace, 0, STATX_INO | STATX_BTIME, &status) < 0)
+		return fail_errno("examine %s", workspace);
+	/* Device numbers may change from one boot to the next, so they come second. */
+	if (status.stx_mask & STATX_BTIME)
+		*key = arena_printf(arena, "%llx-%llx.%x", status.stx_ino, status.stx_btime.tv_sec,
+				    status.stx_btime.tv_nsec);
+	else
+		*key = arena_printf(arena, "%llx-%x.%x", status.stx_ino, status.stx_dev_major,
+				    status.stx_dev_minor);
+	return 0;
+}
+
+int storage_open(struct arena *arena, const char *workspace, struct storage *storage)
+{
+	struct stat status;
+
+	TRY(find_key(arena, workspace, &storage->key));
+	storage->tmp = location_find(arena, "/tmp").path;
+	storage->base = arena_printf(arena, "%s/paddock-tmp-%s", storage->tmp, owner_name(arena));
+	storage->own = path_join(arena, storage->base, storage->key);
+
+	auto_close int base_fd = dir_open_private(storage->base);
+	if (base_fd < 0)
+		return fail_advise(base_fd,
+				   "make %s writable, and have %s removed if it is not yours",
+				   storage->tmp, storage->base);
+	if (fstatat(base_fd, storage->key, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    (status.st_mode & ALLPERMS) == (S_ISVTX | ACCESSPERMS))
+		return 0;
+	if ((mkdirat(base_fd, storage->key, 0700) < 0 && errno != EEXIST) ||
+	    fchmodat(base_fd, storage->key, S_ISVTX | ACCESSPERMS, 0) < 0)
+		return fail_errno("create directory %s", storage->own);
+	return 0;
+}
+
+static int make_mount_point(struct arena *arena, const char *path, bool is_directory)
+{
+	struct stat status;
+
+	if (lstat(path, &status) == 0) {
+		if (is_directory ? S_ISDIR(status.st_mode) : S_ISREG(status.st_mode))
+			return 0;
+		if (rename(path, arena_printf(arena, "%s.%jx", path, (uintmax_t)status.st_ino)) < 0)
+			return fail_errno("move %s aside", path);
+	}
+	int r = is_directory ? mkdir(path, 0755) : mknod(path, S_IFREG | 0644, 0);
+	return r < 0 && errno != EEXIST ? fail_errno("create %s", path) : 0;
+}
+
+int storage_make_mount_points(struct arena *arena, const region_list *regions)
+{
+	list_each(lasting, regions) {
+		if (lasting->kind != REGION_LASTING)
+			continue;
+		list_each(region, regions) {
+			const char *name = path_below(region->path, lasting->path);
+			if (!name || !*name || strchr(name, '/'))
+				continue;
+			bool is_file = region->kind == REGION_HOST &&
+				       location_find(arena, region->path).type != S_IFDIR;
+			TRY(make_mount_point(arena, path_join(arena, lasting->source, name),
+					     !is_file));
+		}
+	}
+	return 0;
+}

@@ -1,0 +1,19 @@
+/*
+ * A workspace's own /tmp. It lies in the host's, so it lasts as long as temporary files do there.
+ */
+#pragma once
+
+#include "sandbox/host/tree.h"
+
+struct storage {
+	const char *key;  /* names the workspace; another directory at its path has another */
+	const char *tmp;  /* the host's /tmp, without links */
+	const char *base; /* holds the /tmp of each of the user's workspaces */
+	const char *own;  /* this workspace's */
+};
+
+/* Finds the directories, and makes them if they are absent. */
+int storage_open(struct arena *arena, const char *workspace, struct storage *storage);
+
+/* Makes the mount points that the regions need in it, whatever earlier commands left there. */
+int storage_make_mount_points(struct arena *arena, const region_list *regions);

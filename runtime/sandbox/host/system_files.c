@@ -1,0 +1,117 @@
+#include "sandbox/host/system_files.h"
+
+#include <glob.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "sandbox/location.h"
+
+#define SSH_DIRECTORY "/etc/ssh"
+#define FILE_SIZE_MAX ((size_t)16 << 20)
+
+static void add_includes(struct arena *arena, struct bytes text, struct agent_policy *agent);
+
+static void add_included_file(struct arena *arena, const char *named, struct agent_policy *agent)
+{
+	struct supplied_file copy = { location_find(arena, named).path };
+	struct stat status;
+
+	list_each(file, &agent->files)
+		if (text_equal(file->path, copy.path))
+			return;
+	auto_close int fd = location_open(copy.path, &status);
+	if (fd < 0 || status.st_uid != 0 || (status.st_mode & (S_IWGRP | S_IWOTH)) ||
+	    file_read_fd(arena, fd, copy.path, FILE_SIZE_MAX, &copy.content) < 0)
+		return;
+	list_push(arena, &agent->files, copy);
+	add_includes(arena, copy.content, agent);
+}
+
+static void add_matches(struct arena *arena, const char *pattern, struct agent_policy *agent)
+{
+	glob_t found;
+
+	if (glob(path_from(arena, SSH_DIRECTORY, pattern), 0, NULL, &found) == 0)
+		for (size_t i = 0; i < found.gl_pathc; i++)
+			add_included_file(arena, found.gl_pathv[i], agent);
+	globfree(&found);
+}
+
+static void add_includes(struct arena *arena, struct bytes text, struct agent_policy *agent)
+{
+	const string_list lines = text_split(arena, text.data, "\r\n");
+
+	list_each(line, &lines) {
+		if (strncasecmp(*line + strspn(*line, " \t"), "include", strlen("include")) != 0)
+			continue;
+		const string_list words = text_split(arena, *line, " \t=\"");
+		for (size_t i = 1; i < words.count && *words.items[i] != '#'; i++)
+			add_matches(arena, words.items[i], agent);
+	}
+}
+
+void system_files_add_ssh(struct arena *arena, struct config *config)
+{
+	struct bytes text;
+
+	if (config->platform.uid_mappings.count &&
+	    file_read(arena, AT_FDCWD, SSH_DIRECTORY "/ssh_config", FILE_SIZE_MAX, &text) == 0)
+		add_includes(arena, text, &config->agent);
+}
+
+/* Asking the name service loads libraries, which is not worth it where no such daemon runs. */
+static bool has_account_daemon(void)
+{
+	static const char *const sockets[] = {
+		"/var/lib/sss/pipes/nss",
+		"/run/nslcd/socket",
+		"/run/samba/winbindd/pipe",
+		"/run/systemd/userdb/io.systemd.Home",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(sockets); i++)
+		if (access(sockets[i], F_OK) == 0)
+			return true;
+	return false;
+}
+
+struct bytes system_files_read_passwd(struct arena *arena)
+{
+	struct bytes text = { arena_strdup(arena, ""), 0 };
+
+	(void)file_read(arena, AT_FDCWD, "/etc/passwd", FILE_SIZE_MAX, &text);
+	return text;
+}
+
+const char *system_files_find_home(struct arena *arena, struct bytes passwd, uid_t uid)
+{
+	FILE *stream = passwd.size ? fmemopen(passwd.data, passwd.size, "r") : NULL;
+	const struct passwd *account;
+
+	if (!stream)
+		return NULL;
+	while ((account = fgetpwent(stream)) && account->pw_uid != uid)
+		;
+	fclose(stream);
+	return account && *account->pw_dir == '/' ? path_clean(arena, account->pw_dir) : NULL;
+}
+
+void system_files_add_account(struct arena *arena, struct bytes passwd, struct config *config)
+{
+	uint32_t uid = config->process->user.uid;
+
+	if (!passwd.size || system_files_find_home(arena, passwd, uid) || !has_account_daemon())
+		return;
+	const struct passwd *account = getpwuid(uid);
+	if (!account)
+		return;
+	char *all = arena_printf(arena, "%s:x:%u:%u:%s:%s:%s\n%s", account->pw_name, uid,
+				 account->pw_gid, account->pw_gecos, account->pw_dir,
+				 account->pw_shell, passwd.data);
+	list_push(arena, &config->agent.files, { "/etc/passwd", { all, strlen(all) } });
+}

@@ -1,0 +1,259 @@
+/* What every sandbox denies and protects unless the user names it. docs/policy.md lists them. */
+#include "base/path.h"
+#include "base/text.h"
+#include "sandbox/location.h"
+#include "sandbox/policy/rules.h"
+#include "spec/process.h"
+
+/* clang-format off */
+static const char *const denied_patterns[] = {
+	".env", ".env.*",
+	"!.env/", "!.env.*/", /* a virtualenv */
+	"!.env*.example", "!.env*.sample", "!.env*.template",
+	NULL,
+};
+
+static const char *const protected_patterns[] = {
+	".git", "!.git/", /* the pointer file of a worktree or a submodule */
+	"**/.git/hooks", "**/.git/config", "**/.git/config.worktree", "**/.git/commondir",
+	"**/.git/**/modules", "!**/.git/**/modules/", /* links */
+	"**/.git/worktrees", "!**/.git/worktrees/",
+	"**/.git/**/modules/**/hooks", "**/.git/**/modules/**/config",
+	"**/.git/**/config.worktree", "**/.git/**/commondir", "**/.git/**/worktrees/*/gitdir",
+	"!**/.git/**/refs/heads/**", "!**/.git/**/refs/remotes/**", "!**/.git/**/refs/tags/**",
+	"/HEAD", "!/HEAD/", /* with it, git may take the workspace itself for a git directory */
+	/* Only at the top: packages and clones bring their own, which nothing opens. */
+	"/.vscode", "/.idea", "/.cursor", "/.claude", "/.codex", "/.gemini", "/.zed",
+	"/.mcp.json", "/*.code-workspace", "/.envrc",
+	NULL,
+};
+
+/* The same for a git directory outside the workspace, without a walk through its objects. */
+static const char *const inner_git_patterns[] = {
+	"/modules", "!/modules/", "/worktrees", "!/worktrees/",
+	"/modules/**/modules", "!/modules/**/modules/",
+	"/worktrees/*/**/modules", "!/worktrees/*/**/modules/",
+	"/modules/**/hooks", "/modules/**/config", "/modules/**/config.worktree",
+	"/modules/**/commondir", "/modules/**/worktrees/*/gitdir",
+	"/worktrees/*/modules/**/hooks", "/worktrees/*/modules/**/config",
+	"/worktrees/**/config.worktree", "/worktrees/**/commondir", "/worktrees/*/gitdir",
+	"!/modules/**/refs/heads/**", "!/modules/**/refs/remotes/**", "!/modules/**/refs/tags/**",
+	"!/worktrees/**/refs/heads/**", "!/worktrees/**/refs/remotes/**", "!/worktrees/**/refs/tags/**",
+	NULL,
+};
+
+/* These decide what the next sandbox allows, so naming them lifts nothing. */
+static const char *const policy_patterns[] = {
+	"/.paddock", "/.cursor/sandbox.json", ".paddockignore", ".cursorignore",
+	NULL,
+};
+
+/* Settings that run a command as soon as the folder is opened. Each costs a placeholder. */
+static const char *const reserved_directories[] = { ".vscode", ".claude", ".cursor", NULL };
+
+static const char *const home_secrets[] = {
+	".ssh", ".gnupg", ".password-store", ".pki", ".netrc", ".git-credentials", ".pgpass",
+	".my.cnf", ".aws", ".azure", ".kube", ".oci", ".s3cfg", ".boto", ".vault-token",
+	".docker/config.json", ".terraform.d/credentials.tfrc.json", ".pulumi/credentials.json",
+	".pypirc", ".gem/credentials", ".cargo/credentials", ".cargo/credentials.toml",
+	".m2/settings-security.xml", ".composer/auth.json", ".cache/huggingface/token",
+	".cache/huggingface/stored_tokens", ".huggingface/token", ".kaggle", ".databrickscfg",
+	".claude/.credentials.json", ".claude.json", ".codex/auth.json", ".gemini/oauth_creds.json",
+	".mozilla", ".thunderbird", "snap/firefox", "snap/chromium", ".var/app", ".Xauthority",
+	".bash_history", ".zsh_history", ".python_history", ".node_repl_history", ".psql_history",
+	".mysql_history", ".sqlite_history", ".rediscli_history", ".local/state/paddock/agents",
+	NULL,
+};
+
+static const char *const config_secrets[] = {
+	"gcloud", "gh", "hub", "glab-cli", "github-copilot", "git/credentials", "op", "doctl",
+	"rclone", "sops", "containers/auth.json", "composer/auth.json", "cursor/auth.json",
+	"pypoetry/auth.toml", "helm/registry/config.json", "kaggle", "stripe", "netlify/config.json",
+	"configstore/firebase-tools.json", ".wrangler/config",
+	"google-chrome", "chromium", "BraveSoftware", "microsoft-edge", "vivaldi", "mozilla",
+	"Code/User/globalStorage", "Cursor/User/globalStorage",
+	NULL,
+};
+
+static const char *const data_secrets[] = {
+	"keyrings", "kwalletd", "fish/fish_history", "atuin", "uv/credentials", "gem/credentials",
+	"com.vercel.cli/auth.json",
+	NULL,
+};
+
+/* Variables that move a store, and where it then lies below their value. */
+static const struct pair moved_secrets[] = {
+	{ "AWS_SHARED_CREDENTIALS_FILE", "" }, { "AWS_WEB_IDENTITY_TOKEN_FILE", "" },
+	{ "AZURE_CONFIG_DIR", "" }, { "CARGO_HOME", "credentials.toml" },
+	{ "CLAUDE_CONFIG_DIR", ".credentials.json" }, { "CLOUDSDK_CONFIG", "" },
+	{ "CODEX_HOME", "auth.json" }, { "DOCKER_CONFIG", "config.json" },
+	{ "GH_CONFIG_DIR", "hosts.yml" }, { "GNUPGHOME", "" },
+	{ "GOOGLE_APPLICATION_CREDENTIALS", "" }, { "HF_HOME", "token" }, { "HISTFILE", "" },
+	{ "KUBECONFIG", "" }, { "NETRC", "" }, { "PASSWORD_STORE_DIR", "" }, { "PGPASSFILE", "" },
+	{ "REGISTRY_AUTH_FILE", "" }, { "XAUTHORITY", "" },
+	{ "HF_HOME", "stored_tokens" }, { "HF_TOKEN_PATH", "" },
+	{ "XDG_CACHE_HOME", "huggingface/token" }, { "XDG_CACHE_HOME", "huggingface/stored_tokens" },
+	{ "XDG_STATE_HOME", "paddock/agents" },
+};
+
+static const char *const system_secrets[] = {
+	"etc/shadow", "etc/shadow-", "etc/gshadow", "etc/gshadow-", "etc/ssl/private",
+	"etc/ssh/ssh_host_rsa_key", "etc/ssh/ssh_host_ecdsa_key", "etc/ssh/ssh_host_ed25519_key",
+	"etc/krb5.keytab", "run/secrets", "run/credentials",
+	NULL,
+};
+
+static const char *const directory_settings[] = {
+	".vscode", ".idea", ".cursor", ".claude", ".codex", ".mcp.json", ".envrc", ".paddock",
+	NULL,
+};
+
+static const char *const git_settings[] = {
+	"hooks", "config", "config.worktree", "commondir", "gitdir",
+	NULL,
+};
+
+static const char *const home_settings[] = {
+	".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases",
+	".zshenv", ".zprofile", ".zshrc", ".zlogin", ".xprofile", ".pam_environment", ".gitconfig",
+	".config/git", ".config/fish", ".config/systemd", ".config/autostart",
+	".config/environment.d", ".local/bin", "bin",
+	NULL,
+};
+/* clang-format on */
+
+void rules_add_default(struct arena *arena, rule_list *rules, const char *path)
+{
+	list_push(arena, rules, { .text = path, .source = SOURCE_DEFAULTS });
+}
+
+static void add_below(struct arena *arena, const char *directory, const char *const *names,
+		      rule_list *paths)
+{
+	for (; *names; names++)
+		rules_add_default(arena, paths, path_join(arena, directory, *names));
+}
+
+static rule_list patterns_of(struct arena *arena, const char *const *patterns)
+{
+	rule_list rules = { 0 };
+
+	for (; *patterns; patterns++)
+		rules_add_default(arena, &rules, *patterns);
+	return rules;
+}
+
+/* Some programs follow the variable and some do not, so both places count. */
+static void add_below_xdg(struct arena *arena, const char *usual, const char *moved,
+			  const char *const *names, rule_list *paths)
+{
+	add_below(arena, usual, names, paths);
+	if (moved && *moved == '/' && !text_equal(path_clean(arena, moved), usual))
+		add_below(arena, moved, names, paths);
+}
+
+static void add_credential_stores(struct arena *arena, const char *home, const string_list *env,
+				  rule_list *paths)
+{
+	add_below(arena, home, home_secrets, paths);
+	add_below_xdg(arena, path_join(arena, home, ".config"), env_lookup(env, "XDG_CONFIG_HOME"),
+		      config_secrets, paths);
+	add_below_xdg(arena, path_join(arena, home, ".local/share"),
+		      env_lookup(env, "XDG_DATA_HOME"), data_secrets, paths);
+}
+
+void rules_add_defaults(struct arena *arena, const char *home, const string_list *env,
+			struct agent_policy *agent)
+{
+	rule_list stores = { 0 };
+
+	if (home)
+		add_credential_stores(arena, home, env, &stores);
+	const struct rule_set sets[] = {
+		{ ACCESS_DENIED, true, patterns_of(arena, denied_patterns), stores },
+		{ ACCESS_PROTECTED, true, patterns_of(arena, protected_patterns) },
+		{ ACCESS_PROTECTED, false, patterns_of(arena, policy_patterns) },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(sets); i++)
+		rules_add_set(arena, agent, sets[i]);
+	for (const char *const *name = reserved_directories; *name; name++)
+		list_push(arena, &agent->reserved_directories,
+			  path_join(arena, agent->workspace, *name));
+}
+
+void rules_protect_git(struct arena *arena, const char *git_dir, rule_list *paths)
+{
+	add_below(arena, git_dir, git_settings, paths);
+}
+
+void rules_protect_inner_git(struct arena *arena, const char *git_dir, struct agent_policy *agent)
+{
+	list_push(arena, &agent->outside_sets, { git_dir, patterns_of(arena, inner_git_patterns) });
+}
+
+void rules_protect_directory(struct arena *arena, const char *directory, rule_list *paths,
+			     struct agent_policy *agent)
+{
+	const char *git_dir = text_equal(path_name(directory), ".git")
+				      ? directory
+				      : path_join(arena, directory, ".git");
+
+	add_below(arena, directory, directory_settings, paths);
+	rules_protect_git(arena, git_dir, paths);
+	if (location_find(arena, git_dir).type == S_IFDIR)
+		rules_protect_inner_git(arena, git_dir, agent);
+}
+
+void rules_protect_home(struct arena *arena, const char *home, rule_list *paths)
+{
+	add_below(arena, home, home_settings, paths);
+}
+
+void rules_deny_system(struct arena *arena, rule_list *paths)
+{
+	add_below(arena, "/", system_secrets, paths);
+}
+
+void rules_deny_home(struct arena *arena, const char *home, rule_list *paths)
+{
+	add_credential_stores(arena, home, &(string_list){ 0 }, paths);
+}
+
+void rules_deny_moved(struct arena *arena, const char *workspace, rule_list *paths)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(moved_secrets); i++) {
+		const char *value = getenv(moved_secrets[i].key);
+		const string_list places = text_split(arena, value ? value : "", ":");
+
+		list_each(place, &places) {
+			const char *path = path_join(arena, *place, moved_secrets[i].value);
+			/* /dev/null is the usual way to switch a store off. */
+			if (*path == '/' && !path_below(workspace, path) &&
+			    !path_below(path, "/dev"))
+				rules_add_default(arena, paths, path);
+		}
+	}
+}
+
+void rules_deny_env_files(struct arena *arena, const char *directory, unsigned levels,
+			  struct agent_policy *agent)
+{
+	struct outside_set set = { directory, .denies = true };
+	const char *workspace = path_below(agent->workspace, directory), *place = "/";
+
+	for (unsigned level = 0; level <= levels; level++) {
+		for (const char *const *pattern = denied_patterns; *pattern; pattern++) {
+			int sign = **pattern == '!';
+			rules_add_default(arena, &set.patterns,
+					  arena_printf(arena, "%.*s%s%s", sign, *pattern, place,
+						       *pattern + sign));
+		}
+		place = arena_printf(arena, "%s[!.]*/", place);
+	}
+	/* There, the workspace's own rules need no directory to stay where it is. */
+	if (levels && workspace)
+		rules_add_default(arena, &set.patterns,
+				  arena_printf(arena, "!/%s/**", rules_as_glob(arena, workspace)));
+	list_push(arena, &agent->outside_sets, set);
+}

@@ -1,0 +1,4 @@
+core_sources += files(
+  'filter.c',
+  'seatbelt.c',
+)

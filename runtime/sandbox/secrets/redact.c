@@ -1,0 +1,483 @@
+#include "sandbox/secrets/redact.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+#include "sandbox/secrets/secret.h"
+
+#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+#define DIGITS "0123456789"
+#define NAME_CHARACTERS LETTERS DIGITS "_.-"
+#define BLANKS " \t"
+#define SPACES BLANKS "\r\n"
+#define NO_BREAK_SPACE "\u00a0"
+#define WORD_ENDS SPACES "\"<>"
+#define PASSWORD_LENGTH_MIN 6
+
+/* clang-format off */
+/* On a line with one of these, what looks random is no secret. */
+static const char *const public_marks[] = { "CERTIFICATE", "checksum", "fingerprint", NULL };
+
+/* Gradle's and Maven's own properties. The user's can have any name, and most are logins. */
+static const char *const known_properties[] = {
+	"org.gradle.", "systemProp.", "android.", "kotlin.", "maven.", "project.", NULL,
+};
+
+/* Any other name with a dot, which Bundler writes as "__", is a host, and its value a login. */
+static const char *const bundler_groups[] = {
+	"BUNDLE_BUILD__", "BUNDLE_GEM__", "BUNDLE_LOCAL__", "BUNDLE_MIRROR__", NULL,
+};
+/* clang-format on */
+
+struct redactor {
+	struct arena *arena;
+	enum settings_format format;
+	LIST(char) kept;
+	bool found, is_lost;
+	bool in_headers; /* Maven's <httpHeaders>, where a <value> may be a token */
+	bool in_properties;
+};
+
+static void keep(struct redactor *self, const char *from, const char *end)
+{
+	for (; from < end; from++)
+		list_push(self->arena, &self->kept, *from);
+}
+
+static void keep_text(struct redactor *self, const char *text)
+{
+	keep(self, text, text + strlen(text));
+}
+
+static const char *give_up(struct redactor *self, const char *at)
+{
+	self->is_lost = true;
+	return at + strlen(at);
+}
+
+static const char *line_end(const char *at)
+{
+	return at + strcspn(at, "\r\n");
+}
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+	for (; *prefixes; prefixes++)
+		if (text_after(text, *prefixes))
+			return true;
+	return false;
+}
+
+/* Nothing, a switch, or the name of a variable that holds the secret. */
+static bool is_harmless(const char *value, const char *end)
+{
+	value += strspn(value, SPACES "\"'");
+	while (end > value && strchr(SPACES "\"'", end[-1]))
+		end--;
+	if (value >= end)
+		return true;
+	size_t length = (size_t)(end - value);
+	if (text_after(value, "${"))
+		return end[-1] == '}' && strspn(value + 2, NAME_CHARACTERS) == length - 3;
+	if (*value == '$')
+		return strspn(value + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == length - 1;
+	return (length == 4 && text_after(value, "true")) ||
+	       (length == 5 && text_after(value, "false"));
+}
+
+/* Of a property that the user has named: a short word, a version, a path or an address. */
+static bool is_plain(const char *value, const char *end)
+{
+	value += strspn(value, SPACES);
+	size_t length = value < end ? (size_t)(end - value) : 0;
+
+	return length < PASSWORD_LENGTH_MIN || *value == '/' || memmem(value, length, "://", 3) ||
+	       (strspn(value, DIGITS ".") >= length && memchr(value, '.', length));
+}
+
+/* The "@" that ends the login at the start of an address, or NULL. */
+static const char *login_end(const char *address, bool is_web)
+{
+	size_t length = strcspn(address, "/");
+	const char *at = memrchr(address, '@', length), *colon = memchr(address, ':', length);
+
+	/* What is no port is a password with a slash in it. */
+	if (!at && colon && *address != '[' && isalnum((unsigned char)colon[1]) &&
+	    isalnum((unsigned char)colon[1 + strspn(colon + 1, DIGITS)]))
+		at = strchr(colon, '@');
+	if (!at || at == address)
+		return NULL;
+	if (colon && colon < at)
+		return is_harmless(colon + 1, at) ? NULL : at;
+	return is_web && !is_harmless(address, at) ? at : NULL;
+}
+
+/* Leaves out a login, conda's /t/TOKEN, and a query, which may be signed. */
+static void keep_address(struct redactor *self, const char *address, bool is_web)
+{
+	const char *login = login_end(address, is_web), *at = login ? login + 1 : address;
+
+	self->found |= login != NULL;
+	while (*at) {
+		size_t length = 0;
+		if (is_web && text_after(at, "/t/") && at[3] != '$')
+			length = 3 + strcspn(at + 3, "/',]");
+		else if (is_web && *at == '?')
+			length = strcspn(at, "',]");
+		self->found |= length > 0;
+		if (!length)
+			keep(self, at, at + 1);
+		at += length ?: 1;
+	}
+}
+
+/* A proxy may be written with no scheme, and a list with no spaces. */
+static void keep_word(struct redactor *self, char *word)
+{
+	char *mark = strstr(word, "://");
+
+	if (!mark) {
+		const char *value = word + strspn(word, NAME_CHARACTERS);
+		value = *value == '=' ? value + 1 : word;
+		value += *value == '\'';
+		keep(self, word, value);
+		keep_address(self, value, false);
+	}
+	while (mark) {
+		char *address = mark + strlen("://"), *next = strstr(address, "://");
+		bool is_web = mark - word < 3 || strncmp(mark - 3, "ssh", 3) != 0;
+		keep(self, word, address);
+		if (next)
+			*next = '\0';
+		keep_address(self, address, is_web);
+		if (next)
+			*next = ':';
+		word = mark = next;
+	}
+}
+
+static void redact_addresses(struct redactor *self, const char *at)
+{
+	while (*at) {
+		size_t length = strcspn(at, WORD_ENDS), gap = strspn(at + length, WORD_ENDS);
+		keep_word(self, arena_copy(self->arena, at, length));
+		keep(self, at + length, at + length + gap);
+		at += length + gap;
+	}
+}
+
+static bool is_public_line(const char *line)
+{
+	for (const char *const *mark = public_marks; *mark; mark++)
+		if (memmem(line, (size_t)(line_end(line) - line), *mark, strlen(*mark)))
+			return true;
+	return false;
+}
+
+/* These give themselves away, whatever the setting is called. A file's path may hold a hash. */
+static void redact_tokens(struct redactor *self, const char *at)
+{
+	bool is_public = is_public_line(at), in_path = false;
+
+	for (char before = ' '; *at; before = at[-1]) {
+		size_t length = strspn(at, NAME_CHARACTERS) ?: 1;
+		if (*at == '\r' || *at == '\n')
+			is_public = is_public_line(at + 1);
+		if (strchr(WORD_ENDS "='!", before))
+			in_path = (*at == '/' && at[1] != '/') || text_after(at, "gitdir:");
+		if (secret_is_token(at, length) ||
+		    (!is_public && !in_path && secret_is_random(at, length)))
+			self->found = true;
+		else
+			keep(self, at, at + length);
+		at += length;
+	}
+}
+
+/* A line that starts with "//" is one registry's login. */
+static bool is_npm_setting(const char *name)
+{
+	return memchr(name, '=', strcspn(name, "\r\n")) && !strchr("#;/_", *name) &&
+	       !secret_names_setting(name, strcspn(name, BLANKS "=["));
+}
+
+static void redact_npm(struct redactor *self, const char *text)
+{
+	const string_list lines = text_split(self->arena, text, "\r\n");
+
+	list_each(line, &lines) {
+		if (is_npm_setting(*line + strspn(*line, BLANKS)))
+			keep_text(self, arena_printf(self->arena, "%s\n", *line));
+		else
+			self->found = true;
+	}
+}
+
+static bool is_flat(const struct redactor *self)
+{
+	return self->format == SETTINGS_FLAT || self->format == SETTINGS_GRADLE;
+}
+
+/* Where the scanner is in its line. */
+struct line {
+	const char *start, *first_word, *first_word_end;
+	bool in_quotes, in_braces, is_continuation;
+};
+
+static struct line line_at(const char *start)
+{
+	const char *word = start + strspn(start, BLANKS "#;!");
+
+	return (struct line){ start, word, word + strcspn(word, SPACES "=") };
+}
+
+/* With the lines that continue it: after a backslash, or further indented. */
+static const char *plain_value_end(const struct redactor *self, const struct line *line,
+				   const char *value)
+{
+	size_t indent = strspn(line->start, BLANKS);
+	const char *end = line_end(value);
+
+	for (;;) {
+		const char *next = end + strspn(end, "\r\n");
+		if (!*next || (is_flat(self) ? end[-1] != '\\' : strspn(next, BLANKS) <= indent))
+			return end;
+		end = line_end(next);
+	}
+}
+
+static const char *value_end(struct redactor *self, const struct line *line, const char *value)
+{
+	if (line->in_quotes)
+		return value + strcspn(value, "\"\r\n");
+	if (is_flat(self) || line->start[strspn(line->start, BLANKS)] == '#')
+		return plain_value_end(self, line, value);
+	if (text_after(value, "<<") || *value == '[' || *value == '{')
+		return give_up(self, value);
+	if (*value != '"' && *value != '\'')
+		return line->in_braces ? value + strcspn(value, ",}\r\n")
+				       : plain_value_end(self, line, value);
+	size_t quotes = value[1] == *value && value[2] == *value ? 3 : 1;
+	for (const char *at = value + quotes; *at; at++) {
+		if (at[1] && (*value == '"' ? *at == '\\' : quotes == 1 && text_after(at, "''")))
+			at++;
+		else if (strncmp(at, value, quotes) == 0)
+			return at + quotes;
+	}
+	return give_up(self, value);
+}
+
+/* Where the value of the name that ends at `at` starts, or NULL if it is given none. */
+static const char *value_start(const struct redactor *self, struct line *line, const char *at)
+{
+	bool is_flat_key = is_flat(self) && at <= line->first_word_end;
+	const char *end = at + (*at == '"' || *at == '\''),
+		   *sign = end + strspn(end, BLANKS NO_BREAK_SPACE);
+
+	if (*sign == '=' || (*sign == ':' && (end > at || strchr(SPACES NO_BREAK_SPACE, sign[1]) ||
+					      (is_flat_key && !line->in_quotes))))
+		sign += 1 + strspn(sign + 1, BLANKS);
+	else if (!is_flat_key || sign == end ||
+		 line->first_word != line->start + strspn(line->start, BLANKS))
+		return NULL;
+	line->in_quotes ^= *at == '"';
+	return sign;
+}
+
+static bool is_bundler_login(const char *name, size_t length)
+{
+	return text_after(name, "BUNDLE_") && !starts_with_any(name, bundler_groups) &&
+	       (memmem(name, length, "__", 2) || text_after(name + length, "://") ||
+		text_after(name, "BUNDLE_LOCALHOST"));
+}
+
+/* Takes one name, with its value if that is a secret, and returns what follows. */
+static const char *take_name(struct redactor *self, struct line *line, const char *name)
+{
+	size_t length = strspn(name, NAME_CHARACTERS);
+	bool is_named_secret = secret_names_setting(name, length);
+	bool is_users = self->format == SETTINGS_GRADLE && !is_named_secret &&
+			!line->is_continuation &&
+			name == line->start + strspn(line->start, BLANKS) &&
+			!starts_with_any(name, known_properties);
+	const char *value = NULL;
+
+	if (self->format == SETTINGS_BUNDLER && name <= line->first_word_end &&
+	    is_bundler_login(name, length))
+		value = line->first_word_end + strspn(line->first_word_end, BLANKS);
+	else if (is_named_secret || is_users)
+		value = value_start(self, line, name + length);
+	/* What is plain is still searched, as any other value is. */
+	if (!value || (is_users && is_plain(value, value_end(self, line, value)))) {
+		keep(self, name, name + length);
+		return name + length;
+	}
+	const char *end = value_end(self, line, value);
+	if (is_harmless(value, end)) {
+		keep(self, name, end);
+		return end;
+	}
+	self->found = true;
+	keep(self, name, value);
+	if (!line->in_quotes && (!is_flat(self) || *value == '"'))
+		keep_text(self, value[-1] == ':' ? " \"\"" : "\"\"");
+	return end;
+}
+
+static void redact_values(struct redactor *self, const char *at)
+{
+	struct line line = line_at(at);
+
+	while (*at) {
+		if (strchr(NAME_CHARACTERS, *at)) {
+			at = take_name(self, &line, at);
+			continue;
+		}
+		line.in_quotes ^= *at == '"';
+		line.in_braces |= *at == '{' && !line.in_quotes;
+		if (*at == '\r' || *at == '\n') {
+			bool goes_on = at > line.start ? at[-1] == '\\'
+						       : line.is_continuation && at[-1] == '\r';
+			line = line_at(at + 1);
+			line.is_continuation = goes_on;
+		}
+		keep(self, at, at + 1);
+		at++;
+	}
+}
+
+/* NuGet writes <add key="Password" value="...">, and <fileCert password="...">. */
+static bool has_secret_attribute(const char *tag)
+{
+	bool is_setting = text_after(tag, "<add") && !strstr(tag, "://");
+
+	for (const char *at = tag + strcspn(tag, SPACES); *(at += strspn(at, SPACES));) {
+		size_t length = strcspn(at, SPACES "=");
+		const char *value = strpbrk(at, "\"'"),
+			   *end = value ? strchr(value + 1, *value) : NULL;
+		if (!end)
+			return false;
+		if (length == 3 && text_after(at, "key")
+			    ? is_setting &&
+				      secret_names_setting(value + 1, (size_t)(end - value - 1))
+			    : secret_names_setting(at, length))
+			return true;
+		at = end + 1;
+	}
+	return false;
+}
+
+static const char *tag_end(const char *at)
+{
+	while (at && *(at += strcspn(at, "\"'>")) && *at != '>')
+		if ((at = strchr(at + 1, *at)))
+			at++;
+	return at && *at ? at + 1 : NULL;
+}
+
+static const char *take_tag(struct redactor *self, const char *at)
+{
+	const char *name = at + 1, *end = tag_end(at);
+	int length = (int)strspn(name, NAME_CHARACTERS);
+
+	if (!end)
+		return give_up(self, at);
+	bool is_empty = end[-2] == '/';
+	if (length && has_secret_attribute(arena_copy(self->arena, at, (size_t)(end - at)))) {
+		self->found = true;
+		keep_text(self, is_empty ? "" : arena_printf(self->arena, "<%.*s>", length, name));
+		return end;
+	}
+	keep(self, at, end);
+	if (text_after(name + (*name == '/'), "httpHeaders>"))
+		self->in_headers = *name != '/';
+	bool is_users = self->in_properties && length && !starts_with_any(name, known_properties);
+	if (text_after(name + (*name == '/'), "properties>"))
+		self->in_properties = *name != '/';
+	bool is_secret = (self->in_headers && text_after(name, "value>")) ||
+			 secret_names_setting(name, (size_t)length);
+	is_secret |= is_users && (text_after(end, "<![") || !is_plain(end, strchrnul(end, '<')));
+	if (is_empty || !is_secret)
+		return end;
+	const char *close = strstr(end, arena_printf(self->arena, "</%.*s>", length, name));
+	if (!close)
+		return give_up(self, at);
+	if (is_harmless(end, close))
+		return end;
+	self->found = true;
+	return close;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): once, since a comment holds no end of a comment */
+static void redact_xml(struct redactor *self, const char *at)
+{
+	while (*at) {
+		const char *end = strchrnul(at, '<');
+		if (end > at) {
+			keep(self, at, end);
+			at = end;
+		} else if (!text_after(at, "<!--")) {
+			at = take_tag(self, at);
+		} else if ((end = strstr(at + 4, "-->"))) {
+			struct redactor comment = { self->arena };
+			redact_xml(&comment,
+				   arena_copy(self->arena, at + 4, (size_t)(end - at - 4)));
+			self->found |= comment.found || comment.is_lost;
+			at = end + 3;
+		} else {
+			at = give_up(self, at);
+		}
+	}
+}
+
+static void drop_comments(struct redactor *self, const char *at)
+{
+	while (*at) {
+		const char *end = line_end(at), *first = at + strspn(at, BLANKS);
+		end += *end != '\0';
+		if (self->format == SETTINGS_XML || (*first != '#' && *first != ';'))
+			keep(self, at, end);
+		at = end;
+	}
+}
+
+typedef void pass(struct redactor *self, const char *text);
+
+static const char *run_pass(struct redactor *self, pass *run, const char *text)
+{
+	self->kept.count = 0;
+	run(self, text);
+	return arena_copy(self->arena, self->kept.items ?: "", self->kept.count);
+}
+
+static const char *without_words(struct redactor *self, const char *text)
+{
+	return run_pass(self, redact_tokens, run_pass(self, redact_addresses, text));
+}
+
+const char *redact_words(struct arena *arena, const char *text)
+{
+	return without_words(&(struct redactor){ arena }, text);
+}
+
+enum redaction redact(struct arena *arena, enum settings_format format, struct bytes text,
+		      struct bytes *copy)
+{
+	pass *by_name = format == SETTINGS_NPM	 ? redact_npm
+			: format == SETTINGS_XML ? redact_xml
+						 : redact_values;
+	struct redactor self = { arena, format };
+	const char *at = text_after(text.data, "\ufeff") ?: text.data;
+
+	if (strlen(text.data) != text.size)
+		return REDACTION_IMPOSSIBLE;
+	if (format == SETTINGS_GIT)
+		at = redact_git(arena, at, &self.found);
+	else
+		at = run_pass(&self, drop_comments,
+			      run_pass(&self, by_name, without_words(&self, at)));
+	if (self.is_lost || strstr(at, "PRIVATE KEY"))
+		return REDACTION_IMPOSSIBLE;
+	*copy = (struct bytes){ (char *)at, strlen(at) };
+	return self.found || strstr(text.data, "PRIVATE KEY") ? REDACTION_DONE : REDACTION_NEEDLESS;
+}
