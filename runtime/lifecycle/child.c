@@ -9,8 +9,8 @@
 
 #include "base/fd.h"
 #include "base/process.h"
+#include "lifecycle/command/program.h"
 #include "lifecycle/interrupt.h"
-#include "lifecycle/program.h"
 
 void child_reap_go_between(struct child *child)
 {

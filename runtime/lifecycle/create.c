@@ -13,14 +13,14 @@
 #include "confine/attributes.h"
 #include "isolate/namespaces.h"
 #include "isolate/users.h"
-#include "lifecycle/guard.h"
+#include "lifecycle/foreground/guard.h"
+#include "lifecycle/foreground/supervise.h"
 #include "lifecycle/head_start.h"
 #include "lifecycle/hooks.h"
-#include "lifecycle/kept_server.h"
+#include "lifecycle/kept/server.h"
 #include "lifecycle/notify.h"
 #include "lifecycle/services.h"
-#include "lifecycle/setup.h"
-#include "lifecycle/supervise.h"
+#include "lifecycle/setup/setup.h"
 
 struct creation {
 	const struct launch *launch;

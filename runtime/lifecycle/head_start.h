@@ -12,7 +12,7 @@
 
 #include "base/thread.h"
 #include "lifecycle/child.h"
-#include "lifecycle/setup.h"
+#include "lifecycle/setup/setup.h"
 
 struct head_start {
 	struct child maker; /* of the namespaces */

@@ -3,26 +3,17 @@ core_sources += files(
   'container.c',
   'create.c',
   'exec.c',
-  'guard.c',
   'head_start.c',
   'hooks.c',
   'interrupt.c',
-  'keeper.c',
-  'keeper_confine.c',
-  'keeper_process.c',
-  'kept.c',
-  'kept_server.c',
-  'monitor.c',
   'notify.c',
-  'program.c',
-  'relay.c',
   'seal.c',
   'services.c',
-  'shield.c',
-  'setup.c',
-  'steps_process.c',
-  'steps_tree.c',
   'store.c',
   'streams.c',
-  'supervise.c',
 )
+subdir('command')
+subdir('foreground')
+subdir('keeper')
+subdir('kept')
+subdir('setup')

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lifecycle/child.h"
-#include "lifecycle/setup.h"
+#include "lifecycle/setup/setup.h"
 
 /* Answers the child's requests until it is ready. */
 int services_serve(const struct setup *setup, struct child *child);

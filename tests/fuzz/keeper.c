@@ -2,15 +2,15 @@
  * Any message from the keeper, or from a process in the container, with any number of descriptors:
  * none of those is left open, and a denial reaches the terminal as one line of text.
  */
-#include "lifecycle/keeper.h"
+#include "lifecycle/keeper/keeper.h"
 
 #include <ctype.h>
 
 #include "base/fd.h"
 #include "fuzz.h"
 #include "lifecycle/child.h"
-#include "lifecycle/kept_server.h"
-#include "lifecycle/program.h"
+#include "lifecycle/command/program.h"
+#include "lifecycle/kept/server.h"
 #include "sandbox/explain/grant.h"
 
 static void check_denial(const struct denial *denial, void *arena)

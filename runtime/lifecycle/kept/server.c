@@ -1,4 +1,4 @@
-#include "lifecycle/kept_server.h"
+#include "lifecycle/kept/server.h"
 
 #include <limits.h>
 #include <poll.h>
@@ -13,8 +13,8 @@
 
 #include "base/fd.h"
 #include "base/file.h"
-#include "lifecycle/keeper.h"
-#include "lifecycle/monitor.h"
+#include "lifecycle/command/monitor.h"
+#include "lifecycle/keeper/keeper.h"
 #include "lifecycle/protocol.h"
 
 #define STRINGS_BYTES_MAX ((size_t)64 << 20)

@@ -1,4 +1,4 @@
-#include "lifecycle/relay.h"
+#include "lifecycle/foreground/relay.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "lifecycle/monitor.h"
+#include "lifecycle/command/monitor.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -10,9 +10,9 @@
 
 #include "base/fd.h"
 #include "base/process.h"
+#include "lifecycle/command/shield.h"
 #include "lifecycle/container.h"
 #include "lifecycle/protocol.h"
-#include "lifecycle/shield.h"
 
 /* From SIGTERM to SIGKILL, when time is up. */
 #define GRACE_MS 2000

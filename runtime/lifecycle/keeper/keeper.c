@@ -1,5 +1,5 @@
 /* The runtime's side of the keeper. */
-#include "lifecycle/keeper.h"
+#include "lifecycle/keeper/keeper.h"
 
 #include <signal.h>
 #include <sys/wait.h>
@@ -11,7 +11,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "deny/match/presence.h"
-#include "lifecycle/keeper_process.h"
+#include "lifecycle/keeper/process.h"
 
 #define CONNECT_REPORTS_MAX 1000U
 

@@ -1,4 +1,4 @@
-#include "lifecycle/supervise.h"
+#include "lifecycle/foreground/supervise.h"
 
 #include <signal.h>
 #include <string.h>
@@ -9,8 +9,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/process.h"
-#include "lifecycle/guard.h"
-#include "lifecycle/relay.h"
+#include "lifecycle/foreground/guard.h"
+#include "lifecycle/foreground/relay.h"
 
 /* How long a report waits for the command to finish the line that it is writing. */
 #define LINE_PATIENCE_MS 500

@@ -1,5 +1,5 @@
 /* The steps that make a container around its first process. */
-#include "lifecycle/steps.h"
+#include "lifecycle/setup/steps.h"
 
 #include <sched.h>
 #include <sys/prctl.h>

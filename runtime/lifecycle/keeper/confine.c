@@ -1,4 +1,4 @@
-#include "lifecycle/keeper_confine.h"
+#include "lifecycle/keeper/confine.h"
 
 #include <linux/capability.h>
 #include <sched.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lifecycle/child.h"
-#include "lifecycle/keeper.h"
+#include "lifecycle/keeper/keeper.h"
 
 struct supervision {
 	struct child *child;

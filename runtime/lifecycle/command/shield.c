@@ -1,4 +1,4 @@
-#include "lifecycle/shield.h"
+#include "lifecycle/command/shield.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>

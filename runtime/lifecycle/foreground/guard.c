@@ -1,4 +1,4 @@
-#include "lifecycle/guard.h"
+#include "lifecycle/foreground/guard.h"
 
 #include <linux/capability.h>
 #include <sched.h>

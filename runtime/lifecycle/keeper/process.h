@@ -1,7 +1,7 @@
 /* The keeper's own side. */
 #pragma once
 
-#include "lifecycle/keeper.h"
+#include "lifecycle/keeper/keeper.h"
 
 enum {
 	KEEPER_MESSAGE_DENIAL = 1, /* to the runtime: denial_format()'s text */

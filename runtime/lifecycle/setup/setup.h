@@ -3,7 +3,7 @@
 
 #include "confine/broker/broker.h"
 #include "confine/landlock.h"
-#include "lifecycle/program.h"
+#include "lifecycle/command/program.h"
 #include "lifecycle/streams.h"
 #include "rootfs/rootfs.h"
 

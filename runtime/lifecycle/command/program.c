@@ -1,4 +1,4 @@
-#include "lifecycle/program.h"
+#include "lifecycle/command/program.h"
 
 #include <linux/openat2.h>
 #include <pwd.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lifecycle/program.h"
+#include "lifecycle/command/program.h"
 
 struct monitor_job {
 	const struct program *program;

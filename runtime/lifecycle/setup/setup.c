@@ -1,5 +1,5 @@
 /* The order of set-up. The steps themselves are in steps_tree.c and steps_process.c. */
-#include "lifecycle/setup.h"
+#include "lifecycle/setup/setup.h"
 
 #include <sched.h>
 #include <sys/stat.h>
@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/procfs.h"
 #include "confine/derive.h"
-#include "lifecycle/steps.h"
+#include "lifecycle/setup/steps.h"
 
 struct step {
 	const char *name; /* NULL if its failures speak for themselves */

@@ -1,4 +1,4 @@
-#include "lifecycle/keeper_process.h"
+#include "lifecycle/keeper/process.h"
 
 #include <poll.h>
 #include <pthread.h>
@@ -20,7 +20,7 @@
 #include "deny/watcher.h"
 #include "egress/egress.h"
 #include "isolate/users.h"
-#include "lifecycle/keeper_confine.h"
+#include "lifecycle/keeper/confine.h"
 
 /* A runtime that takes no report for this long is stopped, and must not hold up the watcher. */
 #define REPORT_PATIENCE_MS 200

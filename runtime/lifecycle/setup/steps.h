@@ -1,7 +1,7 @@
 /* The steps of set-up, for the tables in setup.c. Each runs in the new process. */
 #pragma once
 
-#include "lifecycle/setup.h"
+#include "lifecycle/setup/setup.h"
 
 /* steps_tree.c: the container around the first process. */
 int step_make_namespaces(struct setup *setup);

@@ -1,5 +1,5 @@
 /* The client's side of a kept sandbox. */
-#include "lifecycle/kept.h"
+#include "lifecycle/kept/kept.h"
 
 #include <poll.h>
 #include <string.h>
@@ -11,9 +11,9 @@
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/places.h"
-#include "lifecycle/kept_server.h"
+#include "lifecycle/foreground/supervise.h"
+#include "lifecycle/kept/server.h"
 #include "lifecycle/seal.h"
-#include "lifecycle/supervise.h"
 
 #define POLICY_BYTES_MAX ((size_t)256 << 20)
 /* A sandbox may end, or be replaced, between one step and the next. */

@@ -1,5 +1,5 @@
 /* The steps that turn a process in a container into the confined program. */
-#include "lifecycle/steps.h"
+#include "lifecycle/setup/steps.h"
 
 #include <linux/capability.h>
 #include <poll.h>
@@ -20,9 +20,9 @@
 #include "confine/derive.h"
 #include "egress/egress.h"
 #include "isolate/users.h"
+#include "lifecycle/command/monitor.h"
 #include "lifecycle/interrupt.h"
-#include "lifecycle/kept_server.h"
-#include "lifecycle/monitor.h"
+#include "lifecycle/kept/server.h"
 #include "lifecycle/protocol.h"
 
 #define DEFAULT_UMASK 022

@@ -1,0 +1,5 @@
+core_sources += files(
+  'monitor.c',
+  'program.c',
+  'shield.c',
+)

@@ -1,0 +1,5 @@
+core_sources += files(
+  'guard.c',
+  'relay.c',
+  'supervise.c',
+)

@@ -1,0 +1,5 @@
+core_sources += files(
+  'confine.c',
+  'keeper.c',
+  'process.c',
+)

@@ -1,0 +1,4 @@
+core_sources += files(
+  'kept.c',
+  'server.c',
+)
