@@ -110,6 +110,18 @@ load sandbox
 	assert_refused read .env -- --read .env --deny .env
 }
 
+# bats test_tags=user
+@test "with the home directory as workspace, paddock's own caches cause no notice" {
+	put package.json
+	put ~/.npm/entry
+	inside 'echo new >~/.npm/added'
+	cd ~
+	assert_equal "$(inside true 2>&1)" ""
+	mkdir -m 0 closed
+	run inside true
+	assert_output_has "closed is denied whole"
+}
+
 # bats test_tags=both
 @test "credential stores are denied, also when the workspace is the home directory" {
 	local stores=(~/.ssh/id_rsa ~/.aws/credentials ~/.config/gh/hosts.yml ~/.bash_history ~/.pypirc)

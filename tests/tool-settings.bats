@@ -55,6 +55,8 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 	becomes .config/pip/pip.conf $'index-url = https://a.example/x7Kq2mZp9Lw4Rt8B/s\ncert = /nix/store/'$hash \
 		$'index-url = https://a.example//s\ncert = /nix/store/'$hash
 	becomes .npmrc $'a=123e4567-e89b-12d3-a456-426614174000\nb='$hash$'\nfund=false' $'a=\nb=\nfund=false'
+	local feed=a.example/123e4567-e89b-12d3-a456-426614174000/_packaging/f/npm/
+	becomes .npmrc "registry=https://me:$hash@$feed" "registry=https://$feed"
 }
 
 @test "git keeps its settings and those that it includes, without their secrets" {

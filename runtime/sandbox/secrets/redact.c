@@ -15,8 +15,10 @@
 #define PASSWORD_LENGTH_MIN 6
 
 /* clang-format off */
-/* On a line with one of these, what looks random is no secret. */
-static const char *const public_marks[] = { "CERTIFICATE", "checksum", "fingerprint", NULL };
+/* On a line with one of these, what looks random is no secret. Azure names a feed by UUIDs. */
+static const char *const public_marks[] = {
+	"CERTIFICATE", "checksum", "fingerprint", "/_packaging/", NULL,
+};
 
 /* Gradle's and Maven's own properties. The user's can have any name, and most are logins. */
 static const char *const known_properties[] = {
