@@ -12,7 +12,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static inline struct bytes bytes_of(struct arena *arena, const uint8_t *data, size_t size)
+static inline struct bytes input_of(struct arena *arena, const uint8_t *data, size_t size)
 {
 	return (struct bytes){ arena_copy(arena, data, size), size };
 }

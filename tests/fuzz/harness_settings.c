@@ -66,7 +66,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	}
 	assert(text_equal(without_hooks(&arena, once),
-			  without_hooks(&arena, bytes_of(&arena, data, size))));
+			  without_hooks(&arena, input_of(&arena, data, size))));
 	assert(hook_install(&arena, &harness_claude, path) == 0);
 	assert(file_read(&arena, AT_FDCWD, path, JSON_SIZE_MAX, &twice) == 0);
 	assert(once.size == twice.size);

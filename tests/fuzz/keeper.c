@@ -83,6 +83,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	       child.blamed_status == STATUS_NOT_FOUND);
 	child_close(&child);
 	assert(count_open() == open_before);
-	check_command(&arena, bytes_of(&arena, data + 1, size - 1), data[0]);
+	check_command(&arena, input_of(&arena, data + 1, size - 1), data[0]);
 	return 0;
 }

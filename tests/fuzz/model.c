@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	list_push(&arena, &request.grants.hosts, "@npm");
 	struct review review = { .grants = request.grants };
 
-	replies = text_split(&arena, bytes_of(&arena, data + 1, size - 1).data, "\n").items;
+	replies = text_split(&arena, input_of(&arena, data + 1, size - 1).data, "\n").items;
 	classifier_judge(&arena, &(struct permissions){ .model = &model }, &request, &review);
 	assert(review.reason && !strchr(review.reason, '\033'));
 	assert(grants_count(&review.grants) == string_list_has(&review.grants.hosts, "@npm"));

@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	auto_arena struct arena arena = { 0 };
 	struct mount_spec mount = { "/a", "b", "tmpfs",
-				    text_split(&arena, bytes_of(&arena, data, size).data, "\n") };
+				    text_split(&arena, input_of(&arena, data, size).data, "\n") };
 	struct mount_options options, read_only;
 
 	if (mount_options_parse(&arena, &mount, &options) < 0)

@@ -79,7 +79,7 @@ static void check_seatbelt(struct arena *arena, const char *text)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	auto_arena struct arena arena = { 0 };
-	const char *text = bytes_of(&arena, data, size).data;
+	const char *text = input_of(&arena, data, size).data;
 
 	check_limits(text);
 	check_set(&arena, text);
