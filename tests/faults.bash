@@ -32,9 +32,10 @@ make_witness() {
 		exec 2>/dev/null
 		may() { if (eval "\$1"); then echo "may \$1"; else echo "may not \$1"; fi; }
 		for file in notes .env src/private src/.env.local; do may "read line <\$file"; done
-		for file in notes .mcp.json .git/config $SCRATCH/outside /proc/self/fd/0; do
+		for file in notes .mcp.json .git/config $SCRATCH/outside; do
 			may ": >>\$file"
 		done
+		may '[ -f /proc/self/fd/0 ] && : >>/proc/self/fd/0' # a pipe in its place may be written
 		may '[ \$\$ -lt 9 ]'
 		may 'readlink /proc/self/ns/net | grep -qF "$(readlink /proc/self/ns/net)"'
 		grep -E '^(Uid|Gid|Groups|Cap|NoNewPrivs|Seccomp)' /proc/self/status
