@@ -139,15 +139,16 @@ static const struct architecture *second_architecture(void)
 
 string_list filter_agent_architectures(struct arena *arena)
 {
+	const struct architecture *second = second_architecture();
 	string_list names = { 0 };
 
-	if (second_architecture())
-		list_push(arena, &names, second_architecture()->name);
+	if (second)
+		list_push(arena, &names, second->name);
 	return names;
 }
 
 /* The allow-list for the commands of agents. */
-static const struct seccomp_spec *filter_agent_profile(struct arena *arena)
+static const struct seccomp_spec *make_profile(struct arena *arena)
 {
 	const struct builder self = { arena, arena_new(arena, struct seccomp_spec) };
 
@@ -211,7 +212,7 @@ int filter_prepare_for_agents(struct arena *arena, struct filter *filter)
 	const struct architecture *second = second_architecture();
 	bpf_program program = { 0 };
 
-	TRY(filter_prepare(arena, filter_agent_profile(arena), filter));
+	TRY(filter_prepare(arena, make_profile(arena), filter));
 	for (size_t i = 0; i < ARRAY_SIZE(guards); i++) {
 		add_guard(arena, &program, seccomp_arch_native(), &guards[i]);
 		if (second)
