@@ -80,7 +80,7 @@ static int blank_relaxed_syntax(struct parser *parser)
 	for (parser->text.data = at; at < end; at++) {
 		if (at[0] == '/' && (at[1] == '/' || at[1] == '*') && !blank_comment(at, end))
 			return fail_at(parser, at, "this comment is never closed");
-		if (strchr(" \t\r\n", *at))
+		if (strchr(" \t\r\n\v\f", *at))
 			continue;
 		if (comma && (*at == ']' || *at == '}'))
 			*comma = ' ';
