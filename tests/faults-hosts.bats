@@ -40,6 +40,7 @@ assert_works() {
 }
 
 @test "without Landlock a plain bundle runs, and an agent policy is refused with the fix" {
+	allow_tracer
 	assert_refuses "boot Linux 5.19" refusing landlock_create_ruleset ENOSYS
 	assert_refuses "boot Linux 5.19" strace -f -o /dev/null -e inject=landlock_create_ruleset:retval=1
 	make_agent_bundle touch ran
