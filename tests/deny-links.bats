@@ -43,6 +43,32 @@ reads_of() {
 	assert_allowed read ../backup/one
 }
 
+@test "nor is it repeated for hundreds of files" {
+	require_command strace
+	mkdir keys
+	touch keys/{1..400}.key
+	cp -al keys ../backup
+	refute test "$(reads_of backup paddock plan --deny '*.key')" = 0
+	assert_equal "$(reads_of backup paddock plan --deny '*.key')" 0
+}
+
+# bats test_tags=user
+@test "nor for a file of which it finds no name" {
+	require_command strace
+	put ../other/shut/key
+	link ../other/shut/key ../other/shut/again
+	mkdir ../other/far
+	chmod 0311 ../other/shut
+	defer chmod 0755 "$SCRATCH/other/shut"
+	make_bundle true
+	edit_config --arg top "$SCRATCH" '.annotations = {"run.paddock.workspace": "/ws",
+		"run.paddock.policy": ({denyPaths: ["/other/shut/key"]} | tojson)} | .mounts += [
+		{destination: "/ws", source: "\($top)/work", options: ["bind"]},
+		{destination: "/other", source: "\($top)/other", options: ["bind"]}]'
+	refute test "$(reads_of far paddock run box)" = 0
+	assert_equal "$(reads_of far paddock run box)" 0
+}
+
 @test "a bundle denies a hard link in another of its mounts, and starts if one is out of its sight" {
 	put .env SECRET
 	put notes ordinary

@@ -67,6 +67,31 @@ at_each_call() {
 	done
 }
 
+@test "a directory behind a view may be replaced or removed at any point of a start" {
+	make_tree
+	mkdir {one,two}/out decoy/out
+	echo SECRET | tee {one,two,decoy}/out/{1..12}.key >/dev/null
+	local sandbox=(paddock sandbox --deny '*.key' --mount-budget 16 -- sh -c "${READ_ALL/notes/*/*/*.key notes}")
+	run paddock plan "${sandbox[@]:2:4}"
+	assert_output_has view
+	each_call 'probe rename one decoy exchange' 8 "$CHECK" "${sandbox[@]}"
+	each_call 'mv one other' 8 "[ -d one ] || mv other one; $CHECK" "${sandbox[@]}"
+}
+
+@test "a pinned directory that the host removes takes no other pin with it" {
+	local removed
+	printf '%s\n' '*/deep/private' >.cursorignore
+	for removed in a b c; do
+		mkdir -p {a,b,c}/deep
+		touch {a,b,c}/deep/private
+		begin
+		rm -r $removed
+		ask 'for name in ? ?/deep; do probe rename $name moved; done'
+		assert_equal "$(xargs <<<"$output")" "EBUSY EBUSY EBUSY EBUSY"
+		finish
+	done
+}
+
 @test "a start waits for no such check if nothing is happening" {
 	make_tree
 	make_repository

@@ -19,7 +19,7 @@
 struct application {
 	struct deny_tree tree;
 	int keeper_fd;
-	int top_pin_fd;
+	struct pins pins;
 	enum deny_unrest unrest;
 	bool has_placeholders;		  /* the keeper has said so */
 	const struct deny_mount *hideout; /* the blank that covers the vault, if one does */
@@ -56,7 +56,7 @@ static int apply_read_only(UNUSED struct application *work, int fd, const struct
 
 static int apply_pin(struct application *work, int fd, const struct deny_mount *mount)
 {
-	return cover_pin(&work->tree, &work->top_pin_fd, fd, mount->path);
+	return cover_pin(&work->tree, &work->pins, fd, mount->path);
 }
 
 static int apply_overlay(struct application *work, int fd, const struct deny_mount *mount)
@@ -204,11 +204,10 @@ static int apply_all(struct application *work)
 	list_each(mount, &plan->mounts)
 		if (mount->mechanism == DENY_VIEW) /* the keeper speaks of views afterwards */
 			TRY(await_placeholders(work));
-	TRY(view_mount(plan, work->tree.root_fd, work->keeper_fd));
+	TRY(view_mount(&work->tree, work->keeper_fd, &work->unrest));
 	list_each(mount, &plan->mounts)
 		TRY(unless_vanished(apply_mount(work, mount)));
 	TRY(await_placeholders(work));
-	TRY(vault_finish_pins(&work->tree.vault, &work->top_pin_fd));
 	return work->keeper_fd < 0 ? 0 : hand_over(work);
 }
 
@@ -217,14 +216,14 @@ int deny_apply(const struct deny_plan *plan, int root_fd, int keeper_fd)
 	struct application work = {
 		.tree = { .plan = plan, .root_fd = root_fd, .vault = VAULT_NONE },
 		.keeper_fd = keeper_fd,
-		.top_pin_fd = -1,
+		.pins = PINS_NONE,
 		.unrest = plan->unrest,
 	};
 	mode_t saved_umask = umask(0);
 	int r = apply_all(&work);
 
 	umask(saved_umask);
-	fd_close(&work.top_pin_fd);
+	pins_close(&work.pins);
 	vault_close(&work.tree.vault);
 	return r;
 }

@@ -5,17 +5,17 @@
  */
 #pragma once
 
-#include "deny/plan.h"
+#include "deny/masks/cover.h"
 #include "deny/watch/adoption.h"
 
 /* Whether this user can have views on this host. */
 bool view_is_available(void);
 
 /*
- * Mounts every view, one mount each, below `root_fd`. It comes before the plan's other mounts.
- * Needs the host's /proc.
+ * Mounts every view, one mount each. It comes before the plan's other mounts, and needs the vault
+ * and the host's /proc. A view whose directory has gone is left out, which sets `*unrest`.
  */
-int view_mount(const struct deny_plan *plan, int root_fd, int keeper_fd);
+int view_mount(struct deny_tree *tree, int keeper_fd, enum deny_unrest *unrest);
 
 /* What the keeper lends to the views. The two functions are called on the views' threads. */
 struct view_keeper {

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/file.h"
 #include "base/mount.h"
 #include "base/path.h"
 #include "base/rooted.h"
@@ -79,13 +80,57 @@ bool cover_is_read_only(int fd)
 	return fstatvfs(fd, &status) == 0 && (status.f_flag & ST_RDONLY);
 }
 
-int cover_pin(struct deny_tree *tree, int *top_fd, int fd, const char *path)
+void pins_close(struct pins *pins)
+{
+	fd_close(&pins->mirror_fd);
+}
+
+/* Negative unless the mirror of its source has this very directory at `path`. */
+static int open_mirrored(struct deny_tree *tree, struct pins *pins, const char *path,
+			 const struct stat *directory)
+{
+	const struct deny_source *source = deny_source_of(tree->plan, path);
+	struct stat found;
+
+	if (source != pins->source) {
+		auto_close int top_fd =
+			source ? rooted_open_literal(tree->root_fd, source->path + 1, O_PATH) : -1;
+		pins_close(pins);
+		pins->source = source;
+		if (top_fd >= 0)
+			pins->mirror_fd = vault_mirror(&tree->vault, top_fd, false, path);
+	}
+	auto_close int fd = pins->mirror_fd < 0
+				    ? -1
+				    : rooted_open_literal(pins->mirror_fd,
+							  path_below(path, source->path), O_PATH);
+	return fd >= 0 && fstat(fd, &found) == 0 && file_is_same(&found, directory) ? fd_take(&fd)
+										    : -1;
+}
+
+static int pin_directory(struct deny_tree *tree, struct pins *pins, int fd, const char *path,
+			 const struct stat *status)
+{
+	auto_close int place_fd = open_mirrored(tree, pins, path, status);
+
+	/* A bind of itself, through which the directories below it can still be reached. */
+	if (place_fd >= 0) {
+		auto_close int bind_fd = TRY(mount_clone(place_fd, false, path));
+		return mount_attach(bind_fd, place_fd, path);
+	}
+	place_fd = vault_mirror(&tree->vault, fd, false, path);
+	if (place_fd == -EINVAL) /* a user namespace may not leave out the host's mounts below it */
+		place_fd = vault_mirror(&tree->vault, fd, true, path);
+	return vault_blank(&tree->vault, TRY(place_fd), true, path);
+}
+
+int cover_pin(struct deny_tree *tree, struct pins *pins, int fd, const char *path)
 {
 	struct stat status;
 
 	if (fstat(fd, &status) < 0)
 		return fail_errno("inspect %s", path);
 	if (S_ISDIR(status.st_mode))
-		return vault_pin(&tree->vault, top_fd, fd, path);
+		return pin_directory(tree, pins, fd, path, &status);
 	return mount_bind(fd, fd, 0, path);
 }

@@ -22,8 +22,23 @@ int cover_mask(struct deny_tree *tree, int fd, const char *path);
 int cover_read_only(int fd, const char *path);
 bool cover_is_read_only(int fd);
 
-/* Keeps a directory or a link from being renamed or removed. `top_fd` is vault_pin()'s. */
-int cover_pin(struct deny_tree *tree, int *top_fd, int fd, const char *path);
+/*
+ * A directory that is a mount point anywhere in the namespace cannot be renamed or removed. Its pin
+ * is mounted in the vault's mirror of its source. The directory itself stays on its own mount, so a
+ * rename into it or out of it meets no EXDEV. No pin rests on an unrelated one: the kernel drops
+ * all that is mounted on a directory which the host removes.
+ */
+struct pins {
+	int mirror_fd; /* negative if `source` has none */
+	const struct deny_source *source;
+};
+
+#define PINS_NONE ((struct pins){ .mirror_fd = -1 })
+
+void pins_close(struct pins *pins);
+
+/* Keeps a directory or a link from being renamed or removed. */
+int cover_pin(struct deny_tree *tree, struct pins *pins, int fd, const char *path);
 
 static inline int unless_vanished(int result)
 {

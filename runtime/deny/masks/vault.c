@@ -192,25 +192,13 @@ int vault_show(struct vault *vault, int target_fd, struct bytes content, const c
 	return attach_read_only(vault, entry, target_fd, name);
 }
 
-int vault_pin(struct vault *vault, int *top_fd, int directory_fd, const char *name)
+int vault_mirror(struct vault *vault, int directory_fd, bool recursive, const char *name)
 {
-	/* If the bind were shared, the mount on top of it would appear on the directory itself. */
+	/* If the bind were shared, a mount in it would appear on the directory itself. */
 	const struct mount_attr apart = { .attr_set = MOUNT_ATTR_RDONLY,
 					  .propagation = MS_PRIVATE };
 
-	auto_close int bind_fd = mount_clone(directory_fd, false, name);
-	if (bind_fd == -EINVAL) /* a user namespace may not leave out the host's mounts below it */
-		bind_fd = mount_clone(directory_fd, true, name);
-	TRY(bind_fd);
+	auto_close int bind_fd = TRY(mount_clone(directory_fd, recursive, name));
 	TRY(mount_change(bind_fd, apart, true, name));
-	auto_close int below_fd = TRY(*top_fd >= 0 ? fd_take(top_fd) : vault_make_directory(vault));
-	TRY(mount_attach(bind_fd, below_fd, name));
-	*top_fd = fd_take(&bind_fd);
-	return 0;
-}
-
-int vault_finish_pins(struct vault *vault, int *top_fd)
-{
-	auto_close int last_fd = fd_take(top_fd);
-	return last_fd < 0 ? 0 : vault_blank(vault, last_fd, true, "the last pin");
+	return keep_attached(vault, &bind_fd);
 }

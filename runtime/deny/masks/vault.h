@@ -51,12 +51,5 @@ int vault_blank(struct vault *vault, int target_fd, bool is_directory, const cha
 /* Covers `target_fd` with a read-only file that has this content. */
 int vault_show(struct vault *vault, int target_fd, struct bytes content, const char *name);
 
-/*
- * Pins are a stack of binds in the vault. A directory that is a mount point anywhere in the
- * namespace cannot be renamed or removed, and each bind is the mount point of the next. The
- * directory itself stays on its own mount, so a rename into it or out of it meets no EXDEV.
- *
- * `*top_fd` starts as -1. The last pin holds once vault_finish_pins() has closed it.
- */
-int vault_pin(struct vault *vault, int *top_fd, int directory_fd, const char *name);
-int vault_finish_pins(struct vault *vault, int *top_fd);
+/* A read-only bind of a directory, in the vault. */
+int vault_mirror(struct vault *vault, int directory_fd, bool recursive, const char *name);

@@ -14,6 +14,8 @@
 #include "deny/match/digest.h"
 
 #define SILENCE_MS 1000
+/* More than one start counts the links of, or each start would search again. */
+#define FILES_REMEMBERED 2048
 
 /* In one file system. */
 struct search {
@@ -161,7 +163,7 @@ static struct memo memo_of(struct arena *arena, const struct layout *layout,
 		}
 	}
 	char *key = (char *)link_key(arena, file->stamp, arena_printf(arena, "1 %" PRIx64, mounts));
-	return (struct memo){ "@links", .key = { key, strlen(key) } };
+	return (struct memo){ "@links", .key = { key, strlen(key) }, .room = FILES_REMEMBERED };
 }
 
 /* A search that fell short of the count holds until a link is made, renamed or removed. */
@@ -171,8 +173,8 @@ static bool recall(struct arena *arena, struct layout *layout, struct linked *fi
 	string_list paths = { 0 };
 	struct bytes value;
 
-	if (!memo_get(arena, &memo, &value) || value.size <= sizeof(int64_t) ||
-	    value.data[value.size - 1])
+	if (!memo_get(arena, &memo, &value) || value.size < sizeof(int64_t) ||
+	    (value.size > sizeof(int64_t) && value.data[value.size - 1]))
 		return false;
 	for (const char *path = value.data + sizeof(int64_t); path < value.data + value.size;
 	     path += strlen(path) + 1) {

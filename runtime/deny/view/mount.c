@@ -68,26 +68,43 @@ static int open_path(int root_fd, const char *path)
 	return rooted_open_literal(root_fd, path + 1, O_PATH);
 }
 
-/* The keeper is given the directory at one moment, and it is covered at another. */
-static int open_directory(int root_fd, const struct deny_mount *view)
+/* The keeper finds what took a directory's place from the one above, which a mount's top lacks. */
+static bool can_be_left_out(const struct deny_mount *view)
 {
-	struct stat status;
-
-	auto_close int fd = TRY(open_path(root_fd, view->path));
-	if (fstat(fd, &status) < 0)
-		return fail_errno("inspect %s", view->path);
-	if (view->directory->source->keeps_ctime && status.st_ino != view->directory->inode)
-		return fail(EAGAIN, "%s has just been replaced; to fix: try again", view->path);
-	return fd_take(&fd);
+	return !text_equal(view->path, view->directory->source->path);
 }
 
-static int send_directories(const view_list *views, int root_fd, int keeper_fd)
+/*
+ * The keeper is given the directory at one moment, and it is covered at another. -ENOENT if it has
+ * been removed or replaced, as a build does with its output.
+ */
+static int open_directory(int root_fd, const struct deny_mount *view)
+{
+	const struct deny_source *source = view->directory->source;
+	struct stat status;
+
+	auto_close int fd = open_path(root_fd, view->path);
+	if (fd >= 0 && fstat(fd, &status) < 0)
+		return fail_errno("inspect %s", view->path);
+	bool is_gone = fd < 0 ? fd == -ENOENT || fd == -ENOTDIR || fd == -ELOOP
+			      : source->keeps_ctime && status.st_ino != view->directory->inode;
+	if (!is_gone)
+		return fd_take(&fd);
+	return fail(can_be_left_out(view) ? ENOENT : EAGAIN,
+		    "%s has just been replaced; to fix: try again", view->path);
+}
+
+/* For a directory that `is_gone`, the keeper gets an empty one, whose view is never mounted. */
+static int send_directories(const view_list *views, struct deny_tree *tree, int keeper_fd,
+			    bool *is_gone)
 {
 	for (size_t sent = 0; sent < views->count;) {
 		CLEANUP(channel_fds_close) struct channel_fds fds = { 0 };
 
 		for (; sent < views->count && fds.count < CHANNEL_FDS_MAX; sent++) {
-			int fd = TRY(open_directory(root_fd, views->items[sent]));
+			int fd = open_directory(tree->root_fd, views->items[sent]);
+			is_gone[sent] = fd == -ENOENT;
+			fd = TRY(is_gone[sent] ? vault_make_directory(&tree->vault) : fd);
 			fds.items[fds.count++] = fd;
 		}
 		TRY(channel_send(keeper_fd, HANDOVER_DIRECTORIES, NULL, 0, &fds));
@@ -95,13 +112,13 @@ static int send_directories(const view_list *views, int root_fd, int keeper_fd)
 	return 0;
 }
 
-/* Before Linux 6.15 only an attached mount can be cloned, so the hub borrows the first place. */
-static int clone_from_hub(const view_list *views, int hub_fd, int root_fd,
+/* Before Linux 6.15 only an attached mount can be cloned, so the hub borrows a place. */
+static int clone_from_hub(const view_list *views, int hub_fd, struct vault *vault,
 			  struct descriptors *clones)
 {
-	auto_close int place_fd = TRY(open_path(root_fd, views->items[0]->path));
+	auto_close int place_fd = TRY(vault_make_directory(vault));
 
-	TRY(mount_attach(hub_fd, place_fd, views->items[0]->path));
+	TRY(mount_attach(hub_fd, place_fd, "the hub of the views"));
 	for (size_t i = 0; i < views->count; i++) {
 		int fd = open_tree(hub_fd, arena_printf(&clones->arena, "%zu", i),
 				   OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
@@ -128,6 +145,7 @@ static int restrict_view(const struct deny_mount *view, int view_fd, int directo
 	return attributes ? mount_restrict(view_fd, attributes, view->path) : 0;
 }
 
+/* Returns whether its directory was still there. */
 static int cover(const struct deny_mount *view, int view_fd, int root_fd)
 {
 	CLEANUP(descriptors_close) struct descriptors carried = { 0 };
@@ -140,33 +158,37 @@ static int cover(const struct deny_mount *view, int view_fd, int root_fd)
 		list_push(&carried.arena, &carried.fds, TRY(mount_clone(fd, true, *path)));
 	}
 
-	auto_close int directory_fd = TRY(open_directory(root_fd, view));
-	TRY(restrict_view(view, view_fd, directory_fd));
-	TRY(mount_attach(view_fd, directory_fd, view->path));
+	auto_close int directory_fd = open_directory(root_fd, view);
+	int r = directory_fd < 0 ? directory_fd : restrict_view(view, view_fd, directory_fd);
+	if (r >= 0)
+		r = mount_attach(view_fd, directory_fd, view->path);
+	if (r < 0)
+		return r == -ENOENT && can_be_left_out(view) ? false : r;
 
 	const char **path = view->carried.items;
 	list_each(clone_fd, &carried.fds) {
 		auto_close int fd = TRY(open_path(root_fd, *path));
 		TRY(mount_attach(*clone_fd, fd, *path++));
 	}
-	return 0;
+	return true;
 }
 
-int view_mount(const struct deny_plan *plan, int root_fd, int keeper_fd)
+int view_mount(struct deny_tree *tree, int keeper_fd, enum deny_unrest *unrest)
 {
 	CLEANUP(descriptors_close) struct descriptors clones = { 0 };
-	view_list views = handover_views(&clones.arena, plan);
+	view_list views = handover_views(&clones.arena, tree->plan);
 	if (views.count == 0)
 		return 0;
 
+	bool *is_gone = arena_array(&clones.arena, views.count, sizeof(*is_gone));
 	auto_close int mount_fd = TRY(create_file_system(&clones.arena, keeper_fd));
-	TRY(send_directories(&views, root_fd, keeper_fd));
+	TRY(send_directories(&views, tree, keeper_fd, is_gone));
 	if (views.count == 1)
-		return cover(views.items[0], mount_fd, root_fd);
-
-	TRY(clone_from_hub(&views, mount_fd, root_fd, &clones));
-	const struct deny_mount **view = views.items;
-	list_each(clone_fd, &clones.fds)
-		TRY(cover(*view++, *clone_fd, root_fd));
+		list_push(&clones.arena, &clones.fds, fd_take(&mount_fd));
+	else
+		TRY(clone_from_hub(&views, mount_fd, &tree->vault, &clones));
+	for (size_t i = 0; i < views.count; i++)
+		if (is_gone[i] || !TRY(cover(views.items[i], clones.fds.items[i], tree->root_fd)))
+			*unrest = UNREST_MOVED;
 	return 0;
 }

@@ -58,9 +58,9 @@ static int claim_pin(struct repairer *repairer, int fd, const char *path)
 	return 1;
 }
 
-static int pin_ancestors(struct repairer *repairer, int *top_fd, const char *match,
-			 bool is_directory)
+static int pin_ancestors(struct repairer *repairer, const char *match, bool is_directory)
 {
+	CLEANUP(pins_close) struct pins pins = PINS_NONE;
 	auto_arena struct arena arena = { 0 };
 
 	for (const char *path = match; !text_equal(path = path_parent(&arena, path), "/");) {
@@ -68,7 +68,7 @@ static int pin_ancestors(struct repairer *repairer, int *top_fd, const char *mat
 			continue;
 		auto_close int fd = TRY(cover_open(&repairer->tree, path));
 		if (TRY(claim_pin(repairer, fd, path)))
-			TRY(cover_pin(&repairer->tree, top_fd, fd, path));
+			TRY(cover_pin(&repairer->tree, &pins, fd, path));
 	}
 	return 0;
 }
@@ -77,14 +77,12 @@ static int pin_ancestors(struct repairer *repairer, int *top_fd, const char *mat
 static int cover(struct errand *errand)
 {
 	struct deny_tree *tree = &errand->repairer->tree;
-	int top_fd = -1;
 	struct stat status;
 
 	auto_close int fd = TRY(cover_open(tree, errand->path));
 	if (fstat(fd, &status) < 0)
 		return fail_errno("inspect %s", errand->path);
-	int r = pin_ancestors(errand->repairer, &top_fd, errand->path, S_ISDIR(status.st_mode));
-	TRY(last_failure(r, vault_finish_pins(&tree->vault, &top_fd)));
+	TRY(pin_ancestors(errand->repairer, errand->path, S_ISDIR(status.st_mode)));
 	return errand->access == ACCESS_DENIED ? cover_mask(tree, fd, errand->path)
 					       : cover_read_only(fd, errand->path);
 }
