@@ -41,6 +41,11 @@ at_each_call() {
 	at_each_call 'mv two/deep one' '[ -d two/deep ] || mv one/deep two'
 }
 
+@test "so does one that leaves a link in its place" {
+	make_tree
+	at_each_call 'mv one other; ln -s other one' '[ ! -L one ] || { rm one && mv other one; }'
+}
+
 @test "so does one that is renamed where inotify cannot be had" {
 	make_tree
 	each_call 'mv one other' 6 "[ -d one ] || mv other one; $CHECK" unshare -Ur sh -c \
@@ -90,6 +95,13 @@ at_each_call() {
 		assert_equal "$(xargs <<<"$output")" "EBUSY EBUSY EBUSY EBUSY"
 		finish
 	done
+}
+
+@test "git may rewrite its config at any point of a start" {
+	make_tree
+	make_repository
+	git add one && git commit -qm secret
+	at_each_call 'git config user.name Other' :
 }
 
 @test "a start waits for no such check if nothing is happening" {

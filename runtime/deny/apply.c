@@ -113,8 +113,12 @@ static int apply_mount(struct application *work, const struct deny_mount *mount)
 	for (int attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
 		auto_close int fd = mount->host_path ? cover_open(&work->tree, mount->path)
 						     : open_unresolved(&work->tree, mount->path, 0);
-		if (!is_as_planned(work->tree.plan, mount, fd))
+		if (!is_as_planned(work->tree.plan, mount, fd)) {
 			work->unrest = UNREST_MOVED;
+			/* A link in a directory's place is a move too, for the keeper to follow up. */
+			if (fd == -ELOOP && work->keeper_fd >= 0)
+				return 0;
+		}
 		int r = appliers[mount->mechanism](work, TRY(fd), mount);
 		if (r != -ENOENT)
 			return r;

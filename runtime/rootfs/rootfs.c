@@ -13,6 +13,7 @@
 #include "rootfs/devices.h"
 #include "rootfs/mounts.h"
 
+#define ATTEMPTS_MAX 100
 #define HOST_ATTRIBUTES (MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
 
 int rootfs_plan(struct arena *arena, const struct config *config, mount_plan *plan)
@@ -98,11 +99,16 @@ static int supply_file(const struct rootfs *rootfs, int store_fd, const struct s
 	auto_close int fd = openat(store_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
 	if (fd < 0 || fd_write_all(fd, file->content.data, file->content.size) < 0)
 		return fail_errno("write %s", file->path);
-	auto_close int target_fd = rooted_make(rootfs->root_fd, file->path, S_IFREG);
-	if (target_fd ==
-	    -EROFS) /* a host may have no such file, and then neither has the sandbox */
-		return 0;
-	return mount_bind(fd, TRY(target_fd), MOUNT_ATTR_RDONLY, file->path);
+	/* The kernel mounts on no file that the host has replaced since it was opened. */
+	for (int attempt = 1;; attempt++) {
+		auto_close int target_fd = rooted_make(rootfs->root_fd, file->path, S_IFREG);
+		/* A host may have no such file, and then neither has the sandbox. */
+		if (target_fd == -EROFS)
+			return 0;
+		int r = mount_bind(fd, TRY(target_fd), MOUNT_ATTR_RDONLY, file->path);
+		if (r != -ENOENT || attempt == ATTEMPTS_MAX)
+			return r;
+	}
 }
 
 static int supply_files(const struct rootfs *rootfs)
