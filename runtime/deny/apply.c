@@ -115,7 +115,7 @@ static int apply_mount(struct application *work, const struct deny_mount *mount)
 						     : open_unresolved(&work->tree, mount->path, 0);
 		if (!is_as_planned(work->tree.plan, mount, fd)) {
 			work->unrest = UNREST_MOVED;
-			/* A link in a directory's place is a move too, for the keeper to follow up. */
+			/* The keeper follows up a link in a directory's place, too. */
 			if (fd == -ELOOP && work->keeper_fd >= 0)
 				return 0;
 		}

@@ -92,9 +92,11 @@ static int open_mirrored(struct deny_tree *tree, struct pins *pins, const char *
 	const struct deny_source *source = deny_source_of(tree->plan, path);
 	struct stat found;
 
+	if (!source)
+		return -1;
 	if (source != pins->source) {
 		auto_close int top_fd =
-			source ? rooted_open_literal(tree->root_fd, source->path + 1, O_PATH) : -1;
+			rooted_open_literal(tree->root_fd, source->path + 1, O_PATH);
 		pins_close(pins);
 		pins->source = source;
 		if (top_fd >= 0)
