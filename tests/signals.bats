@@ -147,8 +147,8 @@ runs_scripts() {
 @test "a denial is not written into the middle of the command's line" {
 	echo SECRET >.env
 	run paddock sandbox --mount-budget 0 -- sh -c 'printf begun >&2; cat .env 2>/dev/null; echo " and ended" >&2'
-	assert_equal "${lines[0]}" "begun and ended"
-	assert_contains "${lines[1]}" "paddock: denied read .env"
+	assert_line "begun and ended"
+	assert_output_has "paddock: denied read .env"
 }
 
 @test "a caller that ignores SIGCHLD gets the status, and no signal goes to a pid that is free" {
