@@ -53,6 +53,9 @@ struct network_policy {
 	LIST(uint16_t) published_ports;
 };
 
+/* Where a container finds the settings that paddock gives its tools. */
+#define SUPPLIED_DIRECTORY "/dev/.paddock"
+
 /* A read-only file whose content paddock supplies. */
 struct supplied_file {
 	const char *path;

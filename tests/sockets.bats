@@ -53,11 +53,12 @@ OWN='(probe echo own | { read -r _; probe connect own hi; pkill -x probe; }) 2>/
 		os.rename("granted", "was-granted")
 		os.link("host", "granted")
 		here = os.open(".", os.O_PATH)
-		print(*map(attempt, ["moved", "to-own", f"/proc/self/fd/{here}/moved", f"/dev/fd/{here}/moved", "was-granted"]))
+		# While a connection to a name is open, a refusal of that name is ECONNREFUSED.
 		print(*map(attempt, ["to-host", "granted", f"/proc/self/fd/{here}/host"]))
+		print(*map(attempt, ["moved", "to-own", f"/proc/self/fd/{here}/moved", f"/dev/fd/{here}/moved", "was-granted"]))
 		print(attempt("own") != "ok")
 	END
-	assert_output $'ok ok ok ok ok\nEACCES EACCES EACCES\nTrue'
+	assert_output $'EACCES EACCES EACCES\nok ok ok ok ok\nTrue'
 }
 
 @test "a name that changes during the call never leads to the host's socket" {

@@ -91,24 +91,50 @@ int rootfs_open(struct rootfs *rootfs)
 	return mount_attach(rootfs->root_fd, directory_fd, "the root");
 }
 
-static int supply_file(const struct rootfs *rootfs, int store_fd, const struct supplied_file *file)
+/* `type` is S_IFREG or S_IFDIR. */
+static int supply(const struct rootfs *rootfs, int fd, const char *path, mode_t type)
 {
-	const char *name =
-		arena_printf(rootfs->arena, "%td", file - rootfs->config->agent.files.items);
-
-	auto_close int fd = openat(store_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
-	if (fd < 0 || fd_write_all(fd, file->content.data, file->content.size) < 0)
-		return fail_errno("write %s", file->path);
 	/* The kernel mounts on no file that the host has replaced since it was opened. */
 	for (int attempt = 1;; attempt++) {
-		auto_close int target_fd = rooted_make(rootfs->root_fd, file->path, S_IFREG);
+		auto_close int target_fd = rooted_make(rootfs->root_fd, path, type);
 		/* A host may have no such file, and then neither has the sandbox. */
 		if (target_fd == -EROFS)
 			return 0;
-		int r = mount_bind(fd, TRY(target_fd), MOUNT_ATTR_RDONLY, file->path);
+		int r = mount_bind(fd, TRY(target_fd), MOUNT_ATTR_RDONLY, path);
 		if (r != -ENOENT || attempt == ATTEMPTS_MAX)
 			return r;
 	}
+}
+
+static int write_supplied(int dir_fd, const char *name, const struct supplied_file *file)
+{
+	auto_close int fd = openat(dir_fd, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0444);
+
+	if (fd < 0 || fd_write_all(fd, file->content.data, file->content.size) < 0)
+		return fail_errno("write %s", file->path);
+	return fd_take(&fd);
+}
+
+/* The files of SUPPLIED_DIRECTORY share one mount, which the first of them makes at `*own_fd`. */
+static int supply_file(const struct rootfs *rootfs, int store_fd, int *own_fd,
+		       const struct supplied_file *file)
+{
+	struct arena *arena = rootfs->arena;
+
+	if (!text_equal(path_parent(arena, file->path), SUPPLIED_DIRECTORY)) {
+		const char *name =
+			arena_printf(arena, "%td", file - rootfs->config->agent.files.items);
+		auto_close int fd = TRY(write_supplied(store_fd, name, file));
+		return supply(rootfs, fd, file->path, S_IFREG);
+	}
+	if (*own_fd < 0) {
+		if (mkdirat(store_fd, "own", 0755) < 0)
+			return fail_errno("make " SUPPLIED_DIRECTORY);
+		*own_fd = TRY(rooted_open_literal(store_fd, "own", O_PATH));
+		TRY(supply(rootfs, *own_fd, SUPPLIED_DIRECTORY, S_IFDIR));
+	}
+	close(TRY(write_supplied(*own_fd, path_name(file->path), file)));
+	return 0;
 }
 
 static int supply_files(const struct rootfs *rootfs)
@@ -124,9 +150,10 @@ static int supply_files(const struct rootfs *rootfs)
 	if (corner_fd < 0)
 		return fail_errno("open /proc/driver");
 	TRY(mount_attach(store_fd, corner_fd, "/proc/driver"));
+	auto_close int own_fd = -1;
 	list_each(file, &rootfs->config->agent.files)
 		if (!file->is_redacted)
-			TRY(supply_file(rootfs, store_fd, file));
+			TRY(supply_file(rootfs, store_fd, &own_fd, file));
 	return 0;
 }
 

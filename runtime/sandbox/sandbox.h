@@ -3,9 +3,6 @@
 
 #include "deny/plan.h"
 
-/* Where a container finds the settings that paddock gives its tools. */
-#define SUPPLIED_DIRECTORY "/dev/.paddock"
-
 /* Fills `config->agent` from the run.paddock.* annotations. Reads no file. */
 int sandbox_read_annotations(struct arena *arena, struct config *config);
 
