@@ -74,11 +74,11 @@ at_each_call() {
 
 @test "a directory behind a view may be replaced or removed at any point of a start" {
 	make_tree
-	mkdir {one,two}/out decoy/out
-	echo SECRET | tee {one,two,decoy}/out/{1..12}.key >/dev/null
-	local sandbox=(paddock sandbox --deny '*.key' --mount-budget 16 -- sh -c "${READ_ALL/notes/*/*/*.key notes}")
-	run paddock plan "${sandbox[@]:2:4}"
-	assert_output_has view
+	mkdir {one,two,decoy}/out src
+	touch {one,two,decoy}/out/{1..70}.key src/{1..250}.c
+	echo SECRET | tee {one,two,decoy}/out/1.key >/dev/null
+	local sandbox=(paddock sandbox --deny '*.key' -- sh -c "${READ_ALL/notes/*/out/1.key notes}")
+	assert_equal "$(paddock plan --deny '*.key' | grep -cE '^view .* (one|two|decoy)/')" 3
 	each_call 'probe rename one decoy exchange' 8 "$CHECK" "${sandbox[@]}"
 	each_call 'mv one other' 8 "[ -d one ] || mv other one; $CHECK" "${sandbox[@]}"
 }

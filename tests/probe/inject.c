@@ -21,7 +21,7 @@
 #include "probe.h"
 
 #ifdef __x86_64__
-#define TASKS_MAX 256
+#define TASKS_MAX 1024
 #define REPORT_FD 9
 #define PATIENCE_SECONDS 30
 /* A script may wait for a lock that the stopped task holds. */
