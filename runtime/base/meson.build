@@ -17,6 +17,7 @@ core_sources += files(
   'process.c',
   'procfs.c',
   'rooted.c',
+  'spread.c',
   'text.c',
   'thread.c',
 )

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/spread.h"
 
 #define SHORTEST_SLICE_NS 100000
 #define SHARES_MAX 8
@@ -76,6 +77,8 @@ void thread_share(size_t count, size_t share_min, thread_share_work *work, void 
 		};
 		if (i == 0 || thread_begin(&shares[i].thread, do_share, &shares[i]) < 0)
 			do_share(&shares[i]);
+		else
+			spread_thread(shares[i].thread.id);
 	}
 	for (size_t i = 0; i < parts; i++)
 		thread_join(&shares[i].thread);

@@ -9,6 +9,7 @@
 
 #include "base/fd.h"
 #include "base/process.h"
+#include "base/spread.h"
 #include "lifecycle/command/program.h"
 #include "lifecycle/interrupt.h"
 
@@ -120,8 +121,10 @@ int child_spawn(const struct spawn *spawn, struct child *child)
 	if (spawn->prepare)
 		return spawn_indirectly(spawn, theirs, child);
 	child->pid = TRY(process_clone(spawn->clone_flags, spawn->cgroup_fd, &child->pidfd));
-	if (child->pid > 0)
+	if (child->pid > 0) {
+		spread_process(child->pid);
 		return 0;
+	}
 	close(child->channel_fd);
 	finish(theirs, spawn->run(theirs, spawn->context));
 }

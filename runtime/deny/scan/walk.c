@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/paint.h"
+#include "base/spread.h"
 
 #define THREADS_MAX 8
 #define FRAMES_MAX 24	 /* open directories for each thread */
@@ -137,6 +138,7 @@ static void start_threads(struct crew *crew)
 			crew->busy--;
 			break;
 		}
+		spread_thread(worker->thread);
 	}
 	pthread_mutex_unlock(&crew->lock);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -18,7 +18,7 @@
 /* Some file systems keep only even seconds. */
 #define COARSE_TICK_NS (2 * NS_PER_SECOND)
 
-#define DIRECTORIES_PER_SWEEPER 500
+#define DIRECTORIES_PER_SWEEPER 250
 
 /* A path, and what was there when it was last read. */
 struct surveyed {

@@ -27,7 +27,7 @@ static const char *const allowed[] = {
 	"brk clock_getres clock_gettime clock_nanosleep exit exit_group futex getcpu getegid geteuid "
 	"getgid getpid getrandom getrlimit gettid gettimeofday getuid madvise mmap mprotect mremap "
 	"munmap nanosleep prlimit64 restart_syscall rseq rt_sigaction rt_sigprocmask rt_sigreturn "
-	"sched_getaffinity sched_yield set_robust_list setrlimit sigaltstack sysinfo tgkill uname "
+	"sched_getaffinity sched_setaffinity sched_yield set_robust_list setrlimit sigaltstack sysinfo tgkill uname "
 	"sched_getattr sched_setattr",
 	/* waiting */
 	"epoll_create1 epoll_ctl epoll_pwait epoll_wait eventfd2 inotify_add_watch inotify_init1 "
