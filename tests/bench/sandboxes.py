@@ -2,7 +2,7 @@
 import json
 import time
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Optional
 
 from groups import Bench, group
 from measure import Command, Rival, Row, Sample, output, timed, timed_inside
@@ -85,8 +85,7 @@ def keeper(bench: Bench) -> None:
 
 
 def compare_work(bench: Bench, label: str, work: str, tree: Path, sandbox: Command, target: float,
-                 warm_up: bool = False) -> None:
-    floor = timed_inside([bench.programs["floor"], "confine"], WORK[work], tree, warm_up)
+                 warm_up: bool = False, floor: Optional[Sample] = None) -> None:
     bench.results.compare(f"{work}, {label}", timed_inside(sandbox, WORK[work], tree, warm_up),
                           Rival("native", timed_inside([], WORK[work], tree, warm_up), target),
                           runs=15, spaced=False, floor=floor)
@@ -97,7 +96,8 @@ def inside(bench: Bench) -> None:
     """ordinary work in a sandbox with no view, on 11,000 files; 1 GB through stdout"""
     tree = repository(bench.tree("large", 11000))
     for work in WORK:
-        compare_work(bench, "no view", work, tree, bench.sandbox(*DENY), 1.05)
+        compare_work(bench, "no view", work, tree, bench.sandbox(*DENY), 1.05,
+                     floor=timed_inside([bench.programs["floor"], "confine"], WORK[work], tree))
 
     def piped(*wrapper: object, errors: str = "") -> Sample:
         script = f'"$@" dd if=/dev/zero bs=64k count=16k status=none {errors} | cat >/dev/null'

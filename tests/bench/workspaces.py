@@ -29,14 +29,12 @@ def find(bench: Bench, tree: Path, target: float) -> Rival:
 
 
 def count_mounts(bench: Bench, work: str, tree: Path, most: Optional[int], *options: str) -> None:
-    """As the kernel has them, above those of the same sandbox with nothing to deny."""
-    with_denies, without = (
-        output(*bench.sandbox(*deny, *options), "cat", "/proc/self/mountinfo", cwd=tree).count("\n")
-        for deny in (DENY, ()))
+    """Those that the kernel has on the workspace and below it, less the workspace's own."""
+    table = output(*bench.sandbox(*DENY, *options), "cat", "/proc/self/mountinfo", cwd=tree)
+    count = sum(Path(line.split()[4]).is_relative_to(tree) for line in table.splitlines()) - 1
     output(*bench.sandbox(*DENY, *options), "sh", "-c",
            "cat p0/m0/d0/f0.c && ! cat p0/m0/d0/s0.key", cwd=tree)
-    bench.results.rows.append(
-        Row(f"{work}, deny mounts", with_denies - without, target=most, unit=""))
+    bench.results.rows.append(Row(f"{work}, deny mounts", count, target=most, unit=""))
 
 
 def first_and_repeat(bench: Bench, work: str, tree: Path, first: float, repeat: float) -> None:
