@@ -169,13 +169,13 @@ static int run_one_off(const struct invocation *call, struct inquiry *inquiry,
 	const struct launch launch = {
 		.config = &inquiry->sandbox->config,
 		.head_start = head_start,
+		.make_plan = make_plan,
+		.plan_context = inquiry,
 		.state_root = call->global->root,
 		.systemd_cgroup = call->global->systemd_cgroup,
 		.rootless_cgroup = !caller_is_host_root(),
 	};
 
-	head_start->make_plan = make_plan;
-	head_start->plan_context = inquiry;
 	return container_run(call->arena, &launch, observer, outcome);
 }
 

@@ -16,6 +16,9 @@ struct launch {
 	const struct config *config;
 	const struct deny_plan *plan;
 	struct head_start *head_start; /* for a one-off sandbox, instead of a plan */
+	/* With it: plans on a thread, and may add only files and variables to the config. */
+	int (*make_plan)(void *context, const struct deny_plan **plan);
+	void *plan_context;
 	const char *state_root;
 	const char *id; /* NULL for a one-off sandbox, which is stored nowhere */
 	struct attachment attachment;

@@ -74,12 +74,13 @@ static int join_namespaces(const struct head_start *self)
 static int plan(void *context)
 {
 	struct head_start *self = context;
+	const struct launch *launch = self->setup->launch;
 	sigset_t none;
 
 	/* Nothing needs undoing yet, and a first scan may be long: let Ctrl-C end the process. */
 	sigemptyset(&none);
 	pthread_sigmask(SIG_SETMASK, &none, NULL);
-	TRY(self->make_plan(self->plan_context, &self->setup->plan));
+	TRY(launch->make_plan(launch->plan_context, &self->setup->plan));
 	self->is_planned = true;
 	return 0;
 }

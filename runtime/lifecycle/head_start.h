@@ -16,10 +16,6 @@
 
 struct head_start {
 	struct child maker; /* of the namespaces */
-	/* Runs on a thread, and may add only rules, files and variables to the config. */
-	int (*make_plan)(void *context, const struct deny_plan **plan);
-	void *plan_context;
-
 	struct setup *setup;
 	struct thread planner;
 	struct arena arena; /* the planner has the setup's */
@@ -35,7 +31,7 @@ struct head_start {
 /* Starts making the namespaces. `identity` has those of the config to come, and its id maps. */
 int head_start_begin(struct head_start *self, const struct config *identity);
 
-/* Spawns the first process, and fills `setup->plan`. */
+/* Spawns the first process, while the launch's `make_plan` fills `setup->plan`. */
 int head_start_spawn(struct head_start *self, struct setup *setup, struct spawn spawn,
 		     struct child *child);
 
