@@ -85,6 +85,7 @@ strings() { echo "[$(seq -s, -f "\"$2%.0f\"" "$1")]"; }
 	mkfifo input
 	paddock-hook codex <>input 2>errors 3>&- &
 	local pid=$! status=0
+	wait_until grep -qx paddock-hook "/proc/$pid/comm" # the shell catches that signal too
 	wait_until grep -qE '^SigCgt:.*[2367abef]...$' "/proc/$pid/status"
 	kill -ALRM $pid
 	wait $pid || status=$?
