@@ -221,6 +221,7 @@ untied() { [ "$(pgrep -cx -r S untied)" = "$1" ]; }
 		wait_until pgrep -P $runtime -x paddock-guard
 		kill -KILL $runtime
 		wait_until untied 0
+		wait_until has_status one stopped
 		paddock delete one
 	done
 	wait_until refute pgrep -r S -x paddock-guard

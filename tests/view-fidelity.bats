@@ -56,7 +56,8 @@ for turn in range(int(sys.argv[1])): os.utime("file" if turn % 2 else ".")' \
 	start_shell
 	inside 'exec 4<replaced; cd dir'
 	sed -i s/old/newer/ replaced
-	says 'cat ../replaced - <&4' $'newer\nold'
+	wait_until says 'cat ../replaced' newer
+	says 'cat <&4' old
 	mv dir moved
 	wait_until says 'cat file' old
 }
