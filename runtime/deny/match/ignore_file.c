@@ -162,10 +162,11 @@ static int fetch(struct reading *reading)
 					    : "is a link to nothing in the sandbox");
 		return 0;
 	}
+	/* A link on the way has just replaced a directory, which counts as a move. */
 	auto_close int fd = rooted_openat2(AT_FDCWD, host_path, O_RDONLY | O_NONBLOCK | O_NOCTTY,
 					   RESOLVE_NO_SYMLINKS);
 	if (fd < 0)
-		return errno == ENOENT ? 0 : fail_errno("open %s", reading->path);
+		return errno == ENOENT || errno == ELOOP ? 0 : fail_errno("open %s", reading->path);
 	TRY(file_read_fd(reading->arena, fd, reading->path, IGNORE_FILE_MAX, &text));
 	if (fstat(fd, &status) < 0)
 		return fail_errno("inspect %s", reading->path);
