@@ -60,13 +60,15 @@ bool changes_is_of(const struct changes *changes, const struct file_identity *fi
 
 static int add_mark(struct changes *changes, int fd, const char *path, uint32_t events)
 {
-	unsigned reports = FAN_REPORT_DFID_NAME | FAN_REPORT_FID;
+	unsigned reports = FAN_REPORT_DFID_NAME;
 	struct file_identity identity;
 
-	if (changes->is_by_process) {
-		reports |= FAN_REPORT_TARGET_FID;
+	if (changes->merging == MERGING_BY_FILE)
+		reports |= FAN_REPORT_FID | FAN_REPORT_TARGET_FID;
+	if (changes->merging != MERGING_ANY) {
 		events |= FAN_EVENT_ON_CHILD;
 	} else {
+		reports |= FAN_REPORT_FID;
 		events |= FAN_DELETE_SELF | (events & IN_CREATE ? FAN_ONDIR : 0) |
 			  (events & IN_CLOSE_WRITE ? FAN_EVENT_ON_CHILD : 0);
 	}
@@ -122,7 +124,8 @@ int changes_watch_directory(struct changes *changes, int fd, uint32_t events)
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	return number || changes->is_by_process ? number : add_watch(changes, path, events);
+	return number || changes->merging != MERGING_ANY ? number
+							 : add_watch(changes, path, events);
 }
 
 int changes_watch_path(struct changes *changes, const char *path, uint32_t events)
@@ -198,7 +201,7 @@ static size_t take_fanotify_event(struct event_reader *reader, const char **next
 
 	memcpy(&event, *next, sizeof(event)); /* it is aligned only to 4 bytes */
 	reader->changes->process = event.pid;
-	if (reader->changes->is_by_process && event.pid == getpid()) {
+	if (reader->changes->merging != MERGING_ANY && event.pid == getpid()) {
 		*next += event.event_len;
 		return FAN_EVENT_METADATA_LEN;
 	}

@@ -23,16 +23,22 @@ struct file_identity {
 	unsigned char bytes[MAX_HANDLE_SZ];
 };
 
+/*
+ * What one event holds, while it has not been read. Only fanotify tells processes apart, and only
+ * for the entries of a directory. Our own process is then left out.
+ */
+enum merging {
+	MERGING_ANY,
+	MERGING_BY_FILE, /* all that one process has done to one file under one name */
+	MERGING_BY_NAME, /* all that one process has done under one name */
+};
+
 struct changes {
 	int fanotify_fd, inotify_fd; /* -1 until needed */
 	size_t inotify_count, inotify_limit;
 	int last_mark, last_watch;
-	struct map marks; /* fanotify's, by file handle */
-	/*
-	 * Set this before the first watch to have each event hold all that one other process has
-	 * done to one file under one name. Only fanotify can, and only for directories.
-	 */
-	bool is_by_process;
+	struct map marks;     /* fanotify's, by file handle */
+	enum merging merging; /* set before the first watch */
 	/* Of the event that is being handled; 0 where the kernel does not say. */
 	pid_t process;
 	const struct file_identity *file;
@@ -61,7 +67,7 @@ int changes_watch_path(struct changes *changes, const char *path, uint32_t event
 /* The file that is now at `path`. It is zeroed if there is none, and then no event is of it. */
 struct file_identity changes_identify(const char *path);
 
-/* For a handler of events by process: whether the current one is of this file. */
+/* For a handler of events by file: whether the current one is of this file. */
 bool changes_is_of(const struct changes *changes, const struct file_identity *file);
 
 /*

@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -216,4 +217,12 @@ int dir_open_private(const char *path)
 	if (status.st_mode & (S_IWGRP | S_IWOTH))
 		return fail(EPERM, "other users can write %s; to fix: chmod 700 it", path);
 	return fd_take(&fd);
+}
+
+/* The kernel grants no read lease beside a writer. One that comes meanwhile sends an ignored
+ * signal. */
+bool file_is_being_written(int fd)
+{
+	return fd >= 0 && fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 &&
+	       errno == EAGAIN;
 }

@@ -61,3 +61,6 @@ int file_remove_tree(int dir_fd, const char *name);
  * absent. One that another user owns or can write is refused.
  */
 int dir_open_private(const char *path);
+
+/* Whether some process has the file open for writing. `fd` is read-only, and is closed next. */
+bool file_is_being_written(int fd);

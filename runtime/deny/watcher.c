@@ -64,6 +64,7 @@ void watcher_begin(struct watcher *watcher, const struct channel_fds *tree, expo
 	live_copies_begin(&watcher->copies, &watcher->change_policy, view_settle);
 	watcher->due_ms = clock_ms() + WATCHER_DELAY_MS;
 	thread_hasten();
+	planned_listen(&watcher->change_policy.planned);
 	exposure_begin(&watcher->exposure, &watcher->change_policy, end);
 }
 
@@ -138,6 +139,8 @@ int watcher_settle(struct watcher *watcher)
 	TRY(take_turn(watcher));
 	TRY(watch_set_advance(&watcher->watch_set, SIZE_MAX));
 	TRY(live_copies_settle(&watcher->copies));
+	planned_catch_up(&watcher->change_policy.planned);
+	exposure_forget_absent(&watcher->exposure);
 	return change_policy_conclude(&watcher->change_policy);
 }
 
@@ -268,6 +271,7 @@ void watcher_release(struct watcher *watcher)
 {
 	changes_close(&watcher->watch_set.changes);
 	changes_close(&watcher->staleness.changes);
+	planned_close(&watcher->change_policy.planned);
 	exposure_close(&watcher->exposure);
 	changes_close(&watcher->copies.changes);
 }

@@ -189,8 +189,7 @@ bool held_is_being_written(const struct held_store *store, enum held_side side, 
 {
 	auto_close int fd = held_open(store, side, path, O_RDONLY);
 
-	return fd >= 0 && fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 &&
-	       errno == EAGAIN;
+	return file_is_being_written(fd);
 }
 
 int held_drop_if_same(const struct held_store *store, const char *path)

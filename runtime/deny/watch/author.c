@@ -148,3 +148,8 @@ struct held_content author_last_own(struct arena *arena, const struct authors *a
 		held_read_applied(arena, &holding->store, path, &applied);
 	return own ? *own : applied;
 }
+
+void author_forget(struct authors *authors, const char *path)
+{
+	map_remove(&authors->own, path, strlen(path));
+}

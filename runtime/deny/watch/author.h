@@ -33,3 +33,6 @@ bool author_is_host(struct authors *authors, const struct holding *holding, cons
 /* What the host is last known to have had there. Its mode is 0 if that is nothing. */
 struct held_content author_last_own(struct arena *arena, const struct authors *authors,
 				    const struct holding *holding, const char *path);
+
+/* For a path where the host has been found to have nothing. */
+void author_forget(struct authors *authors, const char *path);

@@ -136,6 +136,7 @@ static int take(struct arena *arena, struct capturer *capturer, const char *path
 	list_each(file, &files) {
 		const char *target = path_join(arena, path, *file);
 		holding_note(capturer->holding, target);
+		author_forget(&capturer->authors, target);
 		TRY(take_file(store, path_join(arena, aside, *file), target));
 		list_push(arena, taken, target);
 	}
@@ -211,9 +212,12 @@ static int take_file_again(struct capturer *capturer, const char *path, bool is_
 	holding_note(capturer->holding, path);
 	TRY(hold_found(store, path, found));
 	TRY(held_write(store, HELD_OLD, path, &own));
-	if (!own.mode && is_mounted_on)
-		own.mode = S_IFREG | S_ISVTX | 0644;
-	return held_write(store, HELD_HOST, path, &own) ?: true;
+	if (own.mode || !is_mounted_on)
+		return held_write(store, HELD_HOST, path, &own) ?: true;
+	own.mode = S_IFREG | S_ISVTX | 0644;
+	TRY(held_write(store, HELD_HOST, path, &own));
+	reservations_add(&capturer->arena, &capturer->reservations, path, false);
+	return true;
 }
 
 int capture_take_again(struct arena *arena, struct capturer *capturer, const char *exposed,

@@ -15,118 +15,23 @@
 
 /* Lets git or tar finish with a new path, which they would fail at if it moved under them. */
 #define SETTLE_MS 300
-
-struct planned {
-	const char *path;
-	uint32_t parent_inode;	 /* its low bits; 0 if the directory cannot be moved */
-	int64_t absent_since_ms; /* 0 while it is there */
-};
+/* A killed helper's container may write for this long after the ledger's last entry. */
+#define LAST_WRITE_NS NS_PER_SECOND
 
 struct suspect {
 	const char *path;
 	int64_t due_ms; /* 0 unless it is waiting to be moved */
 };
 
-/* A path as the container sees it. */
-struct seen_path {
-	const char *path;
-	struct statx status;
-	bool is_mount, is_read_only;
-};
-
-static void add_planned(struct change_policy *change_policy, const char *path,
-			uint32_t parent_inode)
-{
-	struct planned *planned = arena_new(&change_policy->arena, struct planned);
-
-	*planned = (struct planned){ .path = path, .parent_inode = parent_inode };
-	map_put_text(&change_policy->planned, path, planned);
-}
-
-static void add_originals(struct change_policy *change_policy, const struct deny_mount *mount)
-{
-	const struct deny_match *matches = deny_all_matches(&change_policy->arena, mount);
-	struct stat status;
-
-	/* Where none could be made, the name was free to the container. */
-	if (mount->mechanism == DENY_RESERVATION &&
-	    (lstat(mount->host_path, &status) < 0 ||
-	     !is_reservation(status.st_mode, (uint64_t)status.st_size)))
-		return;
-	for (size_t i = 0; i < mount->match_count + mount->unlisted_count; i++) {
-		const struct deny_match *each = &matches[i];
-		add_planned(change_policy, each->path, each->parent_inode);
-		map_put(&change_policy->originals, &each->inode, sizeof(each->inode),
-			change_policy);
-	}
-}
-
 void change_policy_prepare(struct change_policy *change_policy)
 {
-	const struct deny_plan *plan = change_policy->repairer.tree.plan;
+	const struct deny_tree *tree = &change_policy->repairer.tree;
 
-	ledger_prepare(&change_policy->ledger, &change_policy->arena, plan);
-	list_each(mount, &plan->mounts) {
-		if (change_policy->repairer.tree.root_fd == TREE_ON_HOST)
-			add_originals(change_policy, mount);
-		else if (mount->mechanism == DENY_VIEW)
-			change_policy->has_views = true;
-		else if (mount->mechanism == DENY_HOLD && !holding_is_nested_git(plan, mount->path))
-			add_planned(change_policy, mount->path,
-				    mount->directory ? 0 : mount->matches->parent_inode);
-		else if (mount->mechanism == DENY_READ_ONLY || mount->mechanism == DENY_MASK ||
-			 (mount->mechanism == DENY_PIN && mount->match_count > 0))
-			add_planned(change_policy, mount->path,
-				    mount->match_count == 1 ? mount->matches->parent_inode : 0);
-	}
-}
-
-/* 0 if the file system does not keep it. */
-static int64_t birth_of(const struct seen_path *seen)
-{
-	return seen->status.stx_mask & STATX_BTIME ? (int64_t)statx_time_ns(seen->status.stx_btime)
-						   : 0;
-}
-
-/* What the container's mounts would say of a file. A new one may have an original's number. */
-static void infer_mounts(const struct change_policy *change_policy, struct seen_path *seen)
-{
-	const struct deny_plan *plan = change_policy->repairer.tree.plan;
-	const struct deny_source *source = deny_source_of(plan, seen->path);
-	uint32_t inode = (uint32_t)seen->status.stx_ino;
-
-	seen->is_read_only = !source->writable;
-	seen->is_mount = text_equal(source->path, seen->path) ||
-			 (map_get(&change_policy->originals, &inode, sizeof(inode)) &&
-			  birth_of(seen) <= plan->started_ns + TICK_NS);
-}
-
-static int sight(const struct change_policy *change_policy, const char *path,
-		 struct seen_path *seen)
-{
-	*seen = (struct seen_path){ .path = path };
-	auto_close int fd =
-		TRY(open_in_tree(&change_policy->repairer.tree, path, O_PATH | O_NOFOLLOW));
-	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC,
-		  STATX_MODE | STATX_SIZE | STATX_NLINK | STATX_INO | STATX_BTIME,
-		  &seen->status) < 0)
-		return fail_errno("inspect %s", path);
-	seen->is_mount = seen->status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
-	seen->is_read_only = cover_is_read_only(fd);
-	if (change_policy->repairer.tree.root_fd == TREE_ON_HOST)
-		infer_mounts(change_policy, seen);
-	return 0;
-}
-
-/* The low bits of the inode number of the directory that holds `path`, or 0. */
-static uint32_t parent_inode_of(const struct change_policy *change_policy, const char *path)
-{
-	auto_arena struct arena arena = { 0 };
-	struct seen_path seen;
-
-	return sight(change_policy, path_parent(&arena, path), &seen) < 0
-		       ? 0
-		       : (uint32_t)seen.status.stx_ino;
+	ledger_prepare(&change_policy->ledger, &change_policy->arena, tree->plan);
+	planned_prepare(&change_policy->planned, tree);
+	list_each(mount, &tree->plan->mounts)
+		change_policy->has_views |=
+			mount->mechanism == DENY_VIEW && tree->root_fd != TREE_ON_HOST;
 }
 
 static dev_t device_of(const struct seen_path *seen)
@@ -242,7 +147,7 @@ static const char *outermost(const struct change_policy *change_policy, struct a
 		const char *parent = path_parent(arena, path);
 		struct seen_path seen;
 		if (protection_of(change_policy, parent, true).access != ACCESS_PROTECTED ||
-		    sight(change_policy, parent, &seen) < 0 || seen.is_mount)
+		    planned_sight(&change_policy->planned, parent, &seen) < 0 || seen.is_mount)
 			return path;
 		path = parent;
 	}
@@ -290,8 +195,7 @@ static int take_out_of_reach(struct change_policy *change_policy, const struct s
 
 	if ((!is_directory && seen->status.stx_nlink > 1) || !is_hosts(change_policy, seen->path))
 		return move_aside(change_policy, seen, replacement);
-	add_planned(change_policy, arena_strdup(&change_policy->arena, seen->path),
-		    parent_inode_of(change_policy, seen->path));
+	planned_add(&change_policy->planned, seen->path);
 	if (change_policy->ended)
 		return 0;
 	TRY(cover(change_policy, seen->path, is_directory, ACCESS_PROTECTED));
@@ -345,57 +249,6 @@ static int judge_new(struct change_policy *change_policy, const struct seen_path
 	return take_out_of_reach(change_policy, seen, (struct bytes){ 0 });
 }
 
-/* The container frees a covered name by renaming a directory above it that has no pin. */
-static bool has_moved_away(const struct change_policy *change_policy, const struct planned *planned,
-			   bool is_directory)
-{
-	return planned->parent_inode &&
-	       !deny_needs_pin(change_policy->repairer.tree.plan->rules, "/", planned->path,
-			       is_directory) &&
-	       parent_inode_of(change_policy, planned->path) != planned->parent_inode;
-}
-
-/* Whether the path, or a directory above it, had a mount that only the host could take off. */
-static bool was_replaced_by_host(struct change_policy *change_policy, const char *path,
-				 bool is_directory)
-{
-	for (const char *end = path + strlen(path); end > path;
-	     end = memrchr(path, '/', (size_t)(end - path))) {
-		struct planned *planned =
-			map_get(&change_policy->planned, path, (size_t)(end - path));
-		/* A name that stayed free for long was as free to the container as to the host. */
-		if (planned &&
-		    (!planned->absent_since_ms ||
-		     clock_ms() - planned->absent_since_ms <= REPLACEMENT_MS) &&
-		    !has_moved_away(change_policy, planned, is_directory || *end)) {
-			planned->absent_since_ms = 0;
-			return true;
-		}
-	}
-	return false;
-}
-
-/* An exchange of two names is told as two renames, after which both are there. */
-static void mark_absent(const struct change_policy *change_policy, struct planned *planned)
-{
-	struct seen_path seen;
-
-	if (planned && !planned->absent_since_ms && sight(change_policy, planned->path, &seen) < 0)
-		planned->absent_since_ms = clock_ms();
-}
-
-void change_policy_note_absence(struct change_policy *change_policy, const char *path,
-				bool with_entries)
-{
-	size_t position = 0;
-
-	mark_absent(change_policy, map_get_text(&change_policy->planned, path));
-	for (struct planned *each;
-	     with_entries && (each = map_next(&change_policy->planned, &position));)
-		if (path_below(each->path, path))
-			mark_absent(change_policy, each);
-}
-
 /* Returns a change_policy_advice. The host's own file is hidden by the view, and may be exposed. */
 static int check_behind_view(struct change_policy *change_policy, const struct seen_path *seen,
 			     bool due)
@@ -431,11 +284,35 @@ static int share_reservation(struct change_policy *change_policy, const struct s
 	return true;
 }
 
+/* Returns a change_policy_advice. What a second process may have written is held, if it can be. */
+static int check_uncovered(struct change_policy *change_policy, const struct seen_path *seen,
+			   bool due)
+{
+	const char *path = seen->path;
+	const mode_t mode = seen->status.stx_mode;
+
+	if (!due && !change_policy->ended && planned_is_unfinished(&change_policy->planned, seen)) {
+		change_policy_check_later(change_policy, path);
+		return CHANGE_POLICY_WATCH_WRITES;
+	}
+	if (!planned_is_hosts(&change_policy->planned, path, S_ISDIR(mode)))
+		return judge_new(change_policy, seen, due);
+	if (!change_policy->ended)
+		TRY(cover(change_policy, path, S_ISDIR(mode), ACCESS_PROTECTED));
+	if (planned_renew(&change_policy->planned, path) && !change_policy->is_idle &&
+	    !path_is_gits(change_policy->repairer.tree.plan, path) &&
+	    capture_applies(change_policy->capturer, path, mode)) {
+		capture_expose(change_policy->capturer, path);
+		return check_behind_view(change_policy, seen, due || change_policy->ended);
+	}
+	return change_policy->ended ? CHANGE_POLICY_NOTHING : CHANGE_POLICY_ENTER;
+}
+
 static int check_as_is(struct change_policy *change_policy, const char *path, bool due)
 {
 	struct seen_path seen;
 
-	int r = sight(change_policy, path, &seen);
+	int r = planned_sight(&change_policy->planned, path, &seen);
 	if (deny_is_blind(-r))
 		return r;
 	if (r < 0 || protection_of(change_policy, path, S_ISDIR(seen.status.stx_mode)).access !=
@@ -448,14 +325,9 @@ static int check_as_is(struct change_policy *change_policy, const char *path, bo
 	if (TRY(share_reservation(change_policy, &seen)))
 		return S_ISDIR(seen.status.stx_mode) ? CHANGE_POLICY_ENTER_NEW
 						     : CHANGE_POLICY_WATCH_WRITES;
-	bool planned = was_replaced_by_host(change_policy, path, S_ISDIR(seen.status.stx_mode));
-	if (!planned && !seen.is_mount && !seen.is_read_only)
-		return judge_new(change_policy, &seen, due);
-	if (change_policy->ended)
-		return CHANGE_POLICY_NOTHING;
 	if (!seen.is_mount && !seen.is_read_only)
-		TRY(cover(change_policy, path, S_ISDIR(seen.status.stx_mode), ACCESS_PROTECTED));
-	return CHANGE_POLICY_ENTER;
+		return check_uncovered(change_policy, &seen, due);
+	return change_policy->ended ? CHANGE_POLICY_NOTHING : CHANGE_POLICY_ENTER;
 }
 
 struct check {
@@ -507,8 +379,8 @@ static bool is_view(const struct change_policy *change_policy, const char *path)
 {
 	struct seen_path seen;
 
-	return change_policy->has_views && sight(change_policy, path, &seen) == 0 &&
-	       seen.is_mount &&
+	return change_policy->has_views &&
+	       planned_sight(&change_policy->planned, path, &seen) == 0 && seen.is_mount &&
 	       !repair_is_hosts_own(&change_policy->repairer, path, device_of(&seen));
 }
 
@@ -518,7 +390,7 @@ static bool is_redacted_by_view(const struct change_policy *change_policy, const
 
 	return holding_judge(change_policy->repairer.tree.plan, path, false).access ==
 		       ACCESS_PROTECTED &&
-	       sight(change_policy, path, &seen) == 0 &&
+	       planned_sight(&change_policy->planned, path, &seen) == 0 &&
 	       capture_is_view(change_policy->capturer, device_of(&seen));
 }
 
@@ -541,11 +413,16 @@ int change_policy_check(struct change_policy *change_policy, const char *path, b
 	if (access == ACCESS_PROTECTED)
 		return check_protected(change_policy, path, false);
 	/* It may be protected as well, and a mask would leave it in force on the host. */
-	if (protection_of(change_policy, path, is_directory).access == ACCESS_PROTECTED &&
-	    !was_replaced_by_host(change_policy, path, is_directory))
+	const bool is_protected =
+		protection_of(change_policy, path, is_directory).access == ACCESS_PROTECTED;
+	if (is_protected && !planned_is_hosts(&change_policy->planned, path, is_directory))
 		TRY(check_protected(change_policy, path, true));
-	return change_policy->ended ? CHANGE_POLICY_NOTHING
-				    : check_denied(change_policy, path, is_directory);
+	if (change_policy->ended)
+		return CHANGE_POLICY_NOTHING;
+	TRY(check_denied(change_policy, path, is_directory));
+	if (is_protected)
+		planned_renew(&change_policy->planned, path);
+	return CHANGE_POLICY_NOTHING;
 }
 
 static void stop_waiting(struct change_policy *change_policy)
@@ -605,8 +482,8 @@ static int judge_inherited(const char *path, int64_t latest_ns, void *context)
 	struct change_policy *on_host = context;
 	struct seen_path seen;
 
-	if (sight(on_host, path, &seen) < 0 || seen.is_mount || seen.is_read_only ||
-	    birth_of(&seen) > latest_ns + REPLACEMENT_MS * NS_PER_MS ||
+	if (planned_sight(&on_host->planned, path, &seen) < 0 || seen.is_mount ||
+	    seen.is_read_only || seen_path_birth_ns(&seen) > latest_ns + LAST_WRITE_NS ||
 	    protection_of(on_host, path, S_ISDIR(seen.status.stx_mode)).access != ACCESS_PROTECTED)
 		return 0;
 	return judge_new(on_host, &seen, true);
@@ -626,5 +503,7 @@ int change_policy_inherit(struct change_policy *change_policy)
 		.concluding = true,
 		.is_inheriting = true
 	};
+	on_host.planned.tree = &on_host.repairer.tree;
+	on_host.planned.writers = LISTENING(MERGING_BY_NAME);
 	return ledger_inherit(&change_policy->ledger, judge_inherited, &on_host);
 }

@@ -2,7 +2,7 @@
  * What the helper does about one path that may have changed:
  *
  *   denied, and not masked                      mask it
- *   protected at the start, and now replaced    only the host could have: protect it again
+ *   protected at the start, and now replaced    protect it again, if the host did it (planned.h)
  *   protected, and new                          hold it or move it aside, and report, unless it
  *                                               is harmless or the host's (author.h)
  *
@@ -14,12 +14,8 @@
 #include "deny/watch/capture.h"
 #include "deny/watch/ledger.h"
 #include "deny/watch/older.h"
+#include "deny/watch/planned.h"
 #include "spec/denial.h"
-
-/* The kernel stamps files by a clock that ticks, at least this often. */
-#define TICK_NS (20 * NS_PER_MS)
-/* An editor that saves by removing and creating does both within this time. */
-#define REPLACEMENT_MS 1000
 
 struct change_policy {
 	struct repairer repairer;
@@ -35,10 +31,9 @@ struct change_policy {
 	bool has_views, concluding;
 	bool is_inheriting; /* it judges what a sandbox that was killed has left */
 	size_t moved;
-	struct map planned;   /* the covered paths that were there at the start */
-	struct map originals; /* with no mounts to tell them by: the same, by inode */
-	struct map closed;    /* the dotenv files in which a secret has been found since */
-	struct map suspects;  /* new protected paths that have been left in place so far */
+	struct planned_paths planned;
+	struct map closed;   /* the dotenv files in which a secret has been found since */
+	struct map suspects; /* new protected paths that have been left in place so far */
 	LIST(struct suspect *) waiting; /* those that are due to be moved, the earliest first */
 	size_t waiting_done;
 	struct ledger ledger; /* of the same */
@@ -60,10 +55,6 @@ int change_policy_check(struct change_policy *change_policy, const char *path, b
 
 /* Has a protected path checked in a moment, and again at the end. */
 void change_policy_check_later(struct change_policy *change_policy, const char *path);
-
-/* Notes that a name has been removed or renamed away. */
-void change_policy_note_absence(struct change_policy *change_policy, const char *path,
-				bool with_entries);
 
 /* Does what was put off and is now due. Sets `*due_ms` to the next such time, if that is sooner. */
 int change_policy_catch_up(struct change_policy *change_policy, int64_t *due_ms);

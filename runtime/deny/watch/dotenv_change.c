@@ -17,7 +17,7 @@ bool dotenv_change_matters(const struct change_policy *change_policy, const char
 	     deny_dotenv_finding(plan, path) ||
 	     deny_judge_protection(plan->rules, path, false).access != ACCESS_ORDINARY))
 		return false;
-	return !map_get_text(&change_policy->planned, path) &&
+	return !planned_has(&change_policy->planned, path) &&
 	       !map_get_text(&change_policy->closed, path);
 }
 

@@ -1,6 +1,5 @@
 #include "deny/watch/exposure.h"
 
-#include <linux/openat2.h>
 #include <sched.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -10,12 +9,9 @@
 #include "base/interlock.h"
 #include "base/log.h"
 #include "base/path.h"
-#include "base/rooted.h"
-#include "base/text.h"
 #include "deny/watch/activity.h"
+#include "deny/watch/open_in_tree.h"
 
-#define ARRIVALS (IN_CREATE | IN_MOVED_TO)
-#define DEPARTURES (IN_DELETE | IN_MOVED_FROM)
 /* A file that loses its name has one link fewer, which counts as a change of its attributes. */
 #define BELL_EVENTS (IN_ATTRIB | IN_MOVE_SELF)
 
@@ -25,17 +21,11 @@
 #define SAMPLE_MS 250
 #define SAMPLE_REST_FACTOR 100
 
-struct listened_directory {
-	const char *path;
-	int watch;
-	struct listened_directory *next_alias;
-};
-
 struct guarded_file {
 	const char *path;
 	bool had_mask;
 	struct file_identity masked; /* which file was under it */
-	int64_t absent_since_ms;     /* 0 while it is there */
+	bool is_absent;
 	bool is_news;
 	/* Since it was last judged: */
 	unsigned changes;    /* of its name */
@@ -48,34 +38,10 @@ static const struct deny_plan *plan_of(const struct exposure *exposure)
 	return exposure->change_policy->repairer.tree.plan;
 }
 
-static int open_hosts_directory(const struct exposure *exposure, const char *path)
-{
-	auto_arena struct arena arena = { 0 };
-	const char *host_path = deny_host_path(&arena, plan_of(exposure), path);
-
-	return host_path ? rooted_openat2(AT_FDCWD, host_path, O_PATH | O_DIRECTORY,
-					  RESOLVE_NO_SYMLINKS)
-			 : -1;
-}
-
 void exposure_listen(struct exposure *exposure, const char *path)
 {
-	auto_close int fd = exposure->change_policy ? open_hosts_directory(exposure, path) : -1;
-	int watch = fd < 0 ? 0
-			   : changes_watch_directory(&exposure->opens, fd,
-						     IN_OPEN | ARRIVALS | DEPARTURES);
-
-	if (!watch)
-		return;
-	struct listened_directory *first = map_get(&exposure->directories, &watch, sizeof(watch));
-	for (const struct listened_directory *alias = first; alias; alias = alias->next_alias)
-		if (text_equal(alias->path, path))
-			return;
-	struct listened_directory *added = arena_new(&exposure->arena, struct listened_directory);
-	*added = (struct listened_directory){ .path = arena_strdup(&exposure->arena, path),
-					      .watch = watch,
-					      .next_alias = first };
-	map_put(&exposure->directories, &added->watch, sizeof(added->watch), added);
+	if (exposure->change_policy)
+		listening_add(&exposure->opens, plan_of(exposure), path, IN_OPEN);
 }
 
 static struct guarded_file *file_at(struct exposure *exposure, const char *path)
@@ -115,7 +81,7 @@ static void guard(struct exposure *exposure, const char *path, struct file_ident
 
 	file->had_mask = true;
 	file->masked = identity;
-	file->absent_since_ms = 0;
+	file->is_absent = false;
 	exposure_listen(exposure, path_parent(&arena, path));
 }
 
@@ -126,7 +92,6 @@ void exposure_begin(struct exposure *exposure, struct change_policy *change_poli
 
 	exposure->change_policy = change_policy;
 	exposure->end = end;
-	exposure->opens.is_by_process = true;
 	exposure->sample_due_ms = clock_ms() + SAMPLE_MS;
 	list_each(mount, &plan->mounts)
 		if (mount->mechanism == DENY_MASK && mount->match_count == 1 &&
@@ -169,7 +134,7 @@ static void make_news(struct exposure *exposure, struct guarded_file *file)
 /* Whether the kernel names the process behind the current event, and that is the host's. */
 static bool is_by_host(const struct exposure *exposure)
 {
-	pid_t pid = exposure->opens.process;
+	pid_t pid = exposure->opens.changes.process;
 
 	return pid == getpid() ||
 	       (pid > 0 && config_unshares(plan_of(exposure)->config, CLONE_NEWPID) &&
@@ -184,7 +149,8 @@ static void note_events(struct exposure *exposure, struct guarded_file *file, ui
 	bool takes_it_away = file->changes > 0 &&
 			     (events & IN_MOVED_FROM || (events & IN_DELETE && events & IN_OPEN));
 
-	if (!changes_name && file->changes == 0 && changes_is_of(&exposure->opens, &file->masked))
+	if (!changes_name && file->changes == 0 &&
+	    changes_is_of(&exposure->opens.changes, &file->masked))
 		return;
 	if (!changes_name && file->awaits_creator)
 		file->awaits_creator = false;
@@ -209,27 +175,20 @@ static void note_overflow(struct exposure *exposure)
 	}
 }
 
-static int take_event(void *context, int watch, uint32_t events, const char *name)
+static void take_event(void *context, const char *path, uint32_t events)
 {
 	struct exposure *exposure = context;
-	auto_arena struct arena arena = { 0 };
 
 	exposure->has_heard = true;
-	if (events & IN_Q_OVERFLOW)
+	if (!path)
 		note_overflow(exposure);
-	for (const struct listened_directory *directory =
-		     map_get(&exposure->directories, &watch, sizeof(watch));
-	     directory && name; directory = directory->next_alias) {
-		const char *path = path_join(&arena, directory->path, name);
-		if (is_denied(exposure, path))
-			note_events(exposure, file_at(exposure, path), events);
-	}
-	return 0;
+	else if (is_denied(exposure, path))
+		note_events(exposure, file_at(exposure, path), events);
 }
 
 static int take_events(struct exposure *exposure)
 {
-	return changes_take(&exposure->opens, take_event, exposure);
+	return listening_take(&exposure->opens, take_event, exposure);
 }
 
 /*
@@ -239,7 +198,8 @@ static int take_events(struct exposure *exposure)
 static void await_rename(const struct exposure *exposure, const char *path)
 {
 	auto_arena struct arena arena = { 0 };
-	auto_close int fd = open_hosts_directory(exposure, path_parent(&arena, path));
+	auto_close int fd =
+		open_on_host(plan_of(exposure), path_parent(&arena, path), O_PATH | O_DIRECTORY);
 	auto_closedir DIR *dir = fd < 0 ? NULL : dir_list(fd);
 
 	if (dir)
@@ -255,14 +215,19 @@ static bool may_have_run(const struct exposure *exposure)
 		exposure->activity != activity_fingerprint(change_policy->repairer.tree.root_fd));
 }
 
-/* A name that stayed free for long was as free to the container as to the host. */
 static bool is_hosts_secret(const struct exposure *exposure, const struct guarded_file *file)
 {
 	const struct deny_source *source = deny_source_of(plan_of(exposure), file->path);
 
-	return (source && !source->writable) ||
-	       (file->had_mask &&
-		(!file->absent_since_ms || clock_ms() - file->absent_since_ms <= REPLACEMENT_MS));
+	return (source && !source->writable) || file->had_mask;
+}
+
+void exposure_forget_absent(struct exposure *exposure)
+{
+	size_t position = 0;
+
+	for (struct guarded_file *file; (file = map_next(&exposure->files, &position));)
+		file->had_mask &= !file->is_absent || file->is_news;
 }
 
 static int accuse(struct exposure *exposure, const struct guarded_file *file)
@@ -319,8 +284,8 @@ static int close_gap(struct exposure *exposure, struct guarded_file *file)
 	file->changes = is_changed_again;
 	if (state == MASK_IN_PLACE)
 		guard(exposure, file->path, identity);
-	else if (state == MASK_NO_FILE && !file->absent_since_ms)
-		file->absent_since_ms = clock_ms();
+	else if (state == MASK_NO_FILE)
+		file->is_absent = true;
 	file->had_mask &= !is_ordinary;
 	return is_changed_again;
 }
@@ -355,7 +320,7 @@ static bool has_open_gap(const struct exposure *exposure)
 
 int exposure_check(struct exposure *exposure)
 {
-	struct pollfd sources[] = { CHANGES_EVENTS(&exposure->opens),
+	struct pollfd sources[] = { CHANGES_EVENTS(&exposure->opens.changes),
 				    CHANGES_EVENTS(&exposure->bell) };
 	size_t kept = 0;
 
@@ -418,6 +383,6 @@ int exposure_catch_up(struct exposure *exposure, int64_t *due_ms)
 
 void exposure_close(struct exposure *exposure)
 {
-	changes_close(&exposure->opens);
+	changes_close(&exposure->opens.changes);
 	changes_close(&exposure->bell);
 }

@@ -33,9 +33,9 @@ typedef void exposure_handler(const char *message, void *context);
 struct exposure {
 	struct change_policy *change_policy; /* NULL until it has begun */
 	exposure_handler *end;		     /* gets the change policy's context */
-	struct changes opens, bell;
+	struct listening opens;
+	struct changes bell;
 	struct arena arena;
-	struct map directories;		  /* by watch */
 	struct map files;		  /* the denied ones, by path */
 	LIST(struct guarded_file *) news; /* those with events that are still to be judged */
 	uint64_t activity;		  /* a fingerprint from before any gap that is open */
@@ -45,11 +45,12 @@ struct exposure {
 	bool has_ended_container;
 };
 
-#define EXPOSURE_NONE ((struct exposure){ .opens = CHANGES_NONE, .bell = CHANGES_NONE })
+#define EXPOSURE_NONE \
+	((struct exposure){ .opens = LISTENING(MERGING_BY_FILE), .bell = CHANGES_NONE })
 
 /* The entries for poll(2), of which one is readable when exposure_check() has something. */
-#define EXPOSURE_EVENTS(exposure)                                                  \
-	{ (exposure)->batch_due_ms ? -1 : (exposure)->opens.fanotify_fd, POLLIN }, \
+#define EXPOSURE_EVENTS(exposure)                                                          \
+	{ (exposure)->batch_due_ms ? -1 : (exposure)->opens.changes.fanotify_fd, POLLIN }, \
 		CHANGES_EVENTS(&(exposure)->bell)
 
 /* Listens to the plan's masked files and to their directories, and to the workspace's top. */
@@ -68,5 +69,8 @@ int exposure_check(struct exposure *exposure);
 /* The same, and what is due by the clock. Sets `*due_ms` to the next such time, if that is sooner.
  */
 int exposure_catch_up(struct exposure *exposure, int64_t *due_ms);
+
+/* Between two commands: a name that the host has left free is from now on like any other. */
+void exposure_forget_absent(struct exposure *exposure);
 
 void exposure_close(struct exposure *exposure);

@@ -8,3 +8,6 @@
 
 /* Opens `path` through no link. */
 int open_in_tree(const struct deny_tree *tree, const char *path, int flags);
+
+/* The same for the host's file, whatever is mounted on it inside. */
+int open_on_host(const struct deny_plan *plan, const char *path, int flags);

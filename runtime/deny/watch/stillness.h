@@ -2,18 +2,14 @@
  * Tells that no process of the container has run since some moment, so that a file which is newer
  * cannot be its work. A server that waits for a request, or `sleep`, is still in this sense.
  *
- * A sample is each thread's number and its count of turns on a processor. If two samples are the
- * same, and no thread was running at either, then none ran in between: a thread that came and went
- * would have needed another to start it. Samples are taken soon after a command, then seldom.
+ * A sample is a fingerprint (activity.h). They are taken soon after a command, then seldom.
  */
 #pragma once
 
 #include "deny/masks/cover.h"
 
-#define STILLNESS_SIZE_MAX 8192
-
 struct stillness {
-	char sample[STILLNESS_SIZE_MAX];
+	uint64_t sample;
 	int64_t since_ns; /* by the clock that stamps files; 0 if something was running */
 	int64_t due_ms, pause_ms;
 };

@@ -423,7 +423,7 @@ static int take_named_event(struct watch_set *watch_set, struct watched *directo
 	watch_set->saw_rename |= directory->is_searched && is_directory && events & IN_MOVE;
 	if (events & (IN_DELETE | IN_MOVED_FROM) && join(path, directory->path, name)) {
 		bool with_entries = is_directory && events & IN_MOVED_FROM;
-		change_policy_note_absence(watch_set->change_policy, path, with_entries);
+		planned_note_absence(&watch_set->change_policy->planned, path, with_entries);
 		staleness_miss(watch_set->staleness, path, with_entries);
 	}
 	/* A writer may keep its file open for long, and a secret must not wait for that. */
