@@ -40,7 +40,7 @@ void watcher_unreserve(struct watcher *watcher)
 }
 
 int watcher_prepare(struct watcher *watcher, const struct deny_plan *plan, bool is_named,
-		    denial_handler *report, void *context)
+		    denial_handler *report, exposure_handler *end, void *context)
 {
 	if (is_named)
 		TRY(staleness_prepare(&watcher->staleness, plan));
@@ -53,10 +53,13 @@ int watcher_prepare(struct watcher *watcher, const struct deny_plan *plan, bool 
 	watcher->capturer.holding = &watcher->holding;
 	watcher->capturer.repairer = &watcher->change_policy.repairer;
 	TRY(root_moves_prepare(&watcher->change_policy.arena, plan, &watcher->held_roots));
-	return prepare(watcher);
+	TRY(prepare(watcher));
+	planned_listen(&watcher->change_policy.planned);
+	exposure_begin(&watcher->exposure, &watcher->change_policy, end);
+	return 0;
 }
 
-void watcher_begin(struct watcher *watcher, const struct channel_fds *tree, exposure_handler *end)
+void watcher_begin(struct watcher *watcher, const struct channel_fds *tree)
 {
 	struct repairer *repairer = &watcher->change_policy.repairer;
 
@@ -64,8 +67,6 @@ void watcher_begin(struct watcher *watcher, const struct channel_fds *tree, expo
 	live_copies_begin(&watcher->copies, &watcher->change_policy, view_settle);
 	watcher->due_ms = clock_ms() + WATCHER_DELAY_MS;
 	thread_hasten();
-	planned_listen(&watcher->change_policy.planned);
-	exposure_begin(&watcher->exposure, &watcher->change_policy, end);
 }
 
 static void take_adoptions(struct watcher *watcher)

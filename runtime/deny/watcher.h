@@ -35,17 +35,18 @@ struct watcher {
 };
 
 /*
+ * From here on it hears who replaces or opens a covered file, so the command must not yet run.
  * It is never released: closing its watches takes milliseconds, which is left to the process's end.
  */
 int watcher_prepare(struct watcher *watcher, const struct deny_plan *plan, bool is_named,
-		    denial_handler *report, void *context);
+		    denial_handler *report, exposure_handler *end, void *context);
 
 /* The first comes before all else, and makes the plan's reservations. The second comes last. */
 int watcher_reserve(struct watcher *watcher, const struct deny_plan *plan);
 void watcher_unreserve(struct watcher *watcher);
 
 /* Once the mount tree is final. `tree` is from DENY_MESSAGE_TREE, and stays the caller's. */
-void watcher_begin(struct watcher *watcher, const struct channel_fds *tree, exposure_handler *end);
+void watcher_begin(struct watcher *watcher, const struct channel_fds *tree);
 
 /* Before the first command, if the tree was not at rest: covers whatever the plan missed. */
 int watcher_rescan_until_stable(struct watcher *watcher, enum deny_scan_race scan_race);

@@ -127,7 +127,12 @@ static int prepare_for_exposure(struct helper_process *helper)
 
 static int hold_reservations(struct helper_process *helper)
 {
-	TRY(watcher_reserve(&helper->watcher, helper->plan));
+	return watcher_reserve(&helper->watcher, helper->plan);
+}
+
+/* The container waits for this before it mounts on a reservation, and before its program runs. */
+static int release_container(struct helper_process *helper)
+{
 	int r = channel_send(helper->job->container_fd, MESSAGE_PROCEED, NULL, 0, NULL);
 	return r == -EPIPE ? -ECONNRESET : r;
 }
@@ -167,7 +172,7 @@ static int confine(struct helper_process *helper)
 static int prepare_watcher(struct helper_process *helper)
 {
 	return watcher_prepare(&helper->watcher, helper->plan, helper->job->named, report_move,
-			       helper);
+			       end_exposed, helper);
 }
 
 static int serve_views(struct helper_process *helper)
@@ -203,7 +208,7 @@ static int serve_network(void *context)
 static void begin_watching(struct helper_process *helper)
 {
 	if (!helper->is_watching)
-		watcher_begin(&helper->watcher, &helper->tree, end_exposed);
+		watcher_begin(&helper->watcher, &helper->tree);
 	helper->is_watching = true;
 }
 
@@ -369,9 +374,10 @@ static int (*const steps[])(struct helper_process *) = {
 	prepare_named,
 	start_watchdog,
 	hold_reservations,
-	prepare_filter,
 	prepare_for_exposure,
 	prepare_watcher, /* while the container builds its mount tree */
+	release_container,
+	prepare_filter,
 	receive_tree,    /* joins a user namespace, which a process with threads cannot */
 	hold_caches,
 	confine,         /* before any thread, so that all inherit it */
