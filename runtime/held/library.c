@@ -1,7 +1,6 @@
 #include "held/library.h"
 
 #include "base/text.h"
-#include "held/preload.h"
 #include "spec/process.h"
 
 static const unsigned char library[] = {

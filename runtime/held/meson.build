@@ -1,8 +1,8 @@
 # It runs in other people's programs, so it is built in one way, whatever this build's options are.
 preload = custom_target('preload',
-  input: ['preload.c', 'preflight_hook.c'],
+  input: ['preload.c', 'preload_exec.c', 'preflight_hook.c', 'preflight_wrap.c'],
   output: 'libheld.so',
-  depend_files: ['preload.h', 'preflight_hook.h'],
+  depend_files: ['preload.h', 'preload_next.h', 'preflight_hook.h'],
   command: [
     cc.cmd_array(), '-shared', '-fPIC', '-Os', '-s', '-nostartfiles', '-D_GNU_SOURCE',
     '-fno-stack-protector', '-Wl,-z,noexecstack', '-I', meson.current_source_dir() / '..',
@@ -21,5 +21,6 @@ core_sources += files(
   'change.c',
   'library.c',
   'marks.c',
+  'preflight_wrap.c',
   'store.c',
 )

@@ -54,7 +54,7 @@ static bool is_refused(int count, char **words, const char *program)
 	script[1] = PREFLIGHT_PATH;
 	script[2] = program;
 	memcpy(script + 3, words + 1, (size_t)(count - 1) * sizeof(*script));
-	if (posix_spawn(&pid, "/bin/sh", NULL, NULL, (char **)script, environ) == 0)
+	if (posix_spawn(&pid, PREFLIGHT_SHELL, NULL, NULL, (char **)script, environ) == 0)
 		TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
 	free((void *)script);
 	return WIFEXITED(status) && WEXITSTATUS(status) == PREFLIGHT_REFUSED;

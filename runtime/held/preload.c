@@ -16,7 +16,6 @@
 #include "held/preload.h"
 
 #include <dirent.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -28,14 +27,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The function that the program would have called. */
-#define NEXT(name)                                       \
-	({                                               \
-		static __typeof__(&(name)) next_;        \
-		if (!next_)                              \
-			next_ = dlsym(RTLD_NEXT, #name); \
-		next_;                                   \
-	})
+#include "held/preload_next.h"
 
 /* paddock fills this in for each sandbox, so the compiler must not know it. */
 __attribute__((visibility("hidden"))) char mount_points[PRELOAD_NAMES_SIZE] = PRELOAD_NAMES_MARK;

@@ -7,6 +7,8 @@
 
 #include <stdint.h>
 
+#define HELD_LIBRARY_PATH "/dev/.paddock/libheld.so"
+
 #define PRELOAD_ATTRIBUTE "system.paddock"
 
 enum preload_verb {

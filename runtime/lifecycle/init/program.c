@@ -12,6 +12,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/rooted.h"
+#include "held/preflight_hook.h"
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define PASSWD_BYTES_MAX ((size_t)64 << 20)
@@ -103,6 +104,18 @@ static int search_path(struct arena *arena, const char *name, const char *direct
 		       : fail(ENOENT, "executable file not found in $PATH");
 }
 
+static void wrap_static_git(struct arena *arena, struct found_program *program)
+{
+	const char **wrapped = arena_array(arena, program->args.count + 1 + PREFLIGHT_EXTRA_WORDS,
+					   sizeof(*wrapped));
+
+	if (!preflight_wrap(program->path, program->args.items, wrapped))
+		return;
+	program->path = PREFLIGHT_SHELL;
+	for (program->args = (string_list){ 0 }; *wrapped; wrapped++)
+		list_push(arena, &program->args, *wrapped);
+}
+
 int program_find(struct arena *arena, const struct process_spec *process,
 		 struct found_program *program)
 {
@@ -120,7 +133,10 @@ int program_find(struct arena *arena, const struct process_spec *process,
 			? check_executable(name)
 			: search_path(arena, name, directories ? directories : DEFAULT_PATH,
 				      &program->path);
-	return r < 0 ? fail_within(r, "exec: \"%s\"", name) : 0;
+	if (r < 0)
+		return fail_within(r, "exec: \"%s\"", name);
+	wrap_static_git(arena, program);
+	return 0;
 }
 
 int program_failure_status(int error)

@@ -14,13 +14,22 @@ static const unsigned char script[] = {
 	0
 };
 
+static const char *as_lines(struct arena *arena, string_list *paths)
+{
+	list_push(arena, paths, "");
+	return text_shell_word(arena, text_join(arena, paths, "\n"));
+}
+
 void preflight_supply(struct arena *arena, struct deny_plan *plan, bool has_fixed_tree)
 {
 	const char *workspace = plan->config->agent.workspace;
-	string_list mounted = { 0 };
+	string_list mounted = { 0 }, viewed = { 0 };
 
 	list_each(mount, &plan->mounts) {
 		const char *below = path_below(mount->path, workspace);
+		if (below &&
+		    (mount->mechanism == DENY_HOLD || mount->mechanism == DENY_RESERVATION))
+			list_push(arena, &viewed, mount->path);
 		if (!below || (mount->mechanism != DENY_MASK && mount->mechanism != DENY_READ_ONLY))
 			continue;
 		list_push(arena, &mounted, mount->path);
@@ -28,15 +37,11 @@ void preflight_supply(struct arena *arena, struct deny_plan *plan, bool has_fixe
 		has_fixed_tree |=
 			mount->mechanism == DENY_READ_ONLY && !path_lies_in(below, ".git");
 	}
-	if (!mounted.count && !has_fixed_tree)
-		return;
-	list_push(arena, &mounted, "");
+	const char *text =
+		arena_printf(arena, "# %s %s \nmounted=%s\nviewed=%s\n%s",
+			     mounted.count || has_fixed_tree ? REMOVING_COMMANDS : "",
+			     has_fixed_tree ? WRITING_COMMANDS : "", as_lines(arena, &mounted),
+			     as_lines(arena, &viewed), script);
 	list_push(arena, &plan->found.files,
-		  { .path = PREFLIGHT_PATH,
-		    .content = bytes_of(
-			    arena,
-			    arena_printf(arena, "# " REMOVING_COMMANDS " %s \nmounted=%s\n%s",
-					 has_fixed_tree ? WRITING_COMMANDS : "",
-					 text_shell_word(arena, text_join(arena, &mounted, "\n")),
-					 script)) });
+		  { .path = PREFLIGHT_PATH, .content = bytes_of(arena, text) });
 }

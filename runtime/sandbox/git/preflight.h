@@ -8,7 +8,7 @@
 #include "deny/plan.h"
 
 /*
- * Supplies the script, if any command could need it. `has_fixed_tree` says that git tracks files
+ * Supplies the script. `has_fixed_tree` says that git tracks files
  * that a command cannot change; otherwise only the commands that remove untracked ones are checked.
  */
 void preflight_supply(struct arena *arena, struct deny_plan *plan, bool has_fixed_tree);

@@ -1,13 +1,11 @@
 # Refuses a git command, or `rm -r`, that would stop half way at a file that it cannot change.
-# held/preflight_hook.c runs this first, with the program's name and its arguments.
-# shellcheck shell=sh disable=SC2086,SC2154 # lists are split at line ends; paddock sets $mounted
+# held/preflight_hook.c runs this first, with the program's name and its arguments. After
+# --run come those of a static git, which cannot replace a file that has a view, and is run from here.
+# shellcheck shell=sh disable=SC2086,SC2154 # lists are split at line ends; paddock sets two
 
 REFUSED=77
 newline='
 '
-IFS=$newline
-set -f
-export LC_ALL=C PADDOCK_PREFLIGHT=1 GIT_OPTIONAL_LOCKS=0
 
 # Whether the path is mounted on, holds such a path, is masked, or lies where nothing can be written.
 is_fixed() {
@@ -188,7 +186,21 @@ check_git() {
 	esac
 }
 
-exec 3>&2 2>/dev/null </dev/null
-program=$1
-shift
-if [ "$program" = rm ]; then directories "$@" | refuse_any ''; else check_git "$@"; fi
+check() (
+	exec 3>&2 2>/dev/null </dev/null
+	IFS=$newline program=$1
+	set -f
+	export LC_ALL=C PADDOCK_PREFLIGHT=1 GIT_OPTIONAL_LOCKS=0
+	shift
+	if [ "$program" = rm ]; then directories "$@" | refuse_any ''; else check_git "$@"; fi
+)
+
+if [ "$1" != --run ]; then
+	check "$@"
+	exit
+fi
+static_git=${2%git}./git mounted=$mounted$viewed
+shift 2
+(git() { "$static_git" "$@"; } && check git "$@")
+[ $? != $REFUSED ] || exit 1
+exec "$static_git" "$@"
