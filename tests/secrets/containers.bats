@@ -12,6 +12,8 @@ load ../lib/deny
 		wait_until answers 'cat .env' $'PORT=4000\nKEY=[0-9a-f]{10}'
 		ask 'echo A=1 >>.env'
 		finish
+		# A view refuses the new file until its copy is mounted again, and says so.
+		[ $mechanism != view ] || stderr=$(grep -v 'denied read .env' <<<"$stderr")
 		assert_equal "$stderr" "paddock: .env was read with placeholders for KEY"
 		assert_equal "$(<.env)" $'PORT=4000\nKEY=REALsecret\nA=1'
 		rm -rf "$BUNDLE"
