@@ -101,12 +101,11 @@ int egress_open(const struct config *config, bool is_shared, int helper_fd)
 	TRY(open_resolver(&fds));
 	TRY(open_socket(&fds, SOCK_RAW, IPPROTO_TCP));
 	TRY(netlink_divert());
+	TRY(netlink_add_addresses());
 
 	TRY(network_rules_parse(&arena, &config->agent.network, &rules));
-	if (is_shared || !network_is_off(&rules)) {
-		TRY(netlink_add_addresses());
+	if (is_shared || !network_is_off(&rules))
 		TRY(open_ipv6(&fds));
-	}
 	return send_sockets(helper_fd, &fds,
 			    forwards_list(&arena, &config->agent.network, &rules).count > 0);
 }

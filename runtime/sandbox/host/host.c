@@ -13,6 +13,7 @@
 #include "sandbox/host/drives.h"
 #include "sandbox/host/grants.h"
 #include "sandbox/host/identity.h"
+#include "sandbox/host/logins.h"
 #include "sandbox/host/neighbours.h"
 #include "sandbox/host/system_files.h"
 #include "sandbox/host/tool_settings.h"
@@ -120,6 +121,31 @@ static void want_private(struct builder *builder, const char *path, const char *
 	list_push(builder->arena, &builder->wanted, region);
 }
 
+/* fnm puts a link there on the PATH. Were it hidden, another Node would run in silence. */
+static void keep_programs_in(struct builder *builder, const char *named, const char *hidden)
+{
+	struct arena *arena = builder->arena;
+	const char *path = env_lookup(&builder->process->env, "PATH");
+
+	if (!path || !strstr(path, named))
+		return;
+	string_list entries = text_split(arena, path, ":");
+	list_each(entry, &entries) {
+		const struct location found = path_below(*entry, named)
+						      ? location_find(arena, *entry)
+						      : (struct location){ 0 };
+		if (found.type != S_IFDIR || text_equal(found.path, hidden))
+			continue;
+		*entry = found.path;
+		if (path_below(found.path, hidden))
+			list_push(arena, &builder->wanted,
+				  { .path = found.path,
+				    .kind = REGION_HOST,
+				    .reason = "it is on the PATH" });
+	}
+	env_set(arena, &builder->process->env, "PATH", text_join(arena, &entries, ":"));
+}
+
 /* The runtime directory holds the session's sockets and tokens, and tools expect to write it. */
 static void want_runtime_directory(struct builder *builder)
 {
@@ -128,9 +154,11 @@ static void want_runtime_directory(struct builder *builder)
 	if (!named || *named != '/')
 		return;
 	const struct location found = location_find(builder->arena, named);
-	if (found.type == S_IFDIR && !path_below(builder->sandbox->storage.tmp, found.path) &&
-	    !tree_is_kernels(found.path) && !(home && path_below(home, found.path)))
-		want_private(builder, found.path, "mode=700");
+	if (found.type != S_IFDIR || path_below(builder->sandbox->storage.tmp, found.path) ||
+	    tree_is_kernels(found.path) || (home && path_below(home, found.path)))
+		return;
+	want_private(builder, found.path, "mode=700");
+	keep_programs_in(builder, named, found.path);
 }
 
 static void want_tmp(struct builder *builder)
@@ -361,6 +389,8 @@ static int protect_host(struct builder *builder)
 	list_each(other, &builder->other_homes)
 		rules_deny_transcripts(arena, *other, &builder->denied_paths, builder->agent);
 	neighbours_deny_env_files(arena, home, &builder->projects, builder->agent);
+	if (home)
+		logins_deny(arena, home, builder->agent);
 	rules_deny_moved(arena, builder->agent->workspace, &builder->denied_paths);
 	rules_add_set(arena, builder->agent,
 		      (struct rule_set){ .access = ACCESS_PROTECTED,

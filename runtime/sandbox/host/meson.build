@@ -8,6 +8,7 @@ core_sources += files(
   'host.c',
   'identity.c',
   'key_grants.c',
+  'logins.c',
   'neighbours.c',
   'prepare.c',
   'secret_files.c',

@@ -69,22 +69,6 @@ void system_files_add_ssh(struct arena *arena, const struct config *config,
 		add_includes(arena, text, files);
 }
 
-/* Asking the name service loads libraries, which is not worth it where no such daemon runs. */
-static bool has_account_daemon(void)
-{
-	static const char *const sockets[] = {
-		"/var/lib/sss/pipes/nss",
-		"/run/nslcd/socket",
-		"/run/samba/winbindd/pipe",
-		"/run/systemd/userdb/io.systemd.Home",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(sockets); i++)
-		if (access(sockets[i], F_OK) == 0)
-			return true;
-	return false;
-}
-
 struct bytes system_files_read_passwd(struct arena *arena)
 {
 	struct bytes text = { arena_strdup(arena, ""), 0 };
@@ -106,7 +90,7 @@ void system_files_add_account(struct arena *arena, struct bytes passwd, const st
 {
 	uint32_t uid = config->process->user.uid;
 
-	if (!passwd.size || system_files_find_home(arena, passwd, uid) || !has_account_daemon())
+	if (!passwd.size || system_files_find_home(arena, passwd, uid))
 		return;
 	const struct passwd *account = getpwuid(uid);
 	if (!account)

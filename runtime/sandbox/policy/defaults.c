@@ -36,6 +36,8 @@ static const char *const protected_patterns[] = {
  */
 static const char *const protected_names[] = {
 	".vscode", ".idea", ".zed", "*.code-workspace", ".envrc", ".husky",
+	".devcontainer", ".devcontainer.json", ".pre-commit-config.yaml", "lefthook*.y*ml",
+	".lefthook*", "mise.toml", "mise.local.toml", ".mise.toml", ".mise.local.toml",
 	".cursor", ".claude", ".codex", ".gemini", ".qwen", ".windsurf", ".continue", ".amazonq",
 	".factory", ".augment", ".mcp.json", ".aider.conf.yml", "crush.json", ".crush.json",
 	".opencode", "opencode.json", "opencode.jsonc",
