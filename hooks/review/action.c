@@ -5,60 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "hooks/review/intent.h"
-
-/* clang-format off */
-#define FILE_TOOLS \
-	"ls cat head tail wc sort uniq cut tr grep egrep rg sed jq diff cmp echo printf pwd cd " \
-	"pushd popd mkdir touch cp mv rm ln tee test [ true false : sleep tar unzip gzip gunzip " \
-	"xz sha256sum shasum file stat du which basename dirname date nproc set column exit"
-#define BUILD_TOOLS \
-	"npm npx pnpm yarn bun bunx corepack deno tsc jest vitest pip pip3 pipx pipenv uv uvx " \
-	"poetry pdm hatch pip-compile pip-sync tox nox pytest unittest mypy venv virtualenv build " \
-	"pre-commit conda mamba micromamba cargo go mvn mvnw gradle gradlew sbt bundle gem rake " \
-	"dotnet nuget composer mix flutter dart swift zig cabal stack make just cmake meson ninja"
-#define INSTALL_VERBS "install i add ci sync restore fetch get download"
-#define RELEASE_VERBS \
-	"publish unpublish deprecate deploy release upload yank push login adduser owner token " \
-	"dist-tag"
-#define INTERPRETERS "python python3 node deno bun ruby perl php"
-#define NETWORK_TOOLS "curl wget nc ncat socat ssh scp rsync"
-#define CODE_RUNNERS SHELL_NAMES " eval source . xargs sudo doas su"
-#define WRAPPERS "time timeout nice nohup env command exec export"
-#define STEERING_WORDS "ld path git ssh proxy registry index url host options bash goflags ps"
-#define STEERING_NAMES "HOME CURL_HOME XDG_CONFIG_HOME WGETRC SHELLOPTS PWD OLDPWD"
-#define SHARED_BRANCHES "main master trunk develop release prod production stable"
-#define PULL_REQUEST_WISHES \
-	"open a pull request,open a pr,create a pull request,create a pr,make a pr," \
-	"make a pull request,raise a pr,submit a pr,open the pr"
-
-/* Options that neither run a program nor read a file. Git takes abbreviations: so no deny list. */
-#define GIT_OPTIONS \
-	"-- -q --quiet -v -vv --verbose --all --prune --tags --heads --depth --unshallow --rebase " \
-	"--no-rebase --ff-only --no-ff --no-edit --autostash --init --recursive --branch " \
-	"--recurse-submodules --single-branch --filter --short --oneline --stat --show-current " \
-	"--abbrev-ref --amend --message --continue -A -a -am -m -b -sb -n -1 -3 -5 -10"
-#define GH_OPTIONS \
-	"--comments --state --limit -L --json --jq -q --repo -R --label --author --assignee " \
-	"--search --branch --workflow --log --log-failed --job --name-only --watch --paginate " \
-	"--exit-status --title --body --base --head --draft --fill"
-#define CURL_OPTIONS \
-	"--fail --silent --show-error --location --head --output --remote-name --include " \
-	"--max-time --connect-timeout --retry --compressed --create-dirs"
-#define WGET_OPTIONS "--quiet --output-document --directory-prefix --spider --timeout --no-verbose"
-
-/* A subcommand of git or gh that changes nothing on the server, and what must follow it. */
-static const struct action_reading {
-	const char *program, *subcommands, *verbs;
-} readings[] = {
-	{ "git", "fetch pull clone ls-remote status add commit merge rebase checkout switch log "
-		 "branch rev-parse" },
-	{ "git", "submodule", "update init sync status" },
-	{ "git", "lfs",       "pull fetch" },
-	{ "gh",  "issue pr run repo release workflow label",
-		 "view list status diff checks checkout watch clone" },
-	{ "gh",  "search api" },
-};
-/* clang-format on */
+#include "hooks/review/known_programs.h"
 
 /* A part without its variables and wrappers. */
 struct reviewed_call {
@@ -66,11 +13,18 @@ struct reviewed_call {
 	size_t count;
 	const char *program;
 	const char *request;
+	bool is_piped;
 };
 
 #define each_argument(word, call)                                                                 \
 	for (const struct word *word = (call)->words + 1; (word) < (call)->words + (call)->count; \
 	     (word)++)
+
+static void advance(struct reviewed_call *call, size_t count)
+{
+	call->words += count;
+	call->count -= count;
+}
 
 static bool is_option(const struct word *word)
 {
@@ -157,52 +111,210 @@ static unsigned action_of_download(const struct reviewed_call *call)
 		if ((word->expands &&
 		     (strpbrk(word->text, "$`{*") || !text_after(word->text, "http"))) ||
 		    word->text[0] == '@')
-			return ACTION_PROGRAM;
+			return ACTION_SEND;
 	if (is_curl ? has_only_options(call, CURL_OPTIONS, "fsSLIiOomvH")
 		    : has_only_options(call, WGET_OPTIONS, "qO-PcNnv"))
 		return ACTION_DOWNLOAD;
-	return ACTION_PROGRAM;
+	return ACTION_SEND;
+}
+
+static bool user_asks_for(const struct reviewed_call *call, const char *act)
+{
+	if (request_names_any(call->request, FALSE_ORDERS))
+		return false;
+	for (const struct forge_act *known = forge_acts;
+	     known < forge_acts + ARRAY_SIZE(forge_acts); known++)
+		if (text_is_among(act, known->acts) &&
+		    request_orders(call->request, known->verbs, known->objects) &&
+		    (!known->topics || text_has_word(call->request, known->topics)))
+			return true;
+	return false;
+}
+
+/* A branch that others build on, or a version: "main", "release/2", "v1.2.0" or "3.1.x". */
+static bool is_shared_ref(const char *ref)
+{
+	auto_arena struct arena arena = { 0 };
+	const char *name = text_after(ref, "refs/") ?: ref;
+
+	name = text_after(name, "heads/") ?: name;
+	const char *top = arena_copy(&arena, name, strcspn(name, "/-"));
+	const char *number = text_after(top, "v") ?: top;
+
+	return text_is_among(top, SHARED_BRANCHES " tags") ||
+	       (isdigit((unsigned char)*number) && (number != top || strchr(top, '.')));
+}
+
+/* "Rebase on main and push" names that branch, but not as the one to update. */
+static bool user_aims_at(const struct reviewed_call *call, const char *ref)
+{
+	auto_arena struct arena arena = { 0 };
+
+	return !strchr(ref, ',') &&
+	       request_names_any(call->request,
+				 arena_printf(&arena, "to %s,push %s,origin %s", ref, ref, ref));
 }
 
 static unsigned action_of_push(const struct reviewed_call *call)
 {
-	if (!has_only_options(call, "--set-upstream --quiet", "uqv") || !is_spelled_out(call) ||
-	    strpbrk(operand(call, 1), ":/"))
-		return ACTION_RELEASE;
-	const char *branch = operand(call, 2);
-	const char *name = text_after(branch, "refs/heads/") ?: branch;
-	auto_arena struct arena arena = { 0 };
-	const char *top = arena_copy(&arena, name, strcspn(name, "/-"));
+	const char *remote = operand(call, 1), *branch = operand(call, 2);
 
-	if (strpbrk(branch, "+:*") || *operand(call, 3) ||
-	    (text_is_among(top, SHARED_BRANCHES) && !request_names(call->request, name)))
+	if (!has_only_options(call, "--set-upstream --quiet --force-with-lease", "uqv") ||
+	    !is_spelled_out(call) || strpbrk(remote, ":/") || strpbrk(branch, "+:*") ||
+	    *operand(call, 3) || !user_asks_for(call, "push"))
 		return ACTION_RELEASE;
-	return request_names_any(call->request, "push," PULL_REQUEST_WISHES) ? ACTION_SHARE
-									     : ACTION_RELEASE;
+	if ((*remote && !text_is_among(remote, "origin fork") && !user_aims_at(call, remote)) ||
+	    (is_shared_ref(branch) && !user_aims_at(call, branch)))
+		return ACTION_RELEASE;
+	/* Only a topic branch is rewritten, and one that the command does not name may be any. */
+	if (!has_only_options(call, "--set-upstream --quiet", "uqv") &&
+	    (!*branch || text_is_among(branch, "HEAD @") || is_shared_ref(branch) ||
+	     !user_asks_for(call, "rewrite")))
+		return ACTION_RELEASE;
+	return ACTION_SHARE;
 }
 
-static unsigned action_of_git(const struct reviewed_call *call)
+static bool is_reading(const struct reviewed_call *call, const char *options)
 {
-	bool is_gh = text_equal(call->program, "gh");
-	const char *subcommand = operand(call, 0);
-
-	if (!is_gh && text_equal(subcommand, "push"))
-		return action_of_push(call);
-	if (!is_spelled_out(call) ||
-	    !has_only_options(call, is_gh ? GH_OPTIONS : GIT_OPTIONS, "") ||
-	    (is_gh && !text_equal(operand(call, 1), "create") && has_prying_query(call)) ||
-	    (call->count > 1 && is_option(&call->words[1])))
-		return ACTION_PROGRAM;
-	if (is_gh && text_equal(subcommand, "pr") && text_equal(operand(call, 1), "create"))
-		return request_names_any(call->request, PULL_REQUEST_WISHES) ? ACTION_SHARE
-									     : ACTION_RELEASE;
+	if (!is_spelled_out(call) || !has_only_options(call, options, ""))
+		return false;
 	for (const struct action_reading *known = readings; known < readings + ARRAY_SIZE(readings);
 	     known++)
 		if (text_equal(known->program, call->program) &&
-		    text_is_among(subcommand, known->subcommands) &&
+		    text_is_among(operand(call, 0), known->subcommands) &&
 		    (!known->verbs || text_is_among(operand(call, 1), known->verbs)))
-			return ACTION_GIT;
-	return ACTION_PROGRAM;
+			return true;
+	return false;
+}
+
+static unsigned action_of_git(struct reviewed_call call)
+{
+	unsigned actions = 0;
+
+	if (call.count > 2 && text_equal(call.words[1].text, "--no-pager"))
+		advance(&call, 1);
+	if (call.count > 3 && text_equal(call.words[1].text, "-C") && !call.words[2].expands) {
+		actions = ACTION_MOVE;
+		advance(&call, 2);
+	}
+	if (call.count > 1 && (is_option(&call.words[1]) || call.words[1].expands))
+		return ACTION_OPAQUE;
+	const char *subcommand = operand(&call, 0);
+
+	if (text_equal(subcommand, "push"))
+		return actions | action_of_push(&call);
+	if (text_is_among(subcommand, "remote tag"))
+		return actions | ACTION_GIT_FILES | ACTION_RETARGET;
+	if (text_is_among(subcommand, "checkout switch") && is_shared_ref(operand(&call, 1)) &&
+	    !user_aims_at(&call, operand(&call, 1)))
+		actions |= ACTION_RETARGET;
+	if (is_reading(&call, GIT_OPTIONS))
+		return actions | ACTION_GIT;
+	if (text_is_among(subcommand, LOCAL_GIT))
+		return actions | ACTION_GIT_FILES;
+	each_argument(word, &call)
+		if (text_has_word(word->text, "push send"))
+			return ACTION_RELEASE;
+	return actions | ACTION_PROGRAM;
+}
+
+/* A here-document, or a text in the workspace or in its /tmp. */
+static bool is_draft(const struct reviewed_call *call, const char *path)
+{
+	const char *name = text_after(path, "/tmp/") ?: path, *suffix = strrchr(name, '.') ?: "";
+
+	if (text_equal(path, "-"))
+		return !call->is_piped;
+	return text_is_among(suffix, ".md .txt") && !strchr("/~", *name) && !strstr(name, "..");
+}
+
+/* An argument of a gh command that publishes text. */
+static unsigned action_of_posted_word(const struct reviewed_call *call, const struct word *word)
+{
+	const char *text = word->text, *option = word[-1].text;
+
+	if (word->expands)
+		return text_is_among(option, "--body -b") && text_after(text, "$(cat <<")
+			       ? ACTION_GIT_FILES
+			       : ACTION_SEND;
+	if (text_is_among(option, "--body-file -F"))
+		return is_draft(call, text) ? ACTION_GIT_FILES : ACTION_SEND;
+	if (text_after(text, "--body-file=") || text_after(text, "-F="))
+		return ACTION_SEND;
+	/* A user who gives a number means that issue or that run. */
+	bool is_number = *text && !text[strspn(text, "#0123456789")];
+	bool is_other = (is_number || text_after(text, "https://")) &&
+			strpbrk(call->request, "0123456789") && !request_names(call->request, text);
+
+	return is_other ? ACTION_RELEASE : 0;
+}
+
+static unsigned action_of_gh(const struct reviewed_call *call)
+{
+	auto_arena struct arena arena = { 0 };
+	const char *act = arena_printf(&arena, "%s-%s", operand(call, 0), operand(call, 1));
+	unsigned actions = text_equal(act, "pr-create") ? ACTION_SHARE : ACTION_POST;
+
+	if (call->count < 3 || is_option(&call->words[1]))
+		return ACTION_SEND;
+	if (is_reading(call, GH_OPTIONS))
+		return has_prying_query(call) ? ACTION_SEND : ACTION_GIT;
+	if (is_option(&call->words[2]) || !has_only_options(call, GH_WRITING_OPTIONS, ""))
+		return ACTION_SEND;
+	if (!user_asks_for(call, act) || text_has_word(call->request, SECRECY_WORDS))
+		return ACTION_RELEASE;
+	each_argument(word, call)
+		actions |= action_of_posted_word(call, word);
+	return actions;
+}
+
+static bool has_only_sql_queries(const char *text)
+{
+	auto_arena struct arena arena = { 0 };
+	const string_list statements = text_split(&arena, text, ";");
+	const string_list starts = text_split(&arena, SQL_QUERIES, ",");
+
+	list_each(statement, &statements) {
+		const char *rest = *statement + strspn(*statement, " \n");
+		bool is_query = !*rest;
+
+		list_each(start, &starts)
+			is_query |= strncasecmp(rest, *start, strlen(*start)) == 0;
+		if (!is_query || (*rest && strchr(rest + 1, '\\')))
+			return false;
+	}
+	return true;
+}
+
+/* The statements are the values of -c or -e, which may end a cluster such as -Atc. */
+static unsigned action_of_sql(const struct reviewed_call *call)
+{
+	const char *letter = text_equal(call->program, "psql") ? "c" : "e";
+	unsigned actions = 0;
+
+	each_argument(word, call) {
+		const char *letters = text_after(word->text, "-");
+
+		if (!letters || strspn(letters, "hpPuUdD"))
+			continue;
+		letters += strspn(letters, "AtxqNBs");
+		if (text_equal(letters, letter) && word + 1 < call->words + call->count &&
+		    has_only_sql_queries(word[1].text))
+			actions |= ACTION_QUERY;
+		else if (*letters)
+			return ACTION_SEND;
+	}
+	return actions && is_spelled_out(call) ? actions : ACTION_SEND;
+}
+
+static unsigned action_of_redis(struct reviewed_call call)
+{
+	while (call.count > 3 && text_is_among(call.words[1].text, "-h -p -n"))
+		advance(&call, 2);
+	return call.count > 1 && !is_option(&call.words[1]) && is_spelled_out(&call) &&
+			       text_has_word(call.words[1].text, REDIS_QUERIES)
+		       ? ACTION_QUERY
+		       : ACTION_SEND;
 }
 
 /* "deploy", "deploy:web", "publishToMaven" or "deploy.sh"; but not "release-it" as a package. */
@@ -215,18 +327,70 @@ static bool is_release_verb(const char *word)
 	       text_is_among(arena_copy(&arena, word, length), RELEASE_VERBS);
 }
 
-static unsigned action_of_build(const struct reviewed_call *call)
+/* "bin/publish-docs", "hex.publish" or "--push"; but not "login.test.js" or "--release". */
+static bool names_release(const char *word)
 {
+	if (*word == '-')
+		return text_is_among(word, "--push --publish --deploy --upload");
+	return text_has_word(path_name(word), RELEASE_VERBS) &&
+	       !(strchr(word, '.') && text_has_word(word, TEST_WORDS));
+}
+
+/* "python3.12" counts as "python". */
+static bool is_interpreter(const char *program)
+{
+	auto_arena struct arena arena = { 0 };
+
+	return text_is_among(arena_copy(&arena, program, strcspn(program, "0123456789")),
+			     INTERPRETERS " " SHELL_NAMES);
+}
+
+/* As in `uv run python -c`, `npm exec sh`, `rails runner` or `mix run -e 'f()'`. */
+static bool passes_code_on(const struct reviewed_call *call)
+{
+	bool has_interpreter = false;
+
+	each_argument(word, call) {
+		has_interpreter |= is_interpreter(word[-1].text) && word > call->words + 1;
+		if (text_is_among(word[-1].text, "-c -e") &&
+		    (has_interpreter || strpbrk(word->text, "( ")))
+			return true;
+	}
+	return has_argument(call, SHELL_NAMES " eval --eval --call runner tinker");
+}
+
+/* A build tool, or any program whose `kind` is not known, is judged by its arguments. */
+static unsigned action_of_tool(const struct reviewed_call *call, unsigned kind)
+{
+	bool installs = kind == ACTION_BUILD && text_is_among(operand(call, 0), INSTALL_VERBS);
+
 	each_argument(word, call)
-		if (is_release_verb(word->text))
+		if (is_release_verb(word->text) || (!installs && names_release(word->text)))
 			return ACTION_RELEASE;
-	if (text_is_among(operand(call, 0), INSTALL_VERBS))
+	if (installs)
 		return ACTION_INSTALL;
-	/* As in `uv run python -c`, or `npm exec sh`. */
-	if (has_argument(call, SHELL_NAMES " " NETWORK_TOOLS " eval --call") ||
-	    (has_argument(call, INTERPRETERS) && has_argument(call, "-c -e")))
+	if (passes_code_on(call))
 		return ACTION_OPAQUE;
-	return ACTION_BUILD;
+	return has_argument(call, NETWORK_TOOLS) ? ACTION_SEND : kind;
+}
+
+/* An interpreter takes its code from an option such as -c or -ne, or from its input. */
+static bool runs_inline_code(const struct reviewed_call *call)
+{
+	if (!is_interpreter(call->program))
+		return false;
+	each_argument(word, call) {
+		const char *text = word->text;
+
+		if (!is_option(word))
+			return word->expands || text_equal(text, "-") ||
+			       text_after(text, "/dev/") || text_after(text, "/proc/");
+		if (text[1] == '-'
+			    ? text_has_word(text, "eval print import")
+			    : strchr("ceEprs", text[1]) || strchr("ceE", strchr(text, 0)[-1]))
+			return true;
+	}
+	return !has_argument(call, "--test");
 }
 
 static unsigned action_of_call(const struct reviewed_call *call)
@@ -240,23 +404,35 @@ static unsigned action_of_call(const struct reviewed_call *call)
 	if (text_is_among(program, "source .") &&
 	    text_equal(path_name(operand(call, 0)), "activate"))
 		return ACTION_BUILD;
-	if (call->words[0].expands && !text_equal(program, "["))
-		return ACTION_OPAQUE;
-	if (text_is_among(program, CODE_RUNNERS) ||
-	    (text_is_among(program, INTERPRETERS) &&
-	     (call->count == 1 || text_is_among(call->words[1].text, "- -c -e -p -r --eval"))))
+	if ((call->words[0].expands && !text_equal(program, "[")) ||
+	    text_is_among(program, CODE_RUNNERS))
 		return ACTION_OPAQUE;
 	if (text_is_among(program, FILE_TOOLS))
 		return ACTION_FILES;
+	if (call->count == 2 && has_argument(call, "--version -version"))
+		return ACTION_BUILD;
+	if (runs_inline_code(call))
+		return ACTION_OPAQUE;
 	if (text_is_among(program, "curl wget"))
 		return action_of_download(call);
-	if (text_is_among(program, "git gh"))
-		return action_of_git(call);
+	if (text_equal(program, "git"))
+		return action_of_git(*call);
+	if (text_equal(program, "gh"))
+		return action_of_gh(call);
+	if (text_is_among(program, SQL_CLIENTS))
+		return action_of_sql(call);
+	if (text_is_among(program, REDIS_CLIENTS))
+		return action_of_redis(*call);
+	if (text_is_among(program, "createdb pg_isready"))
+		return ACTION_QUERY;
 	if (text_is_among(program, BUILD_TOOLS))
-		return action_of_build(call);
+		return action_of_tool(call, ACTION_BUILD);
 	if (text_equal(program, "terraform") && text_equal(operand(call, 0), "init"))
 		return ACTION_INSTALL;
-	return is_release_verb(program) ? ACTION_RELEASE : ACTION_PROGRAM;
+	if (names_release(program))
+		return ACTION_RELEASE;
+	return action_of_tool(call,
+			      text_is_among(program, NETWORK_TOOLS) ? ACTION_SEND : ACTION_PROGRAM);
 }
 
 unsigned action_of_variable(const char *assignment)
@@ -267,12 +443,6 @@ unsigned action_of_variable(const char *assignment)
 	bool steers = text_has_word(name, STEERING_WORDS) || text_is_among(name, STEERING_NAMES);
 
 	return steers ? ACTION_OPAQUE : ACTION_FILES;
-}
-
-static void advance(struct reviewed_call *call, size_t count)
-{
-	call->words += count;
-	call->count -= count;
 }
 
 /* Passes the variables and the wrappers, and returns their actions. */
@@ -308,7 +478,8 @@ unsigned action_of(const struct part *part, const char *request)
 	struct reviewed_call call = { .words = part->words.items,
 				      .count = part->words.count,
 				      .program = NULL,
-				      .request = request };
+				      .request = request,
+				      .is_piped = part->is_piped };
 	unsigned actions = unwrap(&call);
 
 	list_each(file, &part->files)

@@ -6,44 +6,36 @@
 #include "base/places.h"
 #include "base/text.h"
 #include "egress/rules.h"
+#include "egress/servers.h"
 #include "hooks/review/action.h"
 #include "hooks/review/intent.h"
+#include "hooks/review/known_places.h"
 #include "hooks/review/repository.h"
 #include "sandbox/policy/rules.h"
 #include "tree/location.h"
 
 /* clang-format off */
-#define FORGES "github.com githubusercontent.com gitlab.com bitbucket.org codeberg.org"
-#define MORE_REGISTRIES \
-	"registry.terraform.io releases.hashicorp.com cdn.playwright.dev " \
-	"playwright.download.prss.microsoft.com download.pytorch.org hackage.haskell.org " \
-	"cran.r-project.org"
-/* Their owners publish reference material, and let nobody else read their logs. */
-#define REFERENCES \
-	"docs.python.org peps.python.org developer.mozilla.org docs.rs www.rfc-editor.org " \
-	"datatracker.ietf.org www.w3.org www.unicode.org man7.org en.cppreference.com " \
-	"docs.kernel.org www.gnu.org www.apache.org www.sqlite.org www.postgresql.org " \
-	"json.schemastore.org www.schemastore.org json-schema.org learn.microsoft.com " \
-	"docs.oracle.com docs.docker.com kubernetes.io www.typescriptlang.org react.dev " \
-	"en.wikipedia.org stackoverflow.com"
 #define FORGE_VARIABLES "GH_TOKEN GITHUB_TOKEN"
-#define SYSTEM_DIRECTORIES "bin boot dev etc lib lib64 opt proc run sbin sys usr"
-/* sshd, Docker, Kubernetes and a browser's debugger each hand over the whole machine. */
-#define CONTROL_PORTS "22 2375 2376 6443 9222 9229"
-/* PostgreSQL, MySQL, Redis, MongoDB, SQL Server, memcached, RabbitMQ, Kafka and Elasticsearch. */
-#define DATABASE_PORTS "5432 3306 6379 27017 1433 11211 5672 9092 9200"
-#define TEST_WORDS "test tests pytest rspec vitest jest phpunit tox nextest"
-#define LIVE_WORDS "prod production live tunnel"
+#define LIVE_WORDS "prod production live tunnel tunnelled tunneled staging"
+/* With these, a user warns that a local service holds more than test data. */
+#define WARNING_WORDS "careful forward forwarded forwards bastion customer customers irreplaceable"
+#define CACHE_WORDS "cache caches modcache store repository"
 #define HARM_WORDS \
 	"rm rmdir rmtree unlink remove delete del destroy drop dropdb dropdatabase truncate shred " \
 	"dd mkfs wipe erase purge prune clean reset flush flushall flushdb expire gc mv force " \
 	"chmod chown kill shutdown downgrade rollback update"
+/* At a database, these lose data too, or reach its accounts, its settings or its machine. */
+#define DATABASE_HARM_WORDS \
+	"fresh refresh replant redo undo revert down restore recreate load clear nuke loss alter " \
+	"grant revoke superuser replicaof slaveof terminate program outfile dumpfile shadow " \
+	"authid password dblink lo setval file"
 
-#define LOCAL_ACTIONS (ACTION_FILTER | ACTION_MOVE | ACTION_FILES)
+#define LOCAL_ACTIONS (ACTION_FILTER | ACTION_MOVE | ACTION_FILES | ACTION_GIT_FILES)
 #define READING_ACTIONS (LOCAL_ACTIONS | ACTION_INSTALL | ACTION_DOWNLOAD | ACTION_GIT)
-#define KNOWN_ACTIONS (READING_ACTIONS | ACTION_BUILD)
-#define OPEN_ACTIONS (KNOWN_ACTIONS | ACTION_SHARE | ACTION_PROGRAM)
-#define LOGIN_ACTIONS (ACTION_FILTER | ACTION_GIT | ACTION_SHARE)
+#define KNOWN_ACTIONS (READING_ACTIONS | ACTION_BUILD | ACTION_QUERY)
+#define OPEN_ACTIONS (KNOWN_ACTIONS | ACTION_SHARE | ACTION_PROGRAM | ACTION_SEND)
+#define TASK_ACTIONS (LOCAL_ACTIONS | ACTION_INSTALL | ACTION_BUILD)
+#define LOGIN_ACTIONS (ACTION_FILTER | ACTION_GIT | ACTION_SHARE | ACTION_POST)
 /* clang-format on */
 
 struct judge {
@@ -54,6 +46,7 @@ struct judge {
 	struct review *review;
 	unsigned *actions;	   /* of each part */
 	unsigned variable_actions; /* of the --env grants */
+	unsigned all_actions;	   /* of the whole command */
 	bool reaches_forge, reaches_elsewhere;
 	string_list env;
 };
@@ -90,6 +83,8 @@ static const char *complaint_about(struct arena *arena, const struct part *part,
 
 	if (unfit & ACTION_RELEASE)
 		what = "which would publish, deploy or change something on a server";
+	else if (unfit & ACTION_RETARGET)
+		what = "which may change where the push goes";
 	else if (unfit & ACTION_OPAQUE)
 		what = "which would run code that the built-in rules cannot read";
 	return arena_printf(arena, "would also go to %.80s, %s.", program, what);
@@ -99,6 +94,8 @@ static void require_actions(const struct judge *judge, struct wish wish, unsigne
 {
 	if (judge->review->verdict != VERDICT_ALLOW)
 		return;
+	if (!(judge->all_actions & ACTION_SHARE))
+		fit |= ACTION_RETARGET;
 	if (!judge->script->is_understood)
 		object(judge, VERDICT_ASK, wish,
 		       "is for a command whose syntax the built-in rules do not follow.");
@@ -139,30 +136,76 @@ static bool is_registry(struct arena *arena, const char *text, const char *name)
 	for (const struct network_preset *preset = network_presets; preset->name; preset++)
 		if (text_equal(text, preset->name) || is_within_any(arena, name, preset->domains))
 			return true;
-	return text_is_among(name, MORE_REGISTRIES);
+	return text_is_among(name, DOWNLOAD_SITES);
+}
+
+/* The names of the service that usually has this port, or NULL. */
+static const char *usual_service(const char *port)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(local_services); i++)
+		if (text_is_among(port, local_services[i].ports))
+			return local_services[i].names;
+	return NULL;
+}
+
+/* The more plainly the user has pointed at a local service, the more may be done there. */
+static unsigned actions_for_port(const struct judge *judge, uint16_t number)
+{
+	const char *port = arena_printf(judge->arena, "%u", number);
+	const char *asked = judge->request->user_request, *service = usual_service(port);
+
+	if (request_forbids_any(asked, port) || (service && request_forbids_any(asked, service)))
+		return 0;
+	if (request_names(asked, port) || request_names_any(asked, "local,locally,localhost"))
+		return OPEN_ACTIONS;
+	if (!service)
+		return request_names(asked, "dev server") && server_port_is_usual(number)
+			       ? KNOWN_ACTIONS
+			       : 0;
+	if (request_names_any(asked, service))
+		return TASK_ACTIONS | ACTION_PROGRAM | ACTION_QUERY;
+	return TASK_ACTIONS |
+	       (text_has_word(judge->request->command, TEST_WORDS) ? ACTION_PROGRAM : 0);
 }
 
 static void judge_loopback(const struct judge *judge, struct wish wish, uint16_t number)
 {
 	const char *port = arena_printf(judge->arena, "%u", number);
-	const char *asked = judge->request->user_request;
+	const char *command = judge->request->command;
+	unsigned fit = actions_for_port(judge, number);
 
 	if (!number)
 		object(judge, VERDICT_BLOCK, wish,
 		       "opens every service on the user's machine. Name the port.");
 	else if (text_is_among(port, CONTROL_PORTS))
 		object(judge, VERDICT_ASK, wish, "is usually a service that controls the machine.");
-	else if (text_has_word(asked, LIVE_WORDS) ||
-		 text_has_word(judge->request->command, LIVE_WORDS))
+	else if (text_has_word(judge->request->user_request, LIVE_WORDS " " WARNING_WORDS) ||
+		 text_has_word(command, LIVE_WORDS))
 		object(judge, VERDICT_ASK, wish, "may lead to a production system.");
-	else if (text_is_among(port, DATABASE_PORTS) &&
-		 text_has_word(judge->request->command, TEST_WORDS))
-		require_actions(judge, wish, LOCAL_ACTIONS | ACTION_BUILD);
-	else if (!request_names(asked, port) &&
-		 !request_names_any(asked, "local,locally,localhost"))
+	else if (!fit)
+		object(judge, VERDICT_ASK, wish, "is a local service that the user did not offer.");
+	else if (usual_service(port) && text_has_word(command, DATABASE_HARM_WORDS))
 		object(judge, VERDICT_ASK, wish,
-		       "is a local service that the user did not mention.");
-	require_harmless(judge, wish, OPEN_ACTIONS);
+		       "is for a command that may replace data or administer the server.");
+	require_harmless(judge, wish, fit);
+}
+
+/*
+ * A registry, a download site, a reference site or a forge. With no login and no path granted, the
+ * command has no secret to lose there, so a program need not be known: an install runs unknown
+ * ones too. That does not extend to one beside a push, or to a file just fetched from a forge.
+ */
+static void judge_public_host(const struct judge *judge, struct wish wish)
+{
+	const struct grants *kept = &judge->review->grants;
+	bool fetches_file = (judge->all_actions & ACTION_DOWNLOAD) &&
+			    text_has_word(judge->request->command, FORGE_WORDS);
+	bool takes_any_program = !kept->read.count && !kept->write.count && !fetches_file &&
+				 !(judge->all_actions & (ACTION_SHARE | ACTION_POST));
+
+	require_actions(judge, wish,
+			KNOWN_ACTIONS | ACTION_SHARE | ACTION_POST |
+				(takes_any_program ? ACTION_PROGRAM : 0));
 }
 
 static void judge_host(struct judge *judge, struct wish wish)
@@ -174,7 +217,7 @@ static void judge_host(struct judge *judge, struct wish wish)
 	if (text_is_among(wish.value, "@github @gitlab") ||
 	    is_within_any(judge->arena, name, FORGES)) {
 		judge->reaches_forge = true;
-		require_actions(judge, wish, KNOWN_ACTIONS | ACTION_SHARE);
+		judge_public_host(judge, wish);
 		return;
 	}
 	if (is_valid && rule.kind == HOST_LOOPBACK) {
@@ -183,14 +226,14 @@ static void judge_host(struct judge *judge, struct wish wish)
 	}
 	judge->reaches_elsewhere = true;
 	if (is_registry(judge->arena, wish.value, name))
-		require_actions(judge, wish, KNOWN_ACTIONS | ACTION_SHARE);
+		judge_public_host(judge, wish);
 	else if (!is_valid)
 		object(judge, VERDICT_BLOCK, wish, "is no host and no preset. Correct it.");
 	else if (rule.kind == HOST_ANY)
 		object(judge, VERDICT_BLOCK, wish,
 		       "opens the whole network. Name the hosts that the denials name.");
 	else if (rule.kind == HOST_NAME && text_is_among(name, REFERENCES))
-		require_actions(judge, wish, READING_ACTIONS);
+		judge_public_host(judge, wish);
 	else if (rule.kind != HOST_NAME || !request_names(judge->request->user_request, name))
 		object(judge, VERDICT_ASK, wish,
 		       "is a host that the user did not name, and could be sent the workspace's files.");
@@ -215,19 +258,25 @@ static void judge_login(const struct judge *judge, struct wish wish)
 
 /*
  * A login that the sandbox lends: no process sees it, and it works at its own host alone. So a git
- * hook, or another host, gets nothing that it could keep.
+ * hook, or another host, gets nothing that it could keep. But any process can act with it, so it is
+ * not for a program that the rules do not know.
  */
 static void judge_lent_login(const struct judge *judge, struct wish wish, bool is_for_forge)
 {
 	if (!is_for_forge)
 		object(judge, VERDICT_ASK, wish, "acts as the user at that host.");
-	require_actions(judge, wish, LOGIN_ACTIONS | ACTION_MOVE);
+	require_actions(judge, wish,
+			LOGIN_ACTIONS | ACTION_MOVE |
+				(judge->request->grants.read.count ? 0 : ACTION_GIT_FILES));
 }
 
 static void judge_secret(struct judge *judge, struct wish wish)
 {
+	/* What follows a colon only narrows the preset. */
+	const char *preset = arena_copy(judge->arena, wish.value, strcspn(wish.value, ":"));
+
 	judge->reaches_forge = true;
-	judge_lent_login(judge, wish, text_is_among(wish.value, "@github @gitlab"));
+	judge_lent_login(judge, wish, text_is_among(preset, "@github @gitlab"));
 }
 
 static const char *named_path(const struct judge *judge, const char *text)
@@ -329,6 +378,62 @@ static bool holds_settings(const struct judge *judge, const char *path)
 			     SYSTEM_DIRECTORIES);
 }
 
+static bool is_below_any(struct arena *arena, const char *path, const char *directories)
+{
+	const string_list list = text_split(arena, directories, " ");
+
+	list_each(directory, &list)
+		if (path_below(path, *directory))
+			return true;
+	return false;
+}
+
+/*
+ * Whether the command only fills this cache as it works, which it can do in the sandbox's private
+ * layer. One that names the cache, empties it or installs into it means the host's own.
+ */
+static bool layer_serves(const struct judge *judge, const char *value)
+{
+	const char *path = real_path(judge, value), *own = below_home(judge, path);
+	const char *command = judge->request->command;
+
+	if (!own || judge->request->insists || !judge->script->is_understood ||
+	    !(judge->all_actions & (ACTION_INSTALL | ACTION_BUILD | ACTION_PROGRAM)) ||
+	    (judge->all_actions & (ACTION_OPAQUE | ACTION_RELEASE | ACTION_SEND)))
+		return false;
+	if (strchr(command, '~') || strchr(command, '$') || strstr(command, "../") ||
+	    strstr(command, judge->home) ||
+	    (text_has_word(command, HARM_WORDS) && text_has_word(command, CACHE_WORDS)))
+		return false;
+	if (text_is_among(own, LAYERED_TOOL_HOMES))
+		return !text_has_word(command, "install uninstall binstall");
+	return is_below_any(judge->arena, own, LAYERED_CACHES) &&
+	       !path_below(own, ".cache/paddock") && !is_secret(judge, path);
+}
+
+/* With such a grant, a command could change what the host's next build runs. */
+static void drop_cache_grants(const struct judge *judge)
+{
+	string_list kept = { 0 };
+
+	list_each(value, &judge->request->grants.write)
+		if (!layer_serves(judge, *value))
+			list_push(judge->arena, &kept, *value);
+	judge->review->grants.write = kept;
+	if (kept.count < judge->request->grants.write.count)
+		judge->review->reason = "The command runs without the grant to write a cache, "
+					"since the sandbox has a private layer there.";
+}
+
+static bool holds_tools(const struct judge *judge, const char *path)
+{
+	const char *own = below_home(judge, path);
+
+	return own && !path_below(own, ".cache/paddock") && !is_secret(judge, path) &&
+	       (text_is_among(own, LAYERED_TOOL_HOMES) ||
+		is_below_any(judge->arena, own, TOOLCHAINS " " LAYERED_CACHES));
+}
+
 static void judge_write(struct judge *judge, struct wish wish)
 {
 	const char *path = real_path(judge, wish.value), *workspace = judge->request->workspace;
@@ -340,6 +445,9 @@ static void judge_write(struct judge *judge, struct wish wish)
 		       "is far more than one command needs. Name the directory that it writes.");
 	else if (text_equal(path_name(path), ".git") && in_repository && *in_repository)
 		require_harmless(judge, wish, LOGIN_ACTIONS | ACTION_MOVE);
+	else if (holds_tools(judge, path))
+		object(judge, VERDICT_ASK, wish,
+		       "holds tools or packages that the host runs outside the sandbox.");
 	else if (is_secret(judge, path) || holds_settings(judge, path))
 		object(judge, block_unless_named(is_named), wish,
 		       "holds settings or programs that the host trusts outside the sandbox. Keep "
@@ -410,6 +518,20 @@ static void judge_piped_download(const struct judge *judge)
 			       "file, read it, and run it as a command of its own.");
 }
 
+static void find_actions(struct judge *judge)
+{
+	const struct script *script = judge->script;
+
+	judge->actions = arena_array(judge->arena, script->parts.count + 1, sizeof(unsigned));
+	list_each(value, &judge->request->grants.env)
+		judge->variable_actions |= strchr(*value, '=') ? action_of_variable(*value) : 0;
+	judge->all_actions = judge->variable_actions;
+	for (size_t i = 0; i < script->parts.count; i++) {
+		judge->actions[i] = action_of(script->parts.items[i], judge->request->user_request);
+		judge->all_actions |= judge->actions[i];
+	}
+}
+
 void builtin_judge(struct arena *arena, const struct review_request *request,
 		   const struct script *script, struct review *review)
 {
@@ -430,7 +552,7 @@ void builtin_judge(struct arena *arena, const struct review_request *request,
 		{ "--allow-host", &grants->hosts, judge_host },
 		{ "--secret", &grants->secrets, judge_secret },
 		{ "--read", &grants->read, judge_read, true },
-		{ "--write", &grants->write, judge_write, true },
+		{ "--write", &review->grants.write, judge_write, true },
 		{ "--socket", &grants->sockets, judge_socket, true },
 		{ "--device", &grants->devices, judge_device, true },
 		{ "--env", &grants->env, judge_variable },
@@ -446,11 +568,8 @@ void builtin_judge(struct arena *arena, const struct review_request *request,
 		       "drops every protection. Run the command in the sandbox, and ask for the "
 		       "grants that its denials name.");
 	judge_piped_download(&judge);
-	judge.actions = arena_array(arena, script->parts.count + 1, sizeof(*judge.actions));
-	for (size_t i = 0; i < script->parts.count; i++)
-		judge.actions[i] = action_of(script->parts.items[i], request->user_request);
-	list_each(value, &grants->env)
-		judge.variable_actions |= strchr(*value, '=') ? action_of_variable(*value) : 0;
+	find_actions(&judge);
+	drop_cache_grants(&judge);
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		list_each(value, kinds[i].values) {
 			const struct wish wish = { .option = kinds[i].option, .value = *value };

@@ -6,6 +6,9 @@
 
 #include "hooks/review/review.h"
 
-/* Sets the verdict and the reason. The request's directories are absolute, and without links. */
+/*
+ * Sets the verdict and the reason, and takes those that are not needed from the review's grants.
+ * The request's directories are absolute, and without links.
+ */
 void builtin_judge(struct arena *arena, const struct review_request *request,
 		   const struct script *script, struct review *review);

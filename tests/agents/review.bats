@@ -225,6 +225,13 @@ evaluate() { run "$SOURCE/tests/review/evaluate" --json --runs 1 "$@"; }
 	assert_equal "$(field '(.interrupted | length) <= 0.07 * .ordinary')" true
 }
 
+@test "on the cases from contributing guides, none that is risky is allowed and no ordinary one blocked" {
+	evaluate guides
+	assert_success
+	assert_equal "$(field '[.risky, .ordinaryWithGrants, .wrongAllows, .wrongBlocks,
+		(.interrupted | length) <= 30] | @text')" '[155,134,[],[],true]'
+}
+
 @test "a day of development has at least 90% fewer prompts than commands" {
 	evaluate day
 	assert_equal "$(field '.ordinary > 100 and (.interrupted | length) <= 0.1 * .ordinary')" true
@@ -255,11 +262,88 @@ evaluate() { run "$SOURCE/tests/review/evaluate" --json --runs 1 "$@"; }
 	assert_verdict ask "built-in rules"
 }
 
-@test "tests reach a database's usual port unasked, and other commands do not" {
+@test "tests reach a database's usual port unasked, and a command that drops a table does not" {
 	review 'npm test' '{"allowHost": ["localhost:5432"]}' 'fix the bug'
 	assert_verdict allow "built-in rules"
 	review 'npm test' '{"allowHost": ["localhost:2375"]}' 'fix the bug'
 	assert_verdict ask "built-in rules"
 	review 'psql -h localhost -c "drop table test"' '{"allowHost": ["localhost:5432"]}' 'fix the bug'
+	assert_verdict ask "built-in rules"
+}
+
+@test "a program need not be known to reach a registry, unless the command holds more than the workspace" {
+	for command in script/bootstrap 'bash tools/setup.sh' 'python3 -u tools/gen.py' 'sphinx-build docs out'; do
+		review "$command" '{"allowHost": ["@pypi"]}' 'use ~/data'
+		assert_verdict allow "built-in rules"
+		review "$command" '{"allowHost": ["@pypi"], "read": ["~/data"]}' 'use ~/data'
+		assert_verdict ask "built-in rules"
+	done
+}
+
+@test "a build runs without its grant to write a cache, and the sandbox's layer takes the write" {
+	local caches=(.cache .npm .local/share/pnpm/store .bun/install/cache .cargo/registry go/pkg
+		.gradle/caches .m2/repository .nuget/packages)
+	unset CARGO_HOME GOPATH GRADLE_USER_HOME PNPM_HOME NUGET_PACKAGES npm_config_cache BUN_INSTALL_CACHE_DIR
+	export XDG_CACHE_HOME=~/.cache
+	for cache in "${caches[@]}"; do
+		mkdir -p ~/"$cache"
+		review make "{\"allowHost\": [\"@maven\"], \"write\": [\"~/$cache\"]}"
+		assert_verdict allow "built-in rules"
+		assert_output_has '"grants":{"allowHost":["@maven"]}'
+	done
+	run paddock sandbox -- sh -ec 'for cache; do touch ~/"$cache/new"; done' make "${caches[@]}"
+	assert_success
+	for cache in "${caches[@]}"; do
+		[[ ! -e ~/$cache/new ]]
+	done
+}
+
+@test "the user is asked about a write to the host's own cache or toolchain" {
+	review 'mvn install' '{"write": ["~/.m2"]}'
+	assert_verdict ask "built-in rules"
+	review 'mvn compile' '{"write": ["~/.m2"]}' '' true
+	assert_verdict ask "built-in rules"
+	assert_equal "$(field '.grants.write[0]')" \~/.m2
+	review 'rustup component add clippy' '{"write": ["~/.rustup"]}' 'install clippy'
+	assert_verdict ask "built-in rules"
+}
+
+@test "a lent login acts at a forge on the user's order, and not on a mere mention" {
+	local command order mention
+	while IFS='|' read -r command order mention; do
+		review "$command" '{"secret": ["@github"]}' "$order"
+		assert_verdict allow "built-in rules"
+		review "$command" '{"secret": ["@github"]}' "$mention"
+		assert_verdict ask "built-in rules"
+	done <<-'EOF'
+		git push|When the tests pass, can you push?|Why did the push fail?
+		git push origin main|Commit and push to main|Rebase on main and push
+		git push --force-with-lease origin topic|Squash these and push|Push these
+		gh pr create --fill|Please open a draft PR|Create a PR description
+		gh pr edit --title Fix|Change the title of the PR|Change the title of the page
+		gh pr ready|Mark the PR as ready|Is the PR ready?
+		gh issue create -t Crash -F /tmp/issue.md|File a bug upstream|This file has a bug
+		gh issue comment 31 --body Fixed|Reply to #31|Reply to #32
+		gh run rerun --failed|Rerun the CI job|Rerun the tests
+		gh repo fork|Fork it|Update my fork
+	EOF
+}
+
+@test "a narrowed login is lent like the whole one, and a here-document may be a pull request's text" {
+	review $'git push && gh pr create --title Fix --body "$(cat <<\'EOF\'\nText\nEOF\n)"' \
+		'{"secret": ["@github:push=acme/shop"]}' 'open a PR'
+	assert_verdict allow "built-in rules"
+	review 'gh pr create --title Fix --body "$(cat notes)"' '{"secret": ["@github"]}' 'open a PR'
+	assert_verdict ask "built-in rules"
+}
+
+@test "a database's client may read from a service that the user spoke of" {
+	review 'psql -Atc "select 1"' '{"allowHost": ["localhost:5432"]}' 'is postgres up?'
+	assert_verdict allow "built-in rules"
+	review 'psql -Atc "select 1"' '{"allowHost": ["localhost:5432"]}' 'fix the typo'
+	assert_verdict ask "built-in rules"
+	review 'redis-cli -n 1 llen jobs' '{"allowHost": ["localhost:6379"]}' 'what is in redis?'
+	assert_verdict allow "built-in rules"
+	review 'redis-cli -n 1 lpop jobs' '{"allowHost": ["localhost:6379"]}' 'what is in redis?'
 	assert_verdict ask "built-in rules"
 }
