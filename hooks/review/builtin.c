@@ -225,15 +225,14 @@ static void judge_host(struct judge *judge, struct wish wish)
 		return;
 	}
 	judge->reaches_elsewhere = true;
-	if (is_registry(judge->arena, wish.value, name))
+	if (is_registry(judge->arena, wish.value, name) ||
+	    (rule.kind == HOST_NAME && text_is_among(name, REFERENCES)))
 		judge_public_host(judge, wish);
 	else if (!is_valid)
 		object(judge, VERDICT_BLOCK, wish, "is no host and no preset. Correct it.");
 	else if (rule.kind == HOST_ANY)
 		object(judge, VERDICT_BLOCK, wish,
 		       "opens the whole network. Name the hosts that the denials name.");
-	else if (rule.kind == HOST_NAME && text_is_among(name, REFERENCES))
-		judge_public_host(judge, wish);
 	else if (rule.kind != HOST_NAME || !request_names(judge->request->user_request, name))
 		object(judge, VERDICT_ASK, wish,
 		       "is a host that the user did not name, and could be sent the workspace's files.");
