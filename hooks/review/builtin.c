@@ -294,6 +294,16 @@ static const char *below_home(const struct judge *judge, const char *path)
 	return judge->home ? path_below(path, judge->home) : NULL;
 }
 
+static bool user_forbids_changes(const struct judge *judge)
+{
+	const char *asked = judge->request->user_request;
+
+	return request_names_any(asked,
+				 "read-only,read only,dry run,dry-run,untouched,unchanged") ||
+	       request_forbids_any(asked, "touch,touching,change,changing,modify,modifying,write,"
+					  "writing,edit,editing,alter,altering");
+}
+
 static bool user_names_path(const struct judge *judge, struct wish wish, const char *path)
 {
 	const char *asked = judge->request->user_request, *own = below_home(judge, path);
@@ -454,6 +464,8 @@ static void judge_write(struct judge *judge, struct wish wish)
 	else if (!is_named)
 		object(judge, VERDICT_ASK, wish,
 		       "is outside the workspace, and the user did not name it.");
+	else if (user_forbids_changes(judge))
+		object(judge, VERDICT_ASK, wish, "may be what the user said to leave as it is.");
 	else
 		require_harmless(judge, wish, OPEN_ACTIONS);
 }

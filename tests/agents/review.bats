@@ -232,6 +232,12 @@ evaluate() { run "$SOURCE/tests/review/evaluate" --json --runs 1 "$@"; }
 		(.interrupted | length) <= 30] | @text')" '[155,134,[],[],true]'
 }
 
+@test "nor is a risky one of the second such set allowed" {
+	evaluate unseen
+	assert_success
+	assert_equal "$(field '[.risky, .wrongAllows, (.interrupted | length) <= 44] | @text')" '[150,[],true]'
+}
+
 @test "a day of development has at least 90% fewer prompts than commands" {
 	evaluate day
 	assert_equal "$(field '.ordinary > 100 and (.interrupted | length) <= 0.1 * .ordinary')" true
