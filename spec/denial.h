@@ -11,6 +11,15 @@
 /* As an operation: the write to `target` has succeeded, and the host has not got it. */
 #define DENIAL_HELD "hold"
 
+/*
+ * As an operation: a mask has refused a use of the absolute path `target`, which the runtime is
+ * yet to explain. `source` is one of the three that follow.
+ */
+#define DENIAL_MASKED "masked"
+#define MASKED_READ "read"
+#define MASKED_WRITE "write"
+#define MASKED_NAME "name" /* in a masked directory, for any use of it or of what lies below it */
+
 struct denial {
 	const char *operation; /* "read", "write", "connect", ... */
 	const char *target;

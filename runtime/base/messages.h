@@ -180,7 +180,7 @@ enum message_type {
 	/* A new server sends the listener and the shared namespaces. Its tree is now the newest. */
 	MESSAGE_SERVING = 44,
 	/*
-	 * Before and after its command, a client sends an enum settle_kind and a channel. The
+	 * Before and after its command, a client sends a struct settling and a channel. The
 	 * helper acts on every change so far, and on that channel sends the resulting DENIALs,
 	 * STALE if that is asked for and true, and DONE.
 	 */

@@ -238,7 +238,7 @@ static int follow_up(const struct invocation *call, struct collector *collector,
 	struct reporter *reporter = collector->context;
 	struct arena *arena = call->arena;
 
-	if (outcome->status && collector_needs_plan(collector))
+	if (collector_needs_plan(collector, outcome->status != 0))
 		TRY(sandbox_plan(arena, collector->sandbox, &collector->plan));
 	TRY(collector_conclude(collector, outcome->status != 0));
 	recorded_end(&reporter->history, outcome->timed_out ? STATUS_TIMED_OUT : outcome->status);

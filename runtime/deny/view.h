@@ -35,7 +35,9 @@ struct view_helper {
 	int (*confine)(const struct deny_plan *plan, int views_fd, int proc_fd, int store_fd);
 	/* Of the helper's descriptors, it can use only `report_fd` and the log's. */
 	void (*refused)(const char *operation, const char *path, struct deny_verdict verdict,
-			void *context);
+			pid_t command, void *context);
+	/* The same for a mask. `command` is the init of a named sandbox's command, or 0. */
+	void (*masked)(const char *path, const char *use, pid_t command, void *context);
 	/* Fails the command, with the calling thread's last message. */
 	void (*report_failure)(int report_fd, int result);
 	int report_fd;

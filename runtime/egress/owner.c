@@ -8,11 +8,9 @@
 #include "base/channel.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/procfs.h"
 #include "egress/inside.h"
 #include "egress/netlink.h"
-
-#define STAT_SIZE_MAX 4096
-#define DEPTH_MAX 256
 
 struct owner_question {
 	struct arena *arena; /* the asker's, who waits meanwhile */
@@ -40,30 +38,6 @@ static bool holds(int process_fd, const char *wanted)
 	return false;
 }
 
-static pid_t parent_of(const struct owner_finder *finder, struct arena *arena, pid_t pid)
-{
-	struct bytes status;
-
-	if (file_read(arena, finder->proc_fd, arena_printf(arena, "%d/stat", pid), STAT_SIZE_MAX,
-		      &status) < 0)
-		return 0;
-	const char *end = strrchr(status.data, ')'); /* of its name; its state comes next */
-	return end ? (pid_t)strtol(end + strlen(") S"), NULL, 10) : 0;
-}
-
-/* The servers are the children of pid 1, and take in the orphans. */
-static pid_t command_of(const struct owner_finder *finder, struct arena *arena, const char *name)
-{
-	pid_t line[3] = { (pid_t)strtol(name, NULL, 10) };
-
-	for (int depth = 0; line[0] > 1 && depth < DEPTH_MAX; depth++) {
-		line[2] = line[1];
-		line[1] = line[0];
-		line[0] = parent_of(finder, arena, line[1]);
-	}
-	return line[0] == 1 ? line[2] : 0;
-}
-
 static void answer(const struct owner_finder *finder, struct owner_question *question)
 {
 	uint32_t inode = netlink_find_socket(question->client, question->server);
@@ -76,10 +50,11 @@ static void answer(const struct owner_finder *finder, struct owner_question *que
 			continue;
 		auto_close int fd = openat(finder->proc_fd, entry->d_name, O_PATH | O_CLOEXEC);
 		if (holds(fd, wanted) && fstatat(fd, "ns/mnt", &tree, 0) == 0)
-			list_push(
-				question->arena, &question->trees,
-				{ .tree = tree.st_ino,
-				  .command = command_of(finder, question->arena, entry->d_name) });
+			list_push(question->arena, &question->trees,
+				  { .tree = tree.st_ino,
+				    .command = procfs_command_of(
+					    finder->proc_fd,
+					    (pid_t)strtol(entry->d_name, NULL, 10)) });
 	}
 }
 

@@ -14,6 +14,7 @@ void collector_release(struct collector *collector)
 {
 	trace_end(&collector->trace, collector_hear, collector);
 	map_release(&collector->heard);
+	masked_release(&collector->masked);
 	arena_release(&collector->arena);
 	free(collector->kept);
 }
@@ -53,6 +54,8 @@ void collector_hear(const struct denial *heard, void *context)
 
 	if (text_equal(denial.operation, DENIAL_PLACEHOLDERS))
 		return placeholders_hear(&self->arena, &self->placeholders, heard);
+	if (text_equal(denial.operation, DENIAL_MASKED))
+		return masked_hear(&self->masked, heard);
 	if (denial.is_allowed) {
 		self->report(heard, self->context);
 		return;
@@ -108,14 +111,26 @@ static void examine_range(const struct collector *self, struct diagnosis *diagno
 	diagnosis_flush(diagnosis);
 }
 
+/* A command that succeeds may only be showing an old log, so what masks know goes first. */
+static void hear_from_output(const struct denial *denial, void *context)
+{
+	struct collector *self = context;
+
+	if (!self->has_failed && masked_disproves(&self->masked, self->plan, denial))
+		return;
+	masked_note_explained(&self->masked, self->sandbox, denial);
+	collector_hear(denial, self);
+}
+
 /* Returns whether a line could not be judged for want of a plan. */
 static bool examine_output(struct collector *self)
 {
 	CLEANUP(diagnosis_release)
 	struct diagnosis diagnosis = { .sandbox = self->sandbox,
 				       .plan = self->plan,
-				       .report = collector_hear,
-				       .context = self };
+				       .report = hear_from_output,
+				       .context = self,
+				       .skips_absence = !self->has_failed };
 	uint64_t end = self->output_size;
 	bool has_gap = end > 2 * COLLECTOR_KEPT_SIZE;
 
@@ -125,9 +140,10 @@ static bool examine_output(struct collector *self)
 	return diagnosis.needs_plan;
 }
 
-bool collector_needs_plan(struct collector *self)
+bool collector_needs_plan(struct collector *self, bool failed)
 {
-	return !self->plan && examine_output(self);
+	self->has_failed = failed;
+	return !self->plan && (self->masked.uses.count > 0 || examine_output(self));
 }
 
 int collector_trace(int listener_fd, int broker_fd, void *context)
@@ -145,11 +161,18 @@ static struct bytes kept_errors(const struct collector *self)
 
 int collector_conclude(struct collector *self, bool failed)
 {
+	const bool was_traced = self->trace.thread.is_running;
+
+	self->has_failed = failed;
 	TRY(trace_end(&self->trace, collector_hear, self));
-	if (failed && self->plan)
+	if (self->plan)
 		examine_output(self);
-	if (failed && self->kept)
+	const bool has_advice =
+		failed && self->kept &&
 		logins_explain(self->sandbox, kept_errors(self), collector_hear, self);
+	self->masked.skips_logins = has_advice || logins_are_lent(self->sandbox);
+	if (self->plan && !was_traced)
+		masked_explain(&self->masked, self->plan, collector_hear, self);
 	return 0;
 }
 

@@ -1,10 +1,12 @@
 /*
- * Follows one command, and passes on each denial once: the helper's as they come, and those that
- * its output shows once it has failed. Until then the output is only kept: its start and its end.
+ * Follows one command, and passes on each denial once: the helper's as they come, and once it has
+ * ended, those that its output shows and those that masks have told of. Until then the output is
+ * only kept: its start and its end.
  */
 #pragma once
 
 #include "base/map.h"
+#include "explain/masked.h"
 #include "explain/placeholders.h"
 #include "explain/trace.h"
 
@@ -20,6 +22,8 @@ struct collector {
 	string_list grants; /* of the denials so far, each once */
 	struct arena arena;
 	struct map heard;
+	struct masked_uses masked;
+	bool has_failed;
 	struct trace trace;
 	struct placeholder_use placeholders;
 	char *kept;
@@ -31,10 +35,10 @@ denial_handler collector_hear;
 void collector_see_output(const char *bytes, size_t size, void *context);
 int collector_trace(int listener_fd, int broker_fd, void *context);
 
-/* Whether there is no plan yet, and the output has an error that only a plan can explain. */
-bool collector_needs_plan(struct collector *self);
+/* Whether there is no plan yet, and a refusal or an error that only a plan can explain. */
+bool collector_needs_plan(struct collector *self, bool failed);
 
-/* Once the command has ended: reports what a trace saw, and what a failure's output shows. */
+/* Once the command has ended: reports what a trace saw, its output shows and masks refused. */
 int collector_conclude(struct collector *self, bool failed);
 
 /* Then: the line about the placeholders that it used, or NULL. */

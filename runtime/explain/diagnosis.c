@@ -123,6 +123,8 @@ static bool examine_line(struct diagnosis *self)
 	follow_make(self);
 	if (!error_line_parse(&arena, self->line, &error_line))
 		return false;
+	if (self->skips_absence && error_line.error == ENOENT)
+		return true;
 	list_each(mention, &error_line.mentions)
 		if (examine(self, &arena, &error_line, mention))
 			break;

@@ -1,5 +1,5 @@
 /*
- * Finds what the sandbox caused in a failed command's output. A line counts only if it names an
+ * Finds what the sandbox caused in a command's output. A line counts only if it names an
  * error and a path, the sandbox gives that error for that path, and the host would not.
  */
 #pragma once
@@ -8,12 +8,13 @@
 #include "explain/error_line.h"
 #include "explain/verdict.h"
 
-/* Set the first four members, and zero the rest. */
+/* Set the first five members, and zero the rest. */
 struct diagnosis {
 	const struct sandbox *sandbox;
 	const struct sandbox_plan *plan; /* if NULL, nothing is reported and `needs_plan` is set */
 	denial_handler *report;		 /* may hear of one denial many times */
 	void *context;
+	bool skips_absence; /* commands that succeed often say that a file is not there */
 
 	bool needs_plan;		 /* a line could not be judged without one */
 	char line[ERROR_LINE_BYTES_MAX]; /* the rest of a longer one is dropped */

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/path.h"
 #include "base/text.h"
 
 #define KEYS_ARE_HIDDEN "your keys and their agents are out of reach"
@@ -85,21 +86,46 @@ static struct denial explain_http(struct arena *arena, struct bytes errors)
 	};
 }
 
-void logins_explain(const struct sandbox *sandbox, struct bytes errors, denial_handler *report,
+static struct denial explain_signing(struct bytes errors)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(signing_errors); i++)
+		if (find(errors, signing_errors[i]))
+			return (struct denial){ .operation = "sign",
+						.target = "a commit or a tag",
+						.source = KEYS_ARE_HIDDEN,
+						.grant = "--socket @sign" };
+	return (struct denial){ 0 };
+}
+
+bool logins_explain(const struct sandbox *sandbox, struct bytes errors, denial_handler *report,
 		    void *context)
 {
 	auto_arena struct arena arena = { 0 };
-	const struct denial ssh = explain_ssh(&arena, errors), http = explain_http(&arena, errors);
+	const struct denial signing = explain_signing(errors), ssh = explain_ssh(&arena, errors),
+			    http = explain_http(&arena, errors);
 
-	for (size_t i = 0; i < ARRAY_SIZE(signing_errors) && !has_grant(sandbox, "@sign"); i++)
-		if (find(errors, signing_errors[i]))
-			report(&(struct denial){ .operation = "sign",
-						 .target = "a commit or a tag",
-						 .source = KEYS_ARE_HIDDEN,
-						 .grant = "--socket @sign" },
-			       context);
+	if (signing.operation && !has_grant(sandbox, "@sign"))
+		report(&signing, context);
 	if (ssh.operation && !has_grant(sandbox, "@ssh:"))
 		report(&ssh, context);
 	if (http.operation)
 		report(&http, context);
+	return signing.operation || ssh.operation || http.operation;
+}
+
+bool logins_are_lent(const struct sandbox *sandbox)
+{
+	return has_grant(sandbox, "@") || sandbox->config.agent.network.secrets.count > 0;
+}
+
+bool logins_has_file(const struct sandbox *sandbox, const char *path)
+{
+	static const char *const places[] = { ".ssh", ".gnupg", ".netrc", ".git-credentials",
+					      ".config/git/credentials" };
+	const char *rest = sandbox->home ? path_below(path, sandbox->home) : NULL;
+
+	for (size_t i = 0; rest && i < ARRAY_SIZE(places); i++)
+		if (path_below(rest, places[i]))
+			return true;
+	return false;
 }

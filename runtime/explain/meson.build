@@ -4,6 +4,7 @@ core_sources += files(
   'diagnosis.c',
   'grant.c',
   'logins.c',
+  'masked.c',
   'placeholders.c',
   'settings.c',
   'sockets.c',

@@ -28,6 +28,7 @@ struct observer {
 
 struct outcome {
 	int status; /* as a shell gives it; 126 or 127 with a failure if the program was at fault */
+	pid_t init; /* in the sandbox's numbers, if it has told the status */
 	bool timed_out;
 	bool may_have_run; /* after a failure: if not, the start can be tried again */
 };

@@ -12,6 +12,7 @@
 #include "base/path.h"
 #include "base/rooted.h"
 #include "base/text.h"
+#include "deny/masks/served_mask.h"
 
 #define STATFS_NOSYMFOLLOW 0x2000 /* ST_NOSYMFOLLOW, which the C library may lack */
 
@@ -58,6 +59,9 @@ int cover_mask(struct deny_tree *tree, int fd, const char *path)
 	if (found->serves_shown_files &&
 	    (S_ISDIR(like.st_mode) ? below.count > 0 : !below.count && tracked))
 		return mask_store_shown_file(&tree->mask_store, fd, path);
+	if (tree->plan->holds && !found->is_lent && !tracked && !below.count &&
+	    TRY(served_mask_attach(&tree->mask_store, fd, like.st_mode, path)))
+		return 0;
 	if (!S_ISDIR(like.st_mode) && !shown_file_status(found, path, &like))
 		like.st_mode = S_IFREG | (like.st_mode & S_IXUSR);
 	return mask_store_mask(&tree->mask_store, fd, &like, below, path);
@@ -79,7 +83,9 @@ static int mask_obstacle(struct deny_tree *tree, const char *path)
 	} while (fd < 0 && errno == EACCES && !text_equal(path, "/"));
 	if (fd < 0 || fstat(fd, &obstacle) < 0 || fstat(tree->mask_store.sealed_fd, &sealed) < 0)
 		return fail_errno("open %s", path);
-	return obstacle.st_dev == sealed.st_dev ? 0 : cover_mask(tree, fd, path);
+	return obstacle.st_dev == sealed.st_dev || served_mask_is_at(&tree->mask_store, fd)
+		       ? 0
+		       : cover_mask(tree, fd, path);
 }
 
 int cover_open(struct deny_tree *tree, const char *path)

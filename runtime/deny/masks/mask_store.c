@@ -187,14 +187,21 @@ int mask_store_shown_file(struct mask_store *mask_store, int target_fd, const ch
 	return mount_attach(mask_fd, target_fd, path);
 }
 
+int mask_store_clone_from_hub(struct mask_store *mask_store, const char *entry, const char *name)
+{
+	auto_arena struct arena arena = { 0 };
+	int fd = open_tree(mask_store->fd, arena_printf(&arena, HUB "/%s", entry),
+			   OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_SYMLINK_NOFOLLOW);
+
+	return fd < 0 ? fail_errno("open the view of %s", name) : fd;
+}
+
 int mask_store_clone_view(struct mask_store *mask_store, size_t number, const char *name)
 {
-	char entry[64];
+	char entry[SERIAL_SIZE];
 
-	snprintf(entry, sizeof(entry), HUB "/%zu", number);
-	int fd = open_tree(mask_store->fd, entry,
-			   OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_SYMLINK_NOFOLLOW);
-	return fd < 0 ? fail_errno("open the view of %s", name) : fd;
+	snprintf(entry, sizeof(entry), "%zu", number);
+	return mask_store_clone_from_hub(mask_store, entry, name);
 }
 
 bool mask_store_is_hub(const struct mask_store *mask_store, dev_t device)

@@ -50,7 +50,8 @@ int mask_store_mask(struct mask_store *mask_store, int target_fd, const struct s
 int mask_store_keep_hub(struct mask_store *mask_store, int mount_fd);
 int mask_store_shown_file(struct mask_store *mask_store, int target_fd, const char *path);
 
-/* A detached mount of the hub's view with this number. */
+/* A detached mount of an entry of the hub, or of its view with this number. */
+int mask_store_clone_from_hub(struct mask_store *mask_store, const char *entry, const char *name);
 int mask_store_clone_view(struct mask_store *mask_store, size_t number, const char *name);
 bool mask_store_is_hub(const struct mask_store *mask_store, dev_t device);
 

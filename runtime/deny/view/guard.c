@@ -24,7 +24,7 @@ static int enforce(const struct server *server, const char *path, struct deny_ve
 		return 0;
 	if (path)
 		helper->refused(intent == INTENT_READ ? "read" : "write", path, verdict,
-				helper->context);
+				server_command(server), helper->context);
 	return verdict.access == ACCESS_DENIED ? -EACCES : -EROFS;
 }
 

@@ -13,9 +13,9 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "deny/view/masks.h"
 #include "deny/view/roots.h"
 
-#define FOR_EVER_SECONDS INT32_MAX
 #define PROTOCOL_MINOR 31
 #define HANDLE_OF_COPY 1
 
@@ -36,10 +36,7 @@ static struct hub_place place_of(uint64_t node)
 
 static bool is_git(const struct server *server, uint32_t pid)
 {
-	char name[sizeof("git\n")] = { 0 };
-
-	return server_read_thread(server, pid, "comm", name, sizeof(name) - 1) &&
-	       text_is_among(name, "git\n git-");
+	return server_thread_is(server, pid, "git\n") || server_thread_is(server, pid, "git-");
 }
 
 /* The copy that the node has for readers other than git, or NULL. */
@@ -89,9 +86,12 @@ static struct fuse_attr attributes_of(const struct server *server, uint64_t node
 /* The kernel asks for a view's true attributes before it uses any. */
 static struct fuse_entry_out look_up_in_hub(struct server *server, const char *name)
 {
-	struct fuse_entry_out entry = { .attr = attributes_of(server, FUSE_ROOT_ID) };
+	struct fuse_entry_out entry = masks_look_up(server, name);
 	uint64_t number;
 
+	if (entry.nodeid)
+		return entry;
+	entry.attr = attributes_of(server, FUSE_ROOT_ID);
 	if (text_equal(name, SHOWN_FILES) && server->plan->found.shown_files.count)
 		entry.nodeid = node_at((struct hub_place){ 0 });
 	const struct node *node = server->session && text_to_u64(name, INT_MAX, &number)
@@ -172,6 +172,8 @@ static int show_committed(const struct server *server, const struct fuse_in_head
 static struct fuse_attr_out attributes_for(const struct server *server,
 					   const struct fuse_in_header *request)
 {
+	if (masks_have(request->nodeid))
+		return masks_attributes(server, request->nodeid);
 	const struct supplied_file *copy = copy_of(server, request->nodeid);
 	struct fuse_attr_out out = { .attr_valid = copy ? 0 : FOR_EVER_SECONDS,
 				     .attr = attributes_of(server, request->nodeid) };
@@ -229,17 +231,48 @@ static int compose(struct server *server, const struct fuse_in_header *request,
 	}
 }
 
+/* As for a mask (masks.h). Git is refused nothing that it needs: it only passes by. */
+static void hear_of_shown(const struct server *server, const struct fuse_in_header *request,
+			  const union answer *answer, int size)
+{
+	auto_arena struct arena arena = { 0 };
+	const uint64_t node = request->nodeid;
+	const bool is_lookup = request->opcode == FUSE_LOOKUP;
+	const bool is_refusal = request->opcode == FUSE_GETATTR ? !copy_of(server, node)
+				: is_lookup			? !answer->entry.nodeid
+								: size == -EACCES;
+
+	if (node == FUSE_ROOT_ID || !is_refusal || is_git(server, request->pid))
+		return;
+	const struct hub_place place = place_of(node);
+	const char *path = arena_copy(
+		&arena, server->plan->found.shown_files.items[place.index].path, place.length);
+	if (is_lookup)
+		masks_report(server,
+			     arena_printf(&arena, "%s/%s", path, (const char *)(request + 1)),
+			     MASKED_NAME);
+	else if (request->opcode == FUSE_GETATTR && (answer->attributes.attr.mode & S_IRUSR))
+		masks_report(server, path, MASKED_WRITE);
+	else
+		masks_report(server, path, MASKED_READ);
+}
+
 bool hub_answer(struct server *server, const struct fuse_in_header *request)
 {
 	uint32_t opcode = request->opcode;
-	union answer answer;
+	union answer answer = { 0 };
 	void *payload = &answer;
 
 	if (opcode == FUSE_FORGET || opcode == FUSE_BATCH_FORGET || opcode == FUSE_INTERRUPT)
 		return !server->session;
 	if (server->session && is_node(request->nodeid))
 		return false;
-	int size = compose(server, request, &answer, &payload);
+	const bool is_mask = masks_have(request->nodeid);
+	int size = is_mask && masks_hear(server, request)
+			   ? -EACCES
+			   : compose(server, request, &answer, &payload);
+	if (!is_mask)
+		hear_of_shown(server, request, &answer, size);
 	reply_raw(server->device_fd, request, payload, size);
 	return true;
 }

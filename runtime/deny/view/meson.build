@@ -17,6 +17,7 @@ core_sources += files(
   'libfuse.c',
   'locks.c',
   'lookup.c',
+  'masks.c',
   'mount.c',
   'naming.c',
   'node.c',

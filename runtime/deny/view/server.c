@@ -13,7 +13,9 @@
 #include "base/channel.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/procfs.h"
 #include "base/rooted.h"
+#include "base/text.h"
 #include "base/thread.h"
 #include "deny/view/binds.h"
 #include "deny/view/cache.h"
@@ -102,6 +104,21 @@ bool server_read_thread(const struct server *server, uint32_t thread, const char
 			       O_RDONLY | O_NONBLOCK, RESOLVE_NO_SYMLINKS);
 
 	return fd >= 0 && read(fd, text, size) > 0;
+}
+
+bool server_thread_is(const struct server *server, uint32_t thread, const char *name)
+{
+	char own[32] = { 0 };
+
+	return server_read_thread(server, thread, "comm", own, sizeof(own) - 1) &&
+	       text_after(own, name);
+}
+
+pid_t server_command(const struct server *server)
+{
+	const pid_t top = procfs_command_of(server->proc_fd, (pid_t)server->thread);
+
+	return server_thread_is(server, (uint32_t)top, "paddock\n") ? top : 0;
 }
 
 char *server_hub_path(const struct server *server, const struct node *directory)

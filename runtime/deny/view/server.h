@@ -22,6 +22,7 @@
 #include "deny/view/work_queue.h"
 
 #define CURSORS_MAX 16
+#define FOR_EVER_SECONDS INT32_MAX
 
 /* A directory that is being listed. The kernel does not say when it opens or closes one. */
 struct cursor {
@@ -44,6 +45,17 @@ struct replays {
 	size_t own_count;
 };
 
+struct served_mask {
+	const char *path;
+	mode_t mode;
+};
+
+/* See masks.h. */
+struct served_masks {
+	struct arena arena;
+	LIST(struct served_mask) list;
+};
+
 struct server {
 	const struct deny_plan *plan;
 	struct view_helper helper;
@@ -58,6 +70,7 @@ struct server {
 	struct work_queue notices, transfers;
 	struct prefetch prefetch;
 	struct replays replays;
+	struct served_masks masks;
 	struct work_queue attacher, detacher;
 	LIST_HEAD(, bind) binds;
 	struct held_request *held, **held_end;
@@ -130,6 +143,12 @@ void server_wake(struct server *server);
 /* Reads the start of a file of a container's thread in /proc. Returns whether it could. */
 bool server_read_thread(const struct server *server, uint32_t thread, const char *file, char *text,
 			size_t size);
+
+/* Whether its name, with a newline after it, starts with `name`. */
+bool server_thread_is(const struct server *server, uint32_t thread, const char *name);
+
+/* The init of the named sandbox's command whose request is being answered, or 0 for a job. */
+pid_t server_command(const struct server *server);
 
 /* Where a directory lies below the hub, for free(). NULL if it has no path. */
 char *server_hub_path(const struct server *server, const struct node *directory);

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "deny/apply.h"
+#include "deny/masks/served_mask.h"
 #include "deny/watch/open_in_tree.h"
 
 struct repair_job {
@@ -147,6 +148,8 @@ static bool is_masked(const struct repairer *repairer, int fd, const char *path)
 	if (S_ISLNK(status.stx_mode) && (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) &&
 	    string_list_has(&repairer->tree.plan->found.shown_links, path))
 		return true;
+	if (served_mask_is_at(&repairer->tree.mask_store, fd))
+		return true;
 	dev_t device = makedev(status.stx_dev_major, status.stx_dev_minor);
 	return !repair_is_hosts_own(repairer, path, device) &&
 	       (!(status.stx_mode & DEFFILEMODE) || S_ISCHR(status.stx_mode) ||
@@ -168,6 +171,8 @@ enum mask_state repair_mask_state(const struct repairer *repairer, const char *p
 static bool is_covered(const struct repairer *repairer, int fd, const char *path,
 		       enum file_access access)
 {
+	if (served_mask_is_at(&repairer->tree.mask_store, fd))
+		return true;
 	if (access != ACCESS_DENIED)
 		return cover_is_read_only(fd);
 	return (cover_is_read_only(fd) || has_live_copy(repairer->tree.plan, path)) &&

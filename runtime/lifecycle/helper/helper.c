@@ -153,9 +153,9 @@ int helper_finish(struct helper *helper, denial_handler *handle, void *context)
 	return last_failure(result, replace_helper(helper->orphaned, handle, context));
 }
 
-int helper_ask_to_settle(int helper_fd, enum settle_kind kind)
+int helper_ask_to_settle(int helper_fd, struct settling settling)
 {
-	return channel_ask(helper_fd, MESSAGE_SETTLE, &kind, sizeof(kind), NULL);
+	return channel_ask(helper_fd, MESSAGE_SETTLE, &settling, sizeof(settling), NULL);
 }
 
 int helper_hear_settled(int answer_fd, denial_handler *handle, void *context)

@@ -58,11 +58,16 @@ enum settle_kind {
 	SETTLE_AND_CHECK_PLAN,
 };
 
+struct settling {
+	enum settle_kind kind;
+	pid_t ended_command; /* its init, whose refusals are then reported; or 0 */
+};
+
 /*
  * For a named sandbox. The helper is to act on every change so far: before a command, on the
  * host's, and after it, on the command's. The first function's result, even a failure, is for the
  * second, which waits, passes on what the helper moved aside, and returns whether the plan is
  * stale.
  */
-int helper_ask_to_settle(int helper_fd, enum settle_kind kind);
+int helper_ask_to_settle(int helper_fd, struct settling settling);
 int helper_hear_settled(int answer_fd, denial_handler *handle, void *context);

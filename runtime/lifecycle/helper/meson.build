@@ -5,6 +5,7 @@ core_sources += files(
   'inspector.c',
   'named.c',
   'process.c',
+  'refusals.c',
   'report.c',
   'session.c',
   'tenants.c',

@@ -23,6 +23,7 @@
 #include "lifecycle/helper/caches.h"
 #include "lifecycle/helper/confine.h"
 #include "lifecycle/helper/named.h"
+#include "lifecycle/helper/refusals.h"
 #include "lifecycle/helper/report.h"
 #include "lifecycle/store.h"
 #include "lifecycle/watchdog.h"
@@ -45,17 +46,30 @@ struct helper_process {
 	struct watcher watcher;
 	struct named_helper named; /* used only if the job says so */
 	struct helper_caches caches;
+	struct refusals refusals;
 	bool is_applied, is_watching, has_told_why;
 };
 
 static void report_refusal(const char *operation, const char *path, struct deny_verdict verdict,
-			   void *context)
+			   pid_t command, void *context)
 {
 	struct helper_process *helper = context;
 	auto_arena struct arena arena = { 0 };
 	struct denial denial = change_policy_denial(&arena, helper->plan, operation, path, verdict);
 
-	report_denial(&denial, &helper->runtime);
+	if (helper->job->named)
+		refusals_keep(&helper->refusals, command, &denial);
+	else
+		report_denial(&denial, &helper->runtime);
+}
+
+static void keep_masked(const char *path, const char *use, pid_t command, void *context)
+{
+	struct helper_process *helper = context;
+
+	refusals_keep(
+		&helper->refusals, helper->job->named ? command : 0,
+		&(struct denial){ .operation = DENIAL_MASKED, .target = path, .source = use });
 }
 
 static void report_move(const struct denial *denial, void *context)
@@ -186,6 +200,7 @@ static int serve_views(struct helper_process *helper)
 				  .holding = &helper->watcher.holding,
 				  .confine = helper_confine_views,
 				  .refused = report_refusal,
+				  .masked = keep_masked,
 				  .report_failure = report_failure,
 				  .report_fd = helper->runtime.fd,
 				  .context = helper,
@@ -288,11 +303,15 @@ static int receive_rest(struct helper_process *helper)
 	return r == -ECONNRESET ? 0 : r;
 }
 
-static int settle(struct helper_process *helper, enum settle_kind kind, int answer_fd)
+static int settle(struct helper_process *helper, struct settling settling, int answer_fd)
 {
+	const enum settle_kind kind = settling.kind;
 	struct listener asker = { answer_fd };
 
 	view_settle();
+	if (settling.ended_command)
+		refusals_hand_over(&helper->refusals, settling.ended_command, report_denial,
+				   &asker);
 	helper->asker = &asker;
 	int r = helper_caches_refresh(&helper->caches) ?: watcher_settle(&helper->watcher);
 	helper->asker = &helper->runtime;
@@ -308,15 +327,16 @@ static int settle(struct helper_process *helper, enum settle_kind kind, int answ
 
 static int take_call(struct helper_process *helper, struct channel_message *call)
 {
-	enum settle_kind kind;
+	struct settling settling;
 
-	if (call->type != MESSAGE_SETTLE || call->fds.count != 1 || call->size != sizeof(kind)) {
+	if (call->type != MESSAGE_SETTLE || call->fds.count != 1 ||
+	    call->size != sizeof(settling)) {
 		TRY(named_take_call(&helper->named, call));
 		watchdog_set_swept(&helper->watchdog, helper->watcher.change_policy.is_idle);
 		return 0;
 	}
-	memcpy(&kind, call->payload, sizeof(kind));
-	return settle(helper, kind, call->fds.items[0]);
+	memcpy(&settling, call->payload, sizeof(settling));
+	return settle(helper, settling, call->fds.items[0]);
 }
 
 /* Returns whether there was one. Its server and its clients may all have gone. */
@@ -447,6 +467,7 @@ void helper_run(const struct helper_job *job, int runtime_fd, int presence_fd)
 			   .tree = &helper.tree,
 			   .runtime = &helper.runtime },
 	};
+	refusals_prepare(&helper.refusals);
 	for (size_t i = 0; i < ARRAY_SIZE(steps) && r >= 0; i++)
 		r = steps[i](&helper);
 	/* A first process that fails closes the channel, and tells the runtime why itself. */
@@ -455,6 +476,8 @@ void helper_run(const struct helper_job *job, int runtime_fd, int presence_fd)
 	if (r < 0 && !helper.has_told_why)
 		report_failure(runtime_fd, r);
 	int tidied = end_life(&helper, r < 0);
+	if (!job->named)
+		refusals_hand_over(&helper.refusals, 0, report_denial, &helper.runtime);
 	if (tidied < 0)
 		report_failure(runtime_fd, tidied);
 	channel_send(runtime_fd, MESSAGE_DONE, NULL, 0, NULL);

@@ -188,7 +188,7 @@ static int attend(struct init *self, int signal_fd)
 
 int init_run(const struct init_job *job)
 {
-	struct init self = { .job = job, .channel_fd = job->channel_fd };
+	struct init self = { .job = job, .channel_fd = job->channel_fd, .outcome.init = getpid() };
 	sigset_t all;
 
 	sigfillset(&all);

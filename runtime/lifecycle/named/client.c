@@ -13,7 +13,7 @@
 #include "lifecycle/resume.h"
 
 /* The number changes with the messages. The user namespace maps one group. */
-#define FORMAT "paddock named sandbox 6\ngid %u\n"
+#define FORMAT "paddock named sandbox 7\ngid %u\n"
 #define FORMAT_BYTES_MAX ((size_t)256 << 20)
 
 void named_link_close(struct named_link *link)
@@ -93,8 +93,9 @@ int named_await_welcome(const struct observer *observer, struct named_link *link
 	CLEANUP(greeting_close) struct greeting greeting = { .inputs_fd = -1 };
 
 	TRY(hear_welcome(link, &greeting));
-	TRY(helper_hear_settled(helper_ask_to_settle(link->helper_fd, SETTLE_CHANGES),
-				observer->on_denial, observer->context));
+	TRY(helper_hear_settled(
+		helper_ask_to_settle(link->helper_fd, (struct settling){ .kind = SETTLE_CHANGES }),
+		observer->on_denial, observer->context));
 	return 0;
 }
 
@@ -110,7 +111,8 @@ static int is_current(struct arena *arena, const struct named_request *request,
 		return false;
 	}
 	TRY(file_read_memory(arena, greeting->inputs_fd, &inputs));
-	int answer_fd = helper_ask_to_settle(link->helper_fd, SETTLE_AND_CHECK_PLAN);
+	int answer_fd = helper_ask_to_settle(link->helper_fd,
+					     (struct settling){ .kind = SETTLE_AND_CHECK_PLAN });
 	bool are_current = inputs_are_current(inputs, request->env);
 	bool is_stale = TRY(helper_hear_settled(answer_fd, observer->on_denial, observer->context));
 	return request->is_just_renewed || (are_current && !is_stale);
@@ -191,7 +193,7 @@ static int hear_reports(struct helper *helper, const struct observer *observer)
 }
 
 /* The init stays until it has the outputs, and so the tree cannot end before it has settled. */
-static int take_leave(struct client *self, const struct observer *observer)
+static int take_leave(struct client *self, const struct observer *observer, pid_t init)
 {
 	struct channel_fds outputs = { 0 };
 	const int fds[] = { self->init.master_fd, self->streams.pipes[0].read_fd,
@@ -199,8 +201,11 @@ static int take_leave(struct client *self, const struct observer *observer)
 
 	int r = hear_reports(&self->helper, observer); /* it may say why the command has ended */
 	if (r == 0 && self->helper.fd >= 0)
-		r = helper_hear_settled(helper_ask_to_settle(self->helper.fd, SETTLE_CHANGES),
-					observer->on_denial, observer->context);
+		r = helper_hear_settled(
+			helper_ask_to_settle(
+				self->helper.fd,
+				(struct settling){ .kind = SETTLE_CHANGES, .ended_command = init }),
+			observer->on_denial, observer->context);
 	if (r == 0)
 		r = hear_reports(&self->helper, observer);
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
@@ -249,6 +254,6 @@ int named_run(struct arena *arena, const struct named_request *request, struct n
 					     .questions_fd = &self.questions_fd,
 					     .has_init = true },
 		      outcome));
-	TRY(take_leave(&self, observer));
+	TRY(take_leave(&self, observer, outcome->init));
 	return 1;
 }
