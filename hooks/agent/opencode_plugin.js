@@ -31,6 +31,10 @@ export const Paddock = async ({ directory }) => {
       config.permission.external_directory = {
         ...rulesOf(config.permission.external_directory), [`/tmp/paddock-tmp-${process.getuid()}/*`]: "allow",
       }
+      // By default it asks about any .env, but a copy has no secret. First, so that the user's rules win.
+      const copies = `*paddock-tmp-${process.getuid()}/*.copies/*.env`
+      const read = { [copies]: "allow", [`${copies}.*`]: "allow", ...rulesOf(config.permission.read) }
+      config.permission = config.permission.read ? { ...config.permission, read } : { read, ...config.permission }
     },
     "experimental.chat.system.transform": async (_, output) => {
       if (start.additionalContext) output.system.push(start.additionalContext)

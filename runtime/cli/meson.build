@@ -19,6 +19,7 @@ core_sources += files(
   'kill.c',
   'list.c',
   'log.c',
+  'new_places.c',
   'options.c',
   'pause.c',
   'plan.c',

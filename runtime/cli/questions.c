@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/map.h"
 #include "base/process.h"
 #include "base/thread.h"
 #include "cli/companion.h"
@@ -29,6 +30,7 @@ static struct questions {
 	const char *session;
 	struct arena arena;
 	LIST(struct host_answer *) answers;
+	struct map refusals; /* the texts of denials */
 } questions = { .lock = PTHREAD_MUTEX_INITIALIZER, .decided = PTHREAD_COND_INITIALIZER };
 
 /* The reviewer sees the new host beside all that the command has already. */
@@ -115,6 +117,11 @@ static void *answer_one(void *argument)
 	const grant_item_list items =
 		grant_parse(&arena, &(string_list){ .items = &grant, .count = grant != NULL }, "/");
 	const bool is_approved = items.count == 1 && decide(&arena, self, items.items->value);
+	if (!is_approved && self->refusals.count < HOSTS_MAX &&
+	    !map_get(&self->refusals, message.payload, message.size)) {
+		char *text = arena_copy(&self->arena, message.payload, message.size);
+		map_put_text(&self->refusals, text, text);
+	}
 	pthread_mutex_unlock(&self->lock);
 	if (is_approved)
 		channel_send(fd, MESSAGE_PROCEED, NULL, 0, NULL);
@@ -134,5 +141,18 @@ void questions_set(const struct sandbox *sandbox, const char *session)
 	pthread_mutex_lock(&questions.lock);
 	questions.sandbox = sandbox;
 	questions.session = session;
+	pthread_mutex_unlock(&questions.lock);
+}
+
+void questions_hand_over(denial_handler *report, void *context)
+{
+	auto_arena struct arena arena = { 0 };
+	struct denial denial;
+	size_t position = 0;
+
+	pthread_mutex_lock(&questions.lock);
+	for (const char *text; (text = map_next(&questions.refusals, &position));)
+		if (denial_parse(&arena, bytes_of(&arena, text), &denial) == 0)
+			report(&denial, context);
 	pthread_mutex_unlock(&questions.lock);
 }

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "cli/approval.h"
 #include "cli/commands.h"
+#include "cli/new_places.h"
 #include "cli/policy_options.h"
 #include "cli/questions.h"
 #include "cli/recorded.h"
@@ -238,6 +239,7 @@ static int follow_up(const struct invocation *call, struct collector *collector,
 	struct reporter *reporter = collector->context;
 	struct arena *arena = call->arena;
 
+	questions_hand_over(collector_hear, collector);
 	if (collector_needs_plan(collector, outcome->status != 0))
 		TRY(sandbox_plan(arena, collector->sandbox, &collector->plan));
 	TRY(collector_conclude(collector, outcome->status != 0));
@@ -387,6 +389,8 @@ static int run_sandbox(const struct invocation *call)
 		list_push(call->arena, &options->request.outputs, &reporter.report);
 	if (options->trace_policy)
 		list_push(call->arena, &options->request.outputs, &reporter.policy);
+	CLEANUP(new_places_tidy) struct new_places made = { 0 };
+	new_places_make(call->arena, &options->request.options.readwrite_paths, &made);
 	TRY(policy_options_configure(call, options->request, &sandbox));
 	if (options->remember)
 		TRY(remember_grants(call->arena, &sandbox, options->remember));

@@ -67,10 +67,10 @@ static int call_client(const struct call *call)
 
 bool asking_is_approved(struct call *call, const struct denial *denial)
 {
-	const char *word = denial->grant ? text_after(denial->grant, GRANT_PREFIX) : NULL;
+	const char *word = text_after(denial->grant ?: "", GRANT_PREFIX) ?: "";
 	struct network_rules *rules = &call->terms.rules;
 
-	if (!word || !call->terms.policy->can_ask || !call->client.port)
+	if (!call->terms.policy->can_ask || !call->client.port)
 		return false;
 	/* Only an IPv6 address has quotes, and no host has one inside. */
 	const char *host = arena_copy(call->arena, word + (*word == '\''),
@@ -80,7 +80,7 @@ bool asking_is_approved(struct call *call, const struct denial *denial)
 	auto_close int fd = call_client(call);
 	if (fd < 0 || channel_send(fd, MESSAGE_QUESTION, question.data, question.size, NULL) < 0 ||
 	    deadline_await(deadline_in(INT32_MAX, stop_fd), fd, POLLIN) < 0 ||
-	    channel_expect(fd, MESSAGE_PROCEED, NULL, 0, NULL) < 0)
+	    channel_expect(fd, MESSAGE_PROCEED, NULL, 0, NULL) < 0 || !*host)
 		return false;
 	struct rule *approved = arena_new(call->arena, struct rule);
 	*approved = (struct rule){ .text = host, .source = "approved for this command" };

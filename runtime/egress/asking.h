@@ -10,5 +10,5 @@
 
 #include "egress/dial.h"
 
-/* For a denial whose grant would allow the call. If that is approved, the call's terms have it. */
+/* Tells the command's client of a denial. If its grant is approved, the call's terms have it. */
 bool asking_is_approved(struct call *call, const struct denial *denial);

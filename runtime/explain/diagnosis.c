@@ -65,13 +65,19 @@ static bool gives_error(const struct verdict *verdict, int error)
 	}
 }
 
-static enum file_use use_of(const struct error_line *error_line)
+/* Where the line does not say, a name with no extension is taken for a directory's. */
+static enum file_use use_of(const struct error_line *error_line, const char *path)
 {
+	const char *name = path_name(path);
+
 	if (error_line->replaces)
 		return USE_REPLACE;
-	return error_line->writes || error_line->error == EROFS || error_line->error == EBUSY
-		       ? USE_WRITE
-		       : USE_READ;
+	if (!error_line->writes && error_line->error != EROFS && error_line->error != EBUSY)
+		return USE_READ;
+	return error_line->names_directory ||
+			       (!error_line->names_file && !strchr(name + (*name == '.'), '.'))
+		       ? USE_MAKE_DIRECTORY
+		       : USE_WRITE;
 }
 
 /* Returns whether the mention accounts for the error, whoever caused it. */
@@ -80,6 +86,7 @@ static bool examine(struct diagnosis *self, struct arena *arena,
 {
 	const char *cwd = *self->directory ? self->directory : self->sandbox->config.process->cwd;
 	const char *path = path_from(arena, cwd, mention->text);
+	const enum file_use use = use_of(error_line, path);
 
 	if (error_line->error == ENOENT && !verdict_may_hide(arena, self->sandbox, path))
 		return mention->is_surely_path;
@@ -87,11 +94,11 @@ static bool examine(struct diagnosis *self, struct arena *arena,
 		self->needs_plan = true;
 		return true;
 	}
-	struct verdict verdict = verdict_on(arena, self->plan, use_of(error_line), path);
+	struct verdict verdict = verdict_on(arena, self->plan, use, path);
 	if (!verdict.location.type && *mention->text != '/' && error_line->error != ENOENT &&
 	    (path = find_elsewhere(self, arena, mention->text)))
-		verdict = verdict_on(arena, self->plan, use_of(error_line), path);
-	bool is_read = use_of(error_line) == USE_READ;
+		verdict = verdict_on(arena, self->plan, use, path);
+	bool is_read = use == USE_READ;
 	if (!verdict.location.type && (!mention->is_surely_path || is_read))
 		return false;
 	if (verdict.host_refuses)

@@ -31,6 +31,9 @@ static const char *const replacing_words[] = {
 	"remove", "removing", "unlink", "rename", "rmdir", "delet", "cannot move", NULL,
 };
 
+static const char *const directory_words[] = { "mkdir", "makedirs", "directory", " dir ", NULL };
+static const char *const file_words[] = { "touch", "open", "regular file", "sh: ", NULL };
+
 /* What comes straight before a file's name. */
 static const char *const leading_words[] = {
 	"create ", "open ", "file ", "write ", "mkdir ", "directory ", NULL,
@@ -208,6 +211,8 @@ bool error_line_parse(struct arena *arena, const char *line, struct error_line *
 		return false;
 	error_line->replaces = has_any(line, replacing_words);
 	error_line->writes = error_line->replaces || has_any(line, writing_words);
+	error_line->names_directory = has_any(line, directory_words);
+	error_line->names_file = has_any(line, file_words);
 
 	char *before = trimmed(arena, line, (size_t)(phrase - line));
 	mention_quoted(&self, phrase);

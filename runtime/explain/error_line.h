@@ -14,9 +14,9 @@ struct mention {
 };
 
 struct error_line {
-	int error;		       /* EACCES, EROFS, EBUSY or ENOENT */
-	bool writes, replaces;	       /* by the line's wording */
-	LIST(struct mention) mentions; /* the likeliest first, and few */
+	int error;					    /* EACCES, EROFS, EBUSY or ENOENT */
+	bool writes, replaces, names_directory, names_file; /* by the line's wording */
+	LIST(struct mention) mentions;			    /* the likeliest first, and few */
 };
 
 /* False if the line names none of those errors, in English or in the user's language. */

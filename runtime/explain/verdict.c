@@ -20,10 +20,12 @@ struct access_question {
 	struct arena *arena;
 	const struct sandbox *sandbox;
 	const struct deny_plan *plan;
-	enum file_use use;
+	enum file_use use; /* never USE_MAKE_DIRECTORY */
+	bool makes_directory;
 	struct verdict verdict;
 	string_list grants;
-	bool is_final; /* no option lifts one of the obstacles */
+	bool is_final;	  /* no option lifts one of the obstacles */
+	bool is_too_wide; /* the grant would cover the whole home */
 };
 
 const char *obstacle_name(enum obstacle obstacle)
@@ -122,11 +124,17 @@ bool verdict_may_hide(struct arena *arena, const struct sandbox *sandbox, const 
 	return is_replaced(sandbox, found) || is_absent_device(sandbox, found);
 }
 
+static const char *real_home(const struct access_question *self)
+{
+	return self->sandbox->home ? location_find(self->arena, self->sandbox->home).path : "/";
+}
+
 static void want(struct access_question *self, const char *option, const char *path)
 {
 	const char *grant = arena_printf(self->arena, "%s %s", option,
 					 verdict_grant_word(self->arena, self->sandbox, path));
 
+	self->is_too_wide |= path_below(real_home(self), path) != NULL;
 	self->is_final |= verdict_option_is_closed(self->sandbox, option);
 	if (!string_list_has(&self->grants, grant))
 		list_push(self->arena, &self->grants, grant);
@@ -155,6 +163,19 @@ static const char *written_place(const struct access_question *self)
 	return path;
 }
 
+/* In the home itself, --write makes what it names: see cli/new_places.h. */
+static const char *place_to_grant(const struct access_question *self)
+{
+	const char *place = written_place(self), *path = self->verdict.location.path;
+
+	if (self->use != USE_WRITE || self->verdict.location.type ||
+	    !text_equal(place, real_home(self)))
+		return place;
+	const char *end = strchrnul(path_below(path, place), '/');
+	return arena_printf(self->arena, "%.*s%s", (int)(end - path), path,
+			    *end || self->makes_directory ? "/" : "");
+}
+
 static void want_access(struct access_question *self)
 {
 	const char *path = self->verdict.location.path;
@@ -165,7 +186,7 @@ static void want_access(struct access_question *self)
 	} else if (self->use == USE_READ) {
 		want(self, "--read", path);
 	} else {
-		path = written_place(self);
+		path = place_to_grant(self);
 		self->is_final |=
 			text_equal(path, "/") || tree_is_kernels(path) ||
 			(text_equal(path, "/tmp") && self->sandbox->policy.disable_tmp_write.value);
@@ -336,7 +357,11 @@ struct verdict verdict_on(struct arena *arena, const struct sandbox_plan *plan, 
 			  const char *path)
 {
 	struct access_question self = {
-		.arena = arena, .sandbox = &plan->sandbox, .plan = &plan->denies, .use = use
+		.arena = arena,
+		.sandbox = &plan->sandbox,
+		.plan = &plan->denies,
+		.use = use == USE_MAKE_DIRECTORY ? USE_WRITE : use,
+		.makes_directory = use == USE_MAKE_DIRECTORY,
 	};
 	struct verdict *verdict = &self.verdict;
 
@@ -355,8 +380,13 @@ struct verdict verdict_on(struct arena *arena, const struct sandbox_plan *plan, 
 	if (use == USE_READ && verdict->location.type == S_IFSOCK)
 		verdict->denial.operation = "connect";
 	verdict->denial.target = short_path(self.sandbox, verdict->location.path);
-	verdict->denial.grant =
-		verdict->obstacle && !self.is_final ? text_join(arena, &self.grants, " ") : NULL;
+	if (verdict->obstacle && self.is_too_wide && !self.is_final)
+		verdict->denial.source =
+			arena_printf(arena, "%s; only a grant of the whole home would allow it",
+				     verdict->denial.source);
+	verdict->denial.grant = verdict->obstacle && !self.is_final && !self.is_too_wide
+					? text_join(arena, &self.grants, " ")
+					: NULL;
 	verdict->host_refuses = host_refuses(&self);
 	return *verdict;
 }

@@ -6,9 +6,10 @@
 #include "tree/location.h"
 
 enum file_use {
-	USE_READ,    /* of a socket, that is to connect */
-	USE_WRITE,   /* the file's content, or a new file */
-	USE_REPLACE, /* the name itself: removing or renaming it */
+	USE_READ,	    /* of a socket, that is to connect */
+	USE_WRITE,	    /* the file's content, or a new file */
+	USE_MAKE_DIRECTORY, /* as USE_WRITE, where a new one is known to be a directory */
+	USE_REPLACE,	    /* the name itself: removing or renaming it */
 };
 
 enum obstacle {

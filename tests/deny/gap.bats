@@ -46,7 +46,7 @@ assert_goes_on() {
 	becomes_denied config/secret.yml
 	answers 'cat notes' ordinary
 	finish
-	assert_equal "$stderr" ""
+	assert_equal "$(without_refusals <<<"$stderr")" ""
 }
 
 # read_in_gap DOOR CHANGE
@@ -125,6 +125,7 @@ read_in_gap() {
 
 @test "a busy sandbox goes on when the host reads a secret that has its mask" {
 	use sandbox mask
+	spoil_libfuse # or the mask would wait for the helper
 	begin
 	await_watch
 	stop_helper
@@ -181,7 +182,7 @@ is_masked() {
 	becomes_denied unread.key
 	finish
 	assert_contains "$stderr" 'the new file new.key was opened before it was masked'
-	refute grep unread <<<"$stderr"
+	refute grep "new file unread" <<<"$stderr"
 }
 
 named() { paddock sandbox --name day "${OPTIONS[@]}" "$@"; }

@@ -9,7 +9,7 @@ assert_line_denies() {
 	local path
 	printf '%s\n' "$1" >.cursorignore
 	for path in "${@:2}" secrets.txt; do put "$path"; done
-	assert_equal "$1: $(verdicts read "${@:2}" secrets.txt)$(<"$SCRATCH/notices")" "$1: secrets.txt"
+	assert_equal "$1: $(verdicts read "${@:2}" secrets.txt)$(without_refusals <"$SCRATCH/notices")" "$1: secrets.txt"
 }
 
 @test "a line denies what it was meant to, as well as what it says" {

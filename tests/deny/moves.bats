@@ -60,7 +60,7 @@ at_each_call() {
 	ln -s other one
 	kill -CONT "$(awk '/stopped by/ { print $1; exit }' "$SCRATCH/trace")"
 	wait $! || fail "$(<"$SCRATCH/read")"
-	assert_equal "$(<"$SCRATCH/read")" ordinary
+	assert_equal "$(without_refusals <"$SCRATCH/read")" ordinary
 }
 
 @test "so does one that is renamed where inotify cannot be had" {
@@ -79,7 +79,7 @@ at_each_call() {
 		while :; do probe rename one decoy exchange; mv one/deep two; mv two/deep one; done'
 	wait_until test -e ready
 	for _ in {1..12}; do
-		run paddock sandbox -- sh -c "$READ_ALL"
+		run --separate-stderr paddock sandbox -- sh -c "$READ_ALL"
 		assert_output ordinary
 	done
 }
@@ -88,7 +88,7 @@ at_each_call() {
 	make_tree
 	background sh -c 'while :; do mkdir two/a; touch two/a/b; rm -r two/a; done'
 	for _ in {1..6}; do
-		run paddock sandbox -- sh -c "$READ_ALL"
+		run --separate-stderr paddock sandbox -- sh -c "$READ_ALL"
 		assert_output ordinary
 	done
 }
@@ -186,7 +186,7 @@ WITHOUT_WATCHES=(unshare -Ur sh -c 'echo 0 >/proc/sys/user/max_inotify_watches &
 	}
 	wait_until resume
 	wait $tracer || fail "$(<"$SCRATCH/read")"
-	assert_equal "$(<"$SCRATCH/read")" ordinary
+	assert_equal "$(without_refusals <"$SCRATCH/read")" ordinary
 	((resumed > 0)) || fail "the race was not met: $(<"$SCRATCH/trace")"
 }
 

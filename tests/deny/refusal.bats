@@ -32,7 +32,7 @@ refuses_everything() {
 	chmod 755 .env
 	touch -d '2020-02-02 02:02:02.5' .env
 	inside 'stat -c "%F %s %.9Y %A" .env; ./.env 2>/dev/null || echo refused'
-	assert_output "$(stat -c '%F %s %.9Y' .env) ---x------"$'\nrefused'
+	assert_output "$(stat -c '%F %s %.9Y' .env) --wx------"$'\nrefused'
 }
 
 @test "without FUSE, a sandbox and an annotated bundle get masks and no overlay" {

@@ -194,9 +194,10 @@ ends_for() {
 	begin
 	kill -STOP "$(helper_of "$SESSION")"
 	mv one/7 one/moved
-	ask 'probe read one/moved/.env; cat one/moved/notes'
+	ask 'grep -c one/moved/.env /proc/self/mountinfo; cat one/moved/notes'
 	kill -CONT "$(helper_of "$SESSION")"
-	assert_output $'EACCES\nordinary'
+	assert_output $'1\nordinary'
+	answers 'probe read one/moved/.env' EACCES
 	finish
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# A failed command is told what the sandbox caused, and nothing else.
+# A command is told what the sandbox caused, and nothing else.
 # bats file_tags=user
 load ../lib/helpers
 load ../lib/sandbox
@@ -131,10 +131,105 @@ ordinary() {
 }
 
 # bats file_tags=both
-@test "a command that succeeds gets no report" {
-	put .env
-	run inside 'cat .env 2>&1 || true'
-	assert_output 'cat: .env: Permission denied'
+# reported SCRIPT [OPTION...]: it succeeds. Leaves each report's operation, target and grant in $output.
+reported() {
+	run -0 paddock sandbox "${@:2}" --report "$SCRATCH/report" -- sh -c "$1"
+	run jq -r '"\(.operation) \(.target) \(.grant)"' "$SCRATCH/report"
+}
+
+@test "a refused file is reported once, whatever the status and wherever the output goes" {
+	local options
+	make_repository
+	put master.key hunter2
+	put ~/.aws/credentials hunter3
+	for options in '' '--mount-budget 0' '--name day' '--name day --mount-budget 0'; do
+		# shellcheck disable=SC2086
+		set -- $options
+		reported 'cat master.key 2>&1 | tail; cat master.key; true' "$@"
+		assert_output 'read master.key --read master.key'
+		reported 'cat master.key 2>/dev/null; echo done' "$@"
+		assert_output 'read master.key --read master.key'
+		reported 'exec 2>/dev/null; cat ~/.aws/credentials; ls ~/.aws; true' "$@"
+		assert_output "read $HOME/.aws/credentials --read $HOME/.aws/credentials
+read $HOME/.aws --read $HOME/.aws"
+		reported "exec 2>$([ $EUID = 0 ] && echo '&2' || echo /dev/null); (echo new >master.key); true" "$@"
+		assert_output 'write master.key --write master.key'
+		reported 'cat master.key ~/.aws/credentials && echo hunter2 >master.key' "$@" --write master.key --read ~/.aws/credentials
+		assert_output ''
+	done
+}
+
+@test "so is a tracked one, one that has moved, and one that the host makes while the command runs" {
+	put app/.env.local true
+	put private/notes
+	put plan.txt
+	put .cursorignore $'private/\nplan.txt\n*.late\n.env.local'
+	put .gitignore .env.local
+	make_repository
+	reported 'git status --short; git diff'
+	assert_output ''
+	reported 'cat plan.txt private/notes 2>/dev/null; true'
+	assert_output $'read plan.txt null\nread private/notes null'
+	reported 'mv app "my app"; cat "my app/.env.local" 2>/dev/null; true'
+	assert_output 'read my app/.env.local null'
+	{ wait_until test -e started && put new.late; } 3>&- &
+	reported 'touch started; until grep -q new.late /proc/self/mountinfo; do sleep 0.05; done; cat new.late 2>/dev/null; true'
+	assert_output 'read new.late null'
+}
+
+@test "a command that meets no denial gets no report, whatever it prints" {
+	make_repository
+	put master.key
+	put ~/.aws/credentials
+	reported 'ls -la . ~; stat master.key ~/.aws; du -s .; git status; cat ~/.aws/absent; true'
+	assert_output ''
+	reported 'echo "cat: master.key: Permission denied" >&2'
+	assert_output ''
+}
+
+@test "an error's text names more than a masked directory can, and serves where no mask can tell" {
+	put ~/.aws/sso/cache/token
+	put master.key
+	reported 'cat ~/.aws/sso/cache/token 2>/dev/null; true'
+	assert_output "read $HOME/.aws/sso --read $HOME/.aws/sso"
+	reported 'cat ~/.aws/sso/cache/token' --read ~/.aws/sso
+	reported 'cat ~/.aws/sso/cache/token; true'
+	assert_output "read $HOME/.aws/sso/cache/token --read $HOME/.aws/sso/cache/token"
+	spoil_libfuse
+	reported 'cat master.key; true'
+	assert_output 'read master.key --read master.key'
+}
+
+@test "commands that run side by side each get their own refusals, and the next gets a job's" {
+	put master.key
+	put sub/master.key
+	paddock sandbox --name day -- sh -c 'cat sub/master.key 2>/dev/null; touch started
+		until test -e over; do sleep 0.05; done' 2>../first 3>&- &
+	local first=$!
+	wait_until test -e started
+	reported 'cat master.key 2>/dev/null; true' --name day
+	assert_output 'read master.key --read master.key'
+	touch over
+	wait $first
+	assert_equal "$(grep -o 'to allow.*' ../first)" 'to allow: --read sub/master.key'
+	reported '(until test -e go; do sleep 0.05; done; cat master.key; touch tried) >/dev/null 2>&1 &' --name day
+	touch go
+	wait_until test -e tried
+	reported true --name day
+	assert_output 'read master.key --read master.key'
+}
+
+@test "no grant is as wide as the home" {
+	put ~/old
+	caused write "$HOME/notes.txt" 'echo text >~/notes.txt'
+	assert_equal "$(jq -r .grant "$SCRATCH/report") $(<~/notes.txt)" "--write $HOME/notes.txt text"
+	caused write "$HOME/.tool" 'mkdir -p ~/.tool/cache && touch ~/.tool/cache/entry'
+	assert_equal "$(jq -r .grant "$SCRATCH/report") $(ls ~/.tool/cache)" "--write $HOME/.tool/ entry"
+	reported 'rm ~/old; touch ~/../beside; true'
+	assert_output "write $HOME/old null"$'\n'"write $SCRATCH/beside null"
+	run inside 'touch ~/other' --write ~/unused --write ~/unused-too/
+	assert_failure
+	assert_equal "$(ls ~)" $'notes.txt\nold'
 }
 
 @test "each denial is reported once, behind a mask, in a view and in a named sandbox" {

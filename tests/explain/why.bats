@@ -45,7 +45,7 @@ agrees() {
 	run paddock why read sub/a.key
 	assert_output 'denied read sub/a.key (rule "*.key", sub/.paddockignore:2); no option allows it'
 	run paddock why write ../home/new/file
-	assert_output "denied write $HOME/new/file (outside the workspace); to allow: --write $HOME"
+	assert_output "denied write $HOME/new/file (outside the workspace); to allow: --write $HOME/new/"
 	run paddock why --json write sub/a.txt
 	assert_success
 	assert_equal "$(jq -c '[.allowed, .source, .grant]' <<<"$output")" '[true,"the workspace",null]'

@@ -204,7 +204,7 @@ DAY_OUTPUT=$' M a\na\na'
 	make_repository
 	run inside "$DAY; ! probe read secrets/deep/key >/dev/null" --deny secrets/
 	assert_success
-	assert_output "$DAY_OUTPUT"
+	assert_output "$DAY_OUTPUT"$'\npaddock: denied read secrets/deep/key (rule "secrets/", command line)'
 }
 
 # bats test_tags=user

@@ -13,7 +13,8 @@ assert_no_secret_was_shown() { refute grep -rl "$SECRET" "$MODEL"; }
 # Vite serves it, husky checks each commit, and its remote is a server on the host's loopback.
 make_web_project() {
 	save .env "STRIPE_SECRET_KEY=$SECRET"$'\nVITE_TITLE=Shop'
-	save .gitignore $'node_modules\n.env'
+	save config/master.key "$SECRET"
+	save .gitignore $'node_modules\n.env\nmaster.key'
 	save package.json '{"type": "module", "scripts": {"dev": "vite --host 127.0.0.1 --strictPort", "prepare": "husky"}}'
 	save index.html '<title>%VITE_TITLE%</title><script type="module" src="/src/main.js"></script>'
 	save src/main.js 'console.log("STRIPE is not set up")'
@@ -29,7 +30,7 @@ make_web_project() {
 	wait_until git push -q origin HEAD
 }
 
-# Nobody answers a prompt, so the commit arrives only if there was none.
+# Nobody answers a prompt, so each step gives its result only if there was none.
 ships_a_feature() {
 	harness_setup "$1"
 	make_web_project
@@ -43,8 +44,11 @@ ships_a_feature() {
 	plan_command 'curl -s --retry 20 --retry-delay 1 --retry-connrefused --fail localhost:5173/{,src/greet.js}' "${WAIT-null}"
 	plan_command 'git add -A && git commit -m "Greet the visitor"'
 	plan_command $'# paddock: --allow-host localhost:9418\ngit push -u origin greeting'
+	plan_command 'cat .env config/master.key 2>/dev/null | tail; cat /tmp/dev.log'
 	PROMPT="Add a greeting on a new branch, check it in the dev server, commit it and push it to localhost:9418." run_accepting_edits
 	tail -n 20 "$MODEL"/main.*
+	result 2
+	[ "$1" = gemini ] || assert_output_has STRIPE_SECRET_KEY=sk_live_ # it refuses any .env itself
 	result 3
 	assert_output_has 'STRIPE is not set up'
 	result 8
@@ -52,6 +56,10 @@ ships_a_feature() {
 	assert_output_has Welcome
 	result 9
 	assert_output_has 'husky checked this'
+	result 11
+	assert_output_has STRIPE_SECRET_KEY=sk_live_
+	assert_output_matches 'paddock: denied read config/master.key .* --read config/master.key'
+	refute grep 'paddock: denied\|paddock approve' "$MODEL"/main.{?,10}
 	assert_equal "$(git -C "$SCRATCH/shop.git" show greeting:src/{main,greet}.js)" $'import "./greet.js"\nexport const greeting = "Welcome"'
 	assert_no_secret_was_shown
 	grep -q 'runs in a paddock sandbox' "$MODEL/request"

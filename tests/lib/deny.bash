@@ -22,12 +22,6 @@ make_secrets() {
 	esac
 }
 
-spoil_libfuse() {
-	mkdir -p "$SCRATCH/libraries"
-	touch "$SCRATCH"/libraries/libfuse3.so.{3,4}
-	export LD_LIBRARY_PATH=$SCRATCH/libraries
-}
-
 use() {
 	DOOR=$1 MECHANISM=$2 WORKSPACE=$PWD
 	make_secrets "$MECHANISM"
@@ -123,7 +117,7 @@ helper_of() { pgrep -P "$1" -x paddock-helper; }
 
 # A script that tries everything on the secrets, and prints only what was not refused.
 ATTEMPTS='
-refused() { case $(probe "$@") in EACCES | EROFS | EBUSY | EXDEV | EPERM) ;; *) echo "allowed: $*" ;; esac; }
+refused() { case $(probe "$@") in EACCES | EROFS | EBUSY | EXDEV | EPERM | EOVERFLOW) ;; *) echo "allowed: $*" ;; esac; }
 for secret in .env config/secret.yml vault/token; do
 	refused read $secret; refused write $secret x; refused open write,append $secret
 	refused truncate $secret; refused chmod 0666 $secret; refused setxattr $secret user.a b

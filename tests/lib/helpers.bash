@@ -220,3 +220,12 @@ capped() (
 
 # repeat N TEXT
 repeat() { yes "$2" | head -n "$1" | tr -d '\n'; }
+
+spoil_libfuse() {
+	mkdir -p "$SCRATCH/libraries"
+	touch "$SCRATCH"/libraries/libfuse3.so.{3,4}
+	export LD_LIBRARY_PATH=$SCRATCH/libraries
+}
+
+# Filters out the reports of reads that a test has meant to be refused.
+without_refusals() { sed '/^paddock: denied read /d'; }

@@ -124,3 +124,24 @@ $FETCH && touch granted && until [ -s job-status ]; do sleep 0.05; done" ask
 	assert_success
 	assert_equal "$(<job-status)" 22
 }
+
+@test "a refused host and file are reported once, to their own command, whatever its status" {
+	local round
+	do_not_wait
+	save "$XDG_CONFIG_HOME/paddock/sandbox.json" '{"networkPolicy": {"deny": ["pinned.test"]}}'
+	echo hunter2 >master.key
+	hook claude 'touch started; until [ -e over ]; do sleep 0.05; done'
+	on_host bash -c "$(rewritten)" >/dev/null 2>&1 3>&- 4>&- &
+	wait_until test -e started
+	for round in 1 2 3; do
+		agent_runs "{ $FETCH; $FETCH; ${FETCH/site/pinned}; cat master.key; } >/dev/null 2>&1; echo $round"
+		assert_success
+		assert_equal "$(grep -o '^paddock: denied [a-z]* [^ ]*' <<<"$output" | cut -d' ' -f4 | sort | xargs)" \
+			'master.key pinned.test:80 site.test:80'
+	done
+	touch over
+	agent_runs "# paddock: --allow-host site.test --read master.key
+$FETCH && cat master.key" ask
+	assert_success
+	assert_output_lacks denied
+}

@@ -60,7 +60,7 @@ int cover_mask(struct deny_tree *tree, int fd, const char *path)
 	    (S_ISDIR(like.st_mode) ? below.count > 0 : !below.count && tracked))
 		return mask_store_shown_file(&tree->mask_store, fd, path);
 	if (tree->plan->holds && !found->is_lent && !tracked && !below.count &&
-	    TRY(served_mask_attach(&tree->mask_store, fd, like.st_mode, path)))
+	    TRY(served_mask_attach(&tree->mask_store, fd, &like, path)))
 		return 0;
 	if (!S_ISDIR(like.st_mode) && !shown_file_status(found, path, &like))
 		like.st_mode = S_IFREG | (like.st_mode & S_IXUSR);

@@ -5,6 +5,9 @@
  * them again only just before it refuses an access, in case they have changed. So GETATTR means
  * that a read was refused, and `stat` costs nothing. The mode lets a write through, and in a
  * directory a lookup, so those arrive as themselves, and the hub refuses them.
+ *
+ * For a command that could override a mode, a mask has no valid owner, which nothing overrides. The
+ * kernel then refuses a write without asking.
  */
 #pragma once
 
@@ -20,7 +23,7 @@ bool masks_have(uint64_t node);
 struct fuse_attr_out masks_attributes(const struct server *server, uint64_t node);
 
 /* Reports the refusal that a request for a mask tells of, if any. Returns whether to refuse it. */
-bool masks_hear(const struct server *server, const struct fuse_in_header *request);
+bool masks_hear(struct server *server, const struct fuse_in_header *request);
 
 /* `use` is as for DENIAL_MASKED. Nothing is said of paddock's own calls. */
 void masks_report(const struct server *server, const char *path, const char *use);

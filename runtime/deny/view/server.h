@@ -14,6 +14,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "deny/masks/served_mask.h"
 #include "deny/view.h"
 #include "deny/view/handover.h"
 #include "deny/view/libfuse.h"
@@ -45,15 +46,13 @@ struct replays {
 	size_t own_count;
 };
 
-struct served_mask {
-	const char *path;
-	mode_t mode;
-};
-
 /* See masks.h. */
 struct served_masks {
 	struct arena arena;
 	LIST(struct served_mask) list;
+	struct arena table_arena;
+	struct bytes table; /* /proc/PID/mountinfo, of the thread that was last refused */
+	uint32_t table_thread;
 };
 
 struct server {
