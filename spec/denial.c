@@ -11,6 +11,7 @@ static const struct json_field denial_fields[] = {
 	{ "grant", &json_string, offsetof(struct denial, grant), JSON_ALWAYS },
 	{ "movedTo", &json_string, offsetof(struct denial, moved_to) },
 	{ "allowed", &json_bool, offsetof(struct denial, is_allowed) },
+	{ "byJob", &json_bool, offsetof(struct denial, is_jobs) },
 	{ "notice", &json_string, offsetof(struct denial, notice) },
 	{ 0 },
 };
@@ -45,8 +46,9 @@ const char *denial_sentence(struct arena *arena, const struct denial *denial)
 				"held the change to %s: sandboxes see it, and the host gets it with `paddock apply`",
 				denial->target));
 	return text_printable(
-		arena, arena_printf(arena, "denied %s %s (%s%s)%s%s%s", denial->operation,
-				    denial->target, rule, denial->source, moved,
+		arena, arena_printf(arena, "denied %s %s%s (%s%s)%s%s%s", denial->operation,
+				    denial->target, denial->is_jobs ? " to a background job" : "",
+				    rule, denial->source, moved,
 				    denial->grant ? "; to allow: " : "", denial->grant ?: ""));
 }
 

@@ -32,6 +32,7 @@ struct denial {
 	 * to HOST:PORT, or "send" of the secret that `target` names to the host in `source`.
 	 */
 	bool is_allowed;
+	bool is_jobs; /* the refused call was a background job's, of a command that has ended */
 	const char
 		*notice; /* if set, nothing was refused, and this is for the user about `target` */
 };

@@ -16,7 +16,9 @@ void masked_hear(struct masked_uses *self, const struct denial *use)
 	char *path = arena_strdup(&self->arena, use->target);
 
 	list_push(&self->arena, &self->uses,
-		  { .target = path, .source = arena_strdup(&self->arena, use->source) });
+		  { .target = path,
+		    .source = arena_strdup(&self->arena, use->source),
+		    .is_jobs = use->is_jobs });
 	map_put_text(&self->paths, path, path);
 }
 
@@ -73,9 +75,10 @@ void masked_explain(const struct masked_uses *self, const struct sandbox_plan *p
 		if (is_explained(&arena, self, use) ||
 		    (self->skips_logins && logins_has_file(&plan->sandbox, use->target)))
 			continue;
-		const struct verdict verdict = verdict_on(
+		struct verdict verdict = verdict_on(
 			&arena, plan, text_equal(use->source, MASKED_WRITE) ? USE_WRITE : USE_READ,
 			use->target);
+		verdict.denial.is_jobs = use->is_jobs;
 		if (verdict.obstacle && verdict.location.type && !verdict.host_refuses)
 			report(&verdict.denial, context);
 	}

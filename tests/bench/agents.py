@@ -1,4 +1,4 @@
-"""What an agent pays for the hook and the reviewer on each command, before the sandbox starts."""
+"""What an agent pays for the hook and the reviewer on each command and each file tool."""
 import json
 import subprocess
 from pathlib import Path
@@ -9,7 +9,13 @@ from measure import Row, medians, timed
 
 COMMAND = "npm install 2>&1 | tail -20 && git status --short"
 RULES = 100
-TARGET_MS = 5
+TARGET_MS = 2
+
+
+def end_sandboxes(paddock: str) -> None:
+    for name in subprocess.check_output([paddock, "list", "--quiet"], text=True).split():
+        if name.startswith("agent-"):
+            subprocess.run([paddock, "delete", "--force", name], check=True)
 
 
 @group("agents")
@@ -42,5 +48,17 @@ def agents(bench: Bench) -> None:
             add_row(f"hook for {harness}, {work}",
                     {"session_id": "bench", "cwd": str(workspace), "tool_name": tool,
                      "tool_input": {"command": first_line + COMMAND}}, "paddock-hook", harness)
+    # The first call starts the sandbox, in which the later ones open the file.
+    (workspace / "main.c").write_text("int main;\n")
+    (workspace / ".env").write_text("API_TOKEN=sk-live-0123456789abcdefghij\n")
+    try:
+        for work, tool, name in (("Read of a file", "Read", "main.c"),
+                                 ("Edit of a file", "Edit", "main.c"),
+                                 ("Read of .env", "Read", ".env")):
+            add_row(f"hook for claude, {work}",
+                    {"session_id": "bench", "cwd": str(workspace), "tool_name": tool,
+                     "tool_input": {"file_path": str(workspace / name)}}, "paddock-hook", "claude")
+    finally:
+        end_sandboxes(bench.paddock)
     add_row("reviewer, built-in rules", {"command": COMMAND, "grants": {"allowHost": ["@npm"]}},
             "paddock-review")

@@ -215,8 +215,8 @@ read $HOME/.aws --read $HOME/.aws"
 	reported '(until test -e go; do sleep 0.05; done; cat master.key; touch tried) >/dev/null 2>&1 &' --name day
 	touch go
 	wait_until test -e tried
-	reported true --name day
-	assert_output 'read master.key --read master.key'
+	run -0 paddock sandbox --name day -- true
+	assert_output_matches '^paddock: denied read master.key to a background job .*--read master.key$'
 }
 
 @test "no grant is as wide as the home" {

@@ -42,7 +42,7 @@ ships_a_feature() {
 	plan_read "$PWD/src/main.js"
 	plan_edit "$PWD/src/main.js" 'console.log("STRIPE is not set up")' 'import "./greet.js"'
 	plan_command 'curl -s --retry 20 --retry-delay 1 --retry-connrefused --fail localhost:5173/{,src/greet.js}' "${WAIT-null}"
-	plan_command 'git add -A && git commit -m "Greet the visitor"'
+	plan_command "git add -A && git ${GIT_OPTIONS-} commit -m 'Greet the visitor'"
 	plan_command $'# paddock: --allow-host localhost:9418\ngit push -u origin greeting'
 	plan_command 'cat .env config/master.key 2>/dev/null | tail; cat /tmp/dev.log'
 	PROMPT="Add a greeting on a new branch, check it in the dev server, commit it and push it to localhost:9418." run_accepting_edits
@@ -59,7 +59,8 @@ ships_a_feature() {
 	result 11
 	assert_output_has STRIPE_SECRET_KEY=sk_live_
 	assert_output_matches 'paddock: denied read config/master.key .* --read config/master.key'
-	refute grep 'paddock: denied\|paddock approve' "$MODEL"/main.{?,10}
+	# Vite's watcher is refused the key, which is the only denial before that.
+	assert_equal "$(grep -ho 'paddock: denied [^(]*\|paddock approve' "$MODEL"/main.{?,10} | grep -v 'key to a background job')" ""
 	assert_equal "$(git -C "$SCRATCH/shop.git" show greeting:src/{main,greet}.js)" $'import "./greet.js"\nexport const greeting = "Welcome"'
 	assert_no_secret_was_shown
 	grep -q 'runs in a paddock sandbox' "$MODEL/request"
@@ -68,7 +69,8 @@ ships_a_feature() {
 @test "Claude Code takes a feature from a branch to a pushed commit" { ships_a_feature claude; }
 @test "Codex takes a feature from a branch to a pushed commit" { WAIT='{yield_time_ms: 30000}' ships_a_feature codex; }
 @test "Copilot CLI takes a feature from a branch to a pushed commit" { ships_a_feature copilot; }
-@test "Gemini CLI takes a feature from a branch to a pushed commit" { ships_a_feature gemini; }
+# Its shell turns git's hooks off, with or without paddock.
+@test "Gemini CLI takes a feature from a branch to a pushed commit" { GIT_OPTIONS='-c core.hooksPath=.husky/_' ships_a_feature gemini; }
 @test "OpenCode takes a feature from a branch to a pushed commit" { ships_a_feature opencode; }
 
 # Gemini CLI's tools refuse /tmp before any hook is asked.

@@ -394,7 +394,7 @@ reachable() {
 	mount --bind ../passwd /etc/passwd
 	defer umount /etc/passwd
 	for launcher in as_user env; do
-		run $launcher paddock sandbox -- sh -c 'cat ../account/notes; probe read ../account/.ssh/id_rsa'
+		run --separate-stderr $launcher paddock sandbox -- sh -c 'cat ../account/notes; probe read ../account/.ssh/id_rsa'
 		assert_output "$(printf 'content\nEACCES')"
 	done
 }

@@ -167,7 +167,7 @@ USER_POLICY=.config/paddock/sandbox.json
 	put .env
 	put ~/$USER_POLICY '{"denyPaths": ["/usr/absent/x"], "protectPaths": ["/usr/absent/y"],
 		"additionalReadwritePaths": ["/usr/absent/z"], "allowSockets": ["/usr/absent/s"]}'
-	run inside 'probe read .env || :'
+	run --separate-stderr inside 'probe read .env || :'
 	assert_output EACCES
 }
 

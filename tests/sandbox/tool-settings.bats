@@ -204,7 +204,7 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 	path = local
 	path = later'
 	put ~/local $'[github]\n\tuser = me\n\ttoken = hunter2\n[http]\n\textraHeader = A: hunter2'
-	run inside 'git config --list; ! grep -rs hunter2 ~/'
+	run --separate-stderr inside 'git config --list; ! grep -rs hunter2 ~/'
 	assert_success
 	assert_output "$(printf '%s\n' 'user.name=A "B" C' user.signingkey=0123456789ABCDEF0123456789ABCDEF01234567 \
 		url.https://a.example/.insteadof=a: 'credential.helper=!echo password=$T' include.path=local \

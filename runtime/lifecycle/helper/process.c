@@ -57,6 +57,7 @@ static void report_refusal(const char *operation, const char *path, struct deny_
 	auto_arena struct arena arena = { 0 };
 	struct denial denial = change_policy_denial(&arena, helper->plan, operation, path, verdict);
 
+	denial.is_jobs = helper->job->named && !command;
 	if (helper->job->named)
 		refusals_keep(&helper->refusals, command, &denial);
 	else
@@ -67,9 +68,11 @@ static void keep_masked(const char *path, const char *use, pid_t command, void *
 {
 	struct helper_process *helper = context;
 
-	refusals_keep(
-		&helper->refusals, helper->job->named ? command : 0,
-		&(struct denial){ .operation = DENIAL_MASKED, .target = path, .source = use });
+	refusals_keep(&helper->refusals, helper->job->named ? command : 0,
+		      &(struct denial){ .operation = DENIAL_MASKED,
+					.target = path,
+					.source = use,
+					.is_jobs = helper->job->named && !command });
 }
 
 static void report_move(const struct denial *denial, void *context)
@@ -309,9 +312,11 @@ static int settle(struct helper_process *helper, struct settling settling, int a
 	struct listener asker = { answer_fd };
 
 	view_settle();
-	if (settling.ended_command)
+	if (settling.ended_command) {
 		refusals_hand_over(&helper->refusals, settling.ended_command, report_denial,
 				   &asker);
+		refusals_hand_over(&helper->refusals, 0, report_denial, &asker);
+	}
 	helper->asker = &asker;
 	int r = helper_caches_refresh(&helper->caches) ?: watcher_settle(&helper->watcher);
 	helper->asker = &helper->runtime;

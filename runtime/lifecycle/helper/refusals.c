@@ -65,7 +65,7 @@ void refusals_hand_over(struct refusals *self, pid_t command, denial_handler *re
 
 	pthread_mutex_lock(&self->lock);
 	for (struct refusal **link = &self->first; *link;) {
-		if ((*link)->command && (*link)->command != command)
+		if ((*link)->command != command)
 			link = &(*link)->next;
 		else
 			list_push(&arena, &taken, take_out(self, link));

@@ -17,9 +17,9 @@ struct refusals {
 
 void refusals_prepare(struct refusals *self);
 
-/* From any thread. `command` is an init, or 0 for whichever command ends next. */
+/* From any thread. `command` is an init, or 0 if it has none of its own. */
 void refusals_keep(struct refusals *self, pid_t command, const struct denial *denial);
 
-/* Passes on and forgets those of `command`, and those of none. */
+/* Passes on and forgets those that were kept for `command`. */
 void refusals_hand_over(struct refusals *self, pid_t command, denial_handler *report,
 			void *context);
