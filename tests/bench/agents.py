@@ -30,9 +30,11 @@ def agents(bench: Bench) -> None:
         return path
 
     def add_row(work: str, request: dict[str, Any], program: str, *words: str) -> None:
-        sample = timed([bench.programs[program], *words], cwd=workspace,
-                       stdin=save(bench.scratch / "input.json", request))
-        sample()
+        command, path = [bench.programs[program], *words], save(bench.scratch / "input", request)
+        answer = subprocess.check_output(command, cwd=workspace, input=path.read_bytes())
+        if b'"deny"' in answer:
+            raise RuntimeError(f"{work}: {answer.decode()}")
+        sample = timed(command, cwd=workspace, stdin=path)
         runs = max(3, round(200 * bench.results.effort))
         seconds = medians([sample], runs, 1, 0)[0]
         bench.results.rows.append(Row(work, seconds * 1000, target=TARGET_MS))
