@@ -31,7 +31,7 @@ disturb_sandbox() {
 
 # If it is a call of the tidying itself that fails, the next sandbox finishes the job.
 AFTER_FAILURE='[ -z "$(leftovers)" ] || [ "$output" != "$EXPECTED" ] ||
-	{ "${@:3}" >/dev/null; paddock delete --force box; }; leftovers'
+	{ "${@:3}" 2>&1 >/dev/null | without_refusals; paddock delete --force box; }; leftovers'
 
 @test "whichever call fails, run gives the whole policy or nothing, and leaves nothing" {
 	disturb_run fail "$AFTER_FAILURE"

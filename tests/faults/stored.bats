@@ -246,6 +246,6 @@ with_growing_room() {
 	echo ordinary >notes
 	can_be_indexed() { [ "$(find tree -maxdepth 0 -newerct '-0.1 seconds')" = "" ]; }
 	wait_until can_be_indexed
-	run bash -c 'ulimit -f 32; paddock sandbox -- sh -c "probe read .env; cat notes; ulimit -f" | cat'
+	run --separate-stderr bash -c 'ulimit -f 32; paddock sandbox -- sh -c "probe read .env; cat notes; ulimit -f" | cat'
 	assert_output $'EACCES\nordinary\n64'
 }

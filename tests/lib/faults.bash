@@ -15,7 +15,7 @@ require_injection() {
 each_call() {
 	require_injection
 	export SCRATCH STATE_ROOT
-	export -f leftovers remains breaches
+	export -f leftovers remains breaches without_refusals
 	run "$SOURCE/tests/tools/each-call" "$@"
 	[ -z "${FAULTS-}" ] || echo "# ${lines[-1]}" >&3
 	assert_success
