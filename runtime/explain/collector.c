@@ -111,6 +111,12 @@ static void examine_range(const struct collector *self, struct diagnosis *diagno
 	diagnosis_flush(diagnosis);
 }
 
+static struct bytes kept_errors(const struct collector *self)
+{
+	return (struct bytes){ .data = self->kept,
+			       .size = MIN(self->output_size, 2 * COLLECTOR_KEPT_SIZE) };
+}
+
 /* A command that succeeds may only be showing an old log, so what masks know goes first. */
 static void hear_from_output(const struct denial *denial, void *context)
 {
@@ -134,6 +140,8 @@ static bool examine_output(struct collector *self)
 	uint64_t end = self->output_size;
 	bool has_gap = end > 2 * COLLECTOR_KEPT_SIZE;
 
+	if (!self->has_failed && !error_line_may_refuse(kept_errors(self)))
+		return false;
 	if (has_gap)
 		examine_range(self, &diagnosis, 0, COLLECTOR_KEPT_SIZE);
 	examine_range(self, &diagnosis, has_gap ? end - COLLECTOR_KEPT_SIZE : 0, end);
@@ -151,12 +159,6 @@ int collector_trace(int listener_fd, int broker_fd, void *context)
 	struct collector *self = context;
 
 	return trace_begin(&self->trace, self->plan, listener_fd, broker_fd);
-}
-
-static struct bytes kept_errors(const struct collector *self)
-{
-	return (struct bytes){ .data = self->kept,
-			       .size = MIN(self->output_size, 2 * COLLECTOR_KEPT_SIZE) };
 }
 
 int collector_conclude(struct collector *self, bool failed)

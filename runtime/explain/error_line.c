@@ -61,27 +61,63 @@ static bool has_any(const char *text, const char *const *words)
 	return false;
 }
 
-static const char *find_translated(const char *line, int *error)
+static const int translated_errors[] = { EROFS, EACCES, EBUSY, ENOENT };
+
+static const char *translation_of(size_t index)
 {
-	static const int errors[] = { EROFS, EACCES, EBUSY, ENOENT };
 	static struct arena lasting;
-	static const char *texts[ARRAY_SIZE(errors)];
+	static const char *texts[ARRAY_SIZE(translated_errors)];
 
 	if (!texts[0]) {
 		locale_t users = newlocale(LC_MESSAGES_MASK | LC_CTYPE_MASK, "", NULL);
-		for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
-			texts[i] = arena_strdup(&lasting, users ? strerror_l(errors[i], users)
-								: strerror(errors[i]));
+		for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+			texts[i] = arena_strdup(&lasting,
+						users ? strerror_l(translated_errors[i], users)
+						      : strerror(translated_errors[i]));
 		if (users)
 			freelocale(users);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(errors); i++) {
-		const char *found = strstr(line, texts[i]);
-		*error = errors[i];
+	return texts[index];
+}
+
+static const char *find_translated(const char *line, int *error)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(translated_errors); i++) {
+		const char *found = strstr(line, translation_of(i));
+		*error = translated_errors[i];
 		if (found)
 			return found;
 	}
 	return NULL;
+}
+
+/* Letters lose their case. What happens to other bytes can only add matches. */
+static char *folded(struct arena *arena, const char *text, size_t size)
+{
+	char *copy = arena_alloc(arena, size + 1);
+
+	for (size_t i = 0; i < size; i++)
+		copy[i] = (char)(text[i] | ' ');
+	return copy;
+}
+
+static bool has_folded(struct arena *arena, const char *text, const char *part)
+{
+	return strstr(text, folded(arena, part, strlen(part)));
+}
+
+bool error_line_may_refuse(struct bytes output)
+{
+	auto_arena struct arena arena = { 0 };
+	const char *text = folded(&arena, output.data, output.size);
+
+	for (size_t i = 0; i < ARRAY_SIZE(phrases); i++)
+		if (phrases[i].error != ENOENT && has_folded(&arena, text, phrases[i].text))
+			return true;
+	for (size_t i = 0; i < ARRAY_SIZE(translated_errors) && output.size; i++)
+		if (translated_errors[i] != ENOENT && has_folded(&arena, text, translation_of(i)))
+			return true;
+	return false;
 }
 
 static const char *find_phrase(const char *line, int *error)

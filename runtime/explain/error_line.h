@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/file.h"
 
 #define ERROR_LINE_BYTES_MAX 8192
 
@@ -21,3 +22,7 @@ struct error_line {
 
 /* False if the line names none of those errors, in English or in the user's language. */
 bool error_line_parse(struct arena *arena, const char *line, struct error_line *error_line);
+
+/* A quick test of much output, ten times as fast as its lines: false if only ENOENT can be in it.
+ */
+bool error_line_may_refuse(struct bytes output);

@@ -98,3 +98,16 @@ is_not_overruled() {
 	assert_output_lacks hunter2
 	[ ! -e ~/escaped ]
 }
+
+@test "OpenCode reads the copy of a .env unasked, unless the user's rule denies it" {
+	harness_setup opencode
+	plan_read "$PWD/.env"
+	run_opencode
+	result 1
+	assert_output_has TOKEN=
+	assert_output_lacks hunter2
+	save opencode.json '{"permission": {"read": {"*.env": "deny"}}}'
+	run_opencode
+	result 1
+	assert_output_lacks TOKEN=
+}

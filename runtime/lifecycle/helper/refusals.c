@@ -5,14 +5,14 @@
 /* Past this many, the oldest goes, as it may be of a command whose client was killed. */
 #define KEPT_MAX 10000
 
-struct refusal {
-	struct refusal *next;
+struct kept_refusal {
+	struct kept_refusal *next;
 	size_t size;
 	pid_t command; /* with the text that follows it, this is the key */
 	char text[];
 };
 
-static size_t key_size(const struct refusal *refusal)
+static size_t key_size(const struct kept_refusal *refusal)
 {
 	return sizeof(refusal->command) + refusal->size;
 }
@@ -23,9 +23,9 @@ void refusals_prepare(struct refusals *self)
 }
 
 /* With the lock held. */
-static struct refusal *take_out(struct refusals *self, struct refusal **link)
+static struct kept_refusal *take_out(struct refusals *self, struct kept_refusal **link)
 {
-	struct refusal *refusal = *link;
+	struct kept_refusal *refusal = *link;
 
 	*link = refusal->next;
 	if (!*link)
@@ -38,7 +38,7 @@ void refusals_keep(struct refusals *self, pid_t command, const struct denial *de
 {
 	auto_arena struct arena arena = { 0 };
 	const struct bytes text = denial_format(&arena, denial);
-	struct refusal *refusal = calloc(1, sizeof(*refusal) + text.size + 1);
+	struct kept_refusal *refusal = calloc(1, sizeof(*refusal) + text.size + 1);
 
 	if (!refusal)
 		abort();
@@ -61,10 +61,10 @@ void refusals_keep(struct refusals *self, pid_t command, const struct denial *de
 void refusals_hand_over(struct refusals *self, pid_t command, denial_handler *report, void *context)
 {
 	auto_arena struct arena arena = { 0 };
-	LIST(struct refusal *) taken = { 0 };
+	LIST(struct kept_refusal *) taken = { 0 };
 
 	pthread_mutex_lock(&self->lock);
-	for (struct refusal **link = &self->first; *link;) {
+	for (struct kept_refusal **link = &self->first; *link;) {
 		if ((*link)->command != command)
 			link = &(*link)->next;
 		else
@@ -72,7 +72,7 @@ void refusals_hand_over(struct refusals *self, pid_t command, denial_handler *re
 	}
 	pthread_mutex_unlock(&self->lock);
 	list_each(each, &taken) {
-		auto_free struct refusal *refusal = *each;
+		auto_free struct kept_refusal *refusal = *each;
 		struct denial denial;
 		if (denial_parse(&arena,
 				 (struct bytes){ .data = refusal->text, .size = refusal->size },

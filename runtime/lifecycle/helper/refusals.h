@@ -11,7 +11,7 @@
 
 struct refusals {
 	pthread_mutex_t lock;
-	struct refusal *first, **end;
+	struct kept_refusal *first, **end;
 	struct map kept; /* by their commands and texts */
 };
 
