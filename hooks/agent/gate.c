@@ -91,11 +91,13 @@ static int drop_approved(struct arena *arena, struct shell_call *call)
 					.sandbox = gate_sandbox_name(arena, call) };
 	struct grants approved;
 
-	for (place.scope = request->remember ? approval_scope_of(request->remember)
-					     : APPROVAL_SESSION;
+	for (place.scope = APPROVAL_SESSION;
 	     grants_count(&request->grants) && place.scope <= APPROVAL_PROJECT; place.scope++) {
 		TRY(approved_read(arena, place, &approved));
-		request->grants = grants_without(arena, &request->grants, &approved, request->cwd);
+		list_push(arena, &request->standing, approved);
+		if (!request->remember || place.scope >= approval_scope_of(request->remember))
+			request->grants =
+				grants_without(arena, &request->grants, &approved, request->cwd);
 	}
 	return 0;
 }

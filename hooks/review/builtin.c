@@ -543,6 +543,45 @@ static void find_actions(struct judge *judge)
 	}
 }
 
+static bool is_remote(const struct judge *judge, const char *host)
+{
+	struct host_rule rule;
+
+	return *host == '@' || !host_rule_parse(judge->arena, host, &rule) ||
+	       rule.kind != HOST_LOOPBACK;
+}
+
+/* A secret that the command would see as it is, or NULL. */
+static const char *shown_secret(const struct judge *judge, const struct grants *grants)
+{
+	list_each(variable, &grants->env)
+		if (!strchr(*variable, '='))
+			return *variable;
+	list_each(given, &grants->read) {
+		const char *path = real_path(judge, *given);
+		if (path_below(path, judge->request->workspace) ||
+		    (is_secret(judge, path) &&
+		     !text_is_among(path_name(path), "known_hosts config")))
+			return *given;
+	}
+	return NULL;
+}
+
+/* The user has approved a secret, or a host, and not the two together. */
+static void judge_together(const struct judge *judge, const struct grants *with_secret,
+			   const struct grants *with_hosts)
+{
+	const char *secret = shown_secret(judge, with_secret);
+
+	list_each(host, &with_hosts->hosts)
+		if (secret && is_remote(judge, *host))
+			object(judge, VERDICT_ASK,
+			       (struct wish){ .option = "--allow-host", .value = *host },
+			       arena_printf(judge->arena,
+					    "could be sent %s, which the command may read.",
+					    secret));
+}
+
 void builtin_judge(struct arena *arena, const struct review_request *request,
 		   const struct script *script, struct review *review)
 {
@@ -589,5 +628,9 @@ void builtin_judge(struct arena *arena, const struct review_request *request,
 			if (kinds[i].is_path)
 				judge_links(&judge, wish);
 		}
+	}
+	list_each(standing, &request->standing) {
+		judge_together(&judge, standing, grants);
+		judge_together(&judge, grants, standing);
 	}
 }

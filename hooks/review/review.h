@@ -21,7 +21,8 @@ struct review_request {
 	const char *workspace;	  /* NULL is `cwd` */
 	const char *user_request; /* may be NULL */
 	struct grants grants;
-	bool insists; /* the agent has been blocked, and wants the user asked */
+	LIST(struct grants) standing; /* what the command gets anyway, by approvals that last */
+	bool insists;		      /* the agent has been blocked, and wants the user asked */
 	const char
 		*remember; /* the agent wants the grants kept, for the "session" or the "project" */
 	string_list narrowing; /* more options for the sandbox of the model's tools */

@@ -106,6 +106,17 @@ $FETCH"
 	assert_success
 }
 
+@test "a registry is asked about only once an approval lets every command read a secret" {
+	local install=$'# paddock: --allow-host @npm\nnpm install'
+	echo KEY=sk-live-0123456789abcdefghij >.env
+	hook claude "$install"
+	assert_output_has '"permissionDecision":"allow"'
+	on_host paddock sandbox --remember project --read .env -- true
+	hook claude "$install"
+	assert_output_has '"permissionDecision":"ask"'
+	assert_output_has '.env, which the command may read'
+}
+
 @test "a command can neither answer its own question nor keep a grant" {
 	do_not_wait
 	agent_runs "$FETCH; paddock approve --project; paddock sandbox --remember project --allow-host site.test -- true; $FETCH"
