@@ -11,6 +11,7 @@
 #define EXTRA_VARIABLE "NODE_EXTRA_CA_CERTS"
 #define BEGIN "-----BEGIN CERTIFICATE-----"
 #define END "-----END CERTIFICATE-----"
+#define FILE_SETTINGS "cafile caFilePath httpsCaFilePath cert sslcainfo ssl_verify"
 #define PEM_COLUMNS 64
 #define STORE_SIZE_MAX ((size_t)16 << 20)
 
@@ -134,13 +135,37 @@ static void supply_pem(struct arena *arena, const char *path, const string_list 
 		    .trust = TRUST_PEM });
 }
 
+/* The files that npm's, Yarn's, pip's, git's and conda's settings name. Their copies are supplied. */
+static string_list paths_in_settings(struct arena *arena, const supplied_file_list *files)
+{
+	string_list paths = { 0 };
+
+	list_each(file, files) {
+		if (!file->is_redacted || file->live)
+			continue;
+		const string_list lines = text_split(arena, file->content.data, "\r\n");
+		list_each(line, &lines) {
+			const string_list words = text_split(arena, *line, " \t=:\"'");
+			if (words.count == 2 && text_is_among(words.items[0], FILE_SETTINGS))
+				list_push(arena, &paths, words.items[1]);
+		}
+	}
+	return paths;
+}
+
 /* One that a package manager could update is left alone, as a mount would be in its way. */
 static struct bytes supply_bundles(struct trust_search *search, supplied_file_list *files)
 {
 	CLEANUP(map_release) struct map taken = { 0 };
 	string_list pem = { 0 };
+	const string_list named = paths_in_settings(search->arena, files);
+	string_list paths = { 0 };
 
-	for (const char *const *path = trust_system_bundles; *path; path++) {
+	for (const char *const *path = trust_system_bundles; *path; path++)
+		list_push(search->arena, &paths, *path);
+	list_each(path, &named)
+		list_push(search->arena, &paths, *path);
+	list_each(path, &paths) {
 		const char *found = add_certificates(search, *path, &taken, &pem);
 		if (found && !mount_tree_source_of(search->tree, found)->writable)
 			supply_pem(search->arena, found, &pem, files);

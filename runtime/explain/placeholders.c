@@ -1,6 +1,7 @@
 #include "explain/placeholders.h"
 
 #include "base/text.h"
+#include "sandbox/host/tool_settings.h"
 #include "secrets/placeholder.h"
 
 #define FILES_LISTED_MAX 4
@@ -8,7 +9,7 @@
 /* How servers and their clients say that a secret was wrong. */
 static const char *const refusals[] = {
 	" 401",	      "E401",	    " 403",	    "E403",    "nauthorized",
-	"uthenticat", "redentials", "nvalid token", "API key",
+	"uthenticat", "redentials", "nvalid token", "API key", "ENEEDAUTH",
 };
 
 void placeholders_hear(struct arena *arena, struct placeholder_use *use,
@@ -38,9 +39,13 @@ void placeholders_find(struct arena *arena, struct placeholder_use *use,
 {
 	bool was_refused = false;
 
-	for (size_t i = 0; i < ARRAY_SIZE(refusals) && has_failed && sandbox->placeholders.count;
-	     i++)
+	for (size_t i = 0; i < ARRAY_SIZE(refusals) && has_failed; i++)
 		was_refused |= has(text, refusals[i]);
+	struct settings_inquiry settings = { .text = text, .was_refused = was_refused };
+	tool_settings_inquire(arena, sandbox, &settings);
+	list_each(file, &settings.hidden)
+		placeholders_hear(arena, use, &(struct denial){ .target = file->key, .source = file->value });
+	use->has_settings |= settings.hidden.count > 0;
 	list_each(variable, &sandbox->placeholders) {
 		const char *value = env_lookup(&sandbox->config.process->env, variable->key);
 		if (value && text_equal(value, variable->value) &&
@@ -73,6 +78,6 @@ const char *placeholders_sentence(struct arena *arena, const struct placeholder_
 		arena,
 		arena_printf(
 			arena,
-			"the command got placeholders for %s; to use a real one: --secret NAME=HOST",
-			text_join(arena, &places, ", and for ")));
+			"the command got placeholders for %s; to use a real one: --secret NAME=HOST%s",
+			text_join(arena, &places, ", and for "), use->has_settings ? ", or --read FILE" : ""));
 }

@@ -206,15 +206,16 @@ int held_drop_if_same(const struct held_store *store, const char *path)
 
 int held_redact(struct arena *arena, const char *path, struct bytes *text)
 {
-	struct bytes copy;
+	const struct redaction_terms terms = { .format = SETTINGS_GIT, .reach = REDACT_DOUBTFUL };
+	struct redacted_settings copy;
 	const enum redaction result =
-		text->size ? redact(arena, SETTINGS_GIT, REDACT_DOUBTFUL, *text, &copy)
+		text->size ? redact(arena, &terms, *text, &copy)
 			   : REDACTION_NEEDLESS;
 
 	if (result == REDACTION_IMPOSSIBLE)
 		return fail(EACCES, "there is no telling where the secrets in %s end", path);
 	if (result == REDACTION_DONE)
-		*text = copy;
+		*text = copy.content;
 	return result == REDACTION_DONE;
 }
 

@@ -5,6 +5,7 @@ core_sources += files(
   'dotenv_file.c',
   'dotenv_parts.c',
   'environment.c',
+  'hider.c',
   'key_service.c',
   'names.c',
   'placeholder.c',

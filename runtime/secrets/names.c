@@ -18,7 +18,7 @@ static const char *const public_prefixes[] = {
 	"namespace cluster path dir directory folder file filename root prefix pythonpath " \
 	/* people and things */ \
 	"name user username email from sender title description app module project package " \
-	"image tag branch version model audience issuer scope " \
+	"image tag branch version flavor variant sdk model audience issuer scope " \
 	/* choices */ \
 	"env environment stage profile mode level format type driver adapter dialect engine backend " \
 	"provider connection channel mailer store disk strategy algorithm encoding charset " \
@@ -27,7 +27,7 @@ static const char *const public_prefixes[] = {
 	"timeout interval delay ttl lifetime expiry expiration in age ms second minute hour day " \
 	"size length limit max min count rate round retries attempt worker thread concurrency"
 
-#define PLAIN_ENDINGS "version_code max_tokens max_output_tokens"
+#define PLAIN_ENDINGS "version_code build_number max_tokens max_output_tokens"
 
 /* These are secret as the last word, and say nothing elsewhere. */
 #define SECRET_WORDS "pin otp salt seed pepper mnemonic sig signature code hash"

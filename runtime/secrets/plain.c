@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "secrets/value.h"
 
 #define SMALL "abcdefghijklmnopqrstuvwxyz"
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -33,8 +34,22 @@ static const char *const text_endings[] = {
 	"preference", "preload", "prompt", "protocol", "setting", "shell", "strategy", "type",
 };
 
-/* Bundler's names end in a gem's. */
-static const char *const text_beginnings[] = { "BUNDLE_BUILD__", "BUNDLE_GEM__", "BUNDLE_LOCAL__" };
+/* The tools' own settings that take one of a few words, and have none of those endings. */
+#define CHOICES \
+	"access also audit color global-style install-links location loglevel omit " \
+	"replace-registry-host viewer which cpu libc os node-linker nodeLinker reporter linker auto " \
+	"nmHoistingLimits checksumBehavior cacheMigrationMode winLinkType lastUpdateCheck " \
+	"package-import-method packageImportMethod progress-bar root-user-action exists-action " \
+	"use-deprecated implementation resolution python-downloads torch-backend solver subdir subdirs " \
+	"channel_priority channel_alias safety_checks path_conflict default_activation_env " \
+	"allow-git allow-remote git heading preid call cidr workspace filter-prod pack-destination " \
+	"dest src report requirement editable experimental track_features BUNDLE_JOBS BUNDLE_SYSTEM_BINDIR BUNDLE_TRUST___POLICY"
+
+/* Bundler's names end in a gem's. The rest are Gradle's and Maven's own properties. */
+static const char *const text_beginnings[] = {
+	"BUNDLE_BUILD__", "BUNDLE_GEM__", "BUNDLE_LOCAL__", "BUNDLE_MIRROR__",
+	"org.gradle.", "systemProp.", "android.", "kotlin.", "maven.", "project.",
+};
 
 /* A name that ends in one of these only speaks of a secret, as jwtVersion and auth-type do. */
 static const char *const mention_endings[] = {
@@ -70,11 +85,23 @@ static bool is_variable(const char *value, size_t length)
 		(memchr(value, '_', length) && is_all(value + 1, length - 1, SMALL "_")));
 }
 
+static void unwrap(const char **value, const char **end)
+{
+	while (*value < *end && strchr(WRAPPING, **value))
+		++*value;
+	while (*end > *value && strchr(WRAPPING, (*end)[-1]))
+		--*end;
+}
+
+const char *plain_unwrap(struct arena *arena, const char *value, const char *end)
+{
+	unwrap(&value, &end);
+	return arena_copy(arena, value, value < end ? (size_t)(end - value) : 0);
+}
+
 bool plain_is_harmless(const char *value, const char *end)
 {
-	value += strspn(value, WRAPPING);
-	while (end > value && strchr(WRAPPING, end[-1]))
-		end--;
+	unwrap(&value, &end);
 	if (value >= end)
 		return true;
 	size_t length = (size_t)(end - value);
@@ -106,13 +133,10 @@ static bool is_version(const char *value, size_t length)
 	return length < GENERATED_LENGTH_MIN && is_all(value, length, DIGITS ".^~<>=*-");
 }
 
-bool plain_is_property(const char *value, const char *end)
+/* An address has lost its login to an earlier pass. */
+static bool is_place_or_version(const char *value, size_t length)
 {
-	value += strspn(value, BLANKS "\r\n");
-	size_t length = value < end ? (size_t)(end - value) : 0;
-
-	return length < PASSWORD_LENGTH_MIN || is_path(value, length) ||
-	       memmem(value, length, "://", 3) ||
+	return is_path(value, length) || (memmem(value, length, "://", 3) && !memchr(value, ' ', length)) ||
 	       (is_version(value, length) && memchr(value, '.', length));
 }
 
@@ -122,7 +146,7 @@ static bool is_plain_word(const char *word, size_t length)
 
 	for (size_t i = 0; i < length; i++)
 		letters += islower((unsigned char)word[i]) != 0;
-	return plain_is_property(word, word + length) || is_version(word, length) ||
+	return length < PASSWORD_LENGTH_MIN || is_place_or_version(word, length) || is_version(word, length) ||
 	       is_variable(word, length) ||
 	       (letters < GENERATED_LENGTH_MIN && is_all(word, length, SMALL "-_.:/"));
 }
@@ -134,10 +158,12 @@ static bool ends_with(const char *name, size_t length, const char *ending)
 	return length >= size && strncasecmp(name + length - size, ending, size) == 0;
 }
 
-bool plain_takes_text(const char *name, size_t length)
+static bool takes_text(const char *name)
 {
-	size_t singular = length - ends_with(name, length, "s");
+	size_t length = strlen(name), singular = length - ends_with(name, length, "s");
 
+	if (text_is_among(name, CHOICES))
+		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(text_beginnings); i++)
 		if (text_after(name, text_beginnings[i]))
 			return true;
@@ -146,6 +172,14 @@ bool plain_takes_text(const char *name, size_t length)
 		    ends_with(name, singular, text_endings[i]))
 			return true;
 	return false;
+}
+
+bool plain_shows(struct arena *arena, const char *name, const char *value)
+{
+	size_t length = strlen(value);
+
+	return takes_text(name) || plain_is_harmless(value, value + length) ||
+	       is_place_or_version(value, length) || !value_secret_parts(arena, name, value).count;
 }
 
 bool plain_is_mention(const char *name, size_t length, const char *value, const char *end)
@@ -181,10 +215,10 @@ const char *plain_words(struct arena *arena, const char *value)
 /*
  * Where the value starts in "NAME = VALUE", "NAME: VALUE" or "NAME VALUE"; NULL if none is named.
  */
-static const char *find_value(const char *name, size_t *length)
+static const char *find_value(const char *name, bool is_property, size_t *length)
 {
 	bool is_quoted = *name == '"' || *name == '\'';
-	const char *end = is_quoted ? strchr(name + 1, *name) : name + strcspn(name, BLANKS "=[");
+	const char *end = is_quoted ? strchr(name + 1, *name) : name + strcspn(name, is_property ? BLANKS "=:" : BLANKS "=[");
 
 	if (!end || memmem(name, (size_t)(end - name), "://", 3) == end - 3)
 		return NULL;
@@ -198,39 +232,94 @@ static const char *find_value(const char *name, size_t *length)
 
 /* The setting to which further lines belong: those of a list, or further indented. */
 struct parent {
+	const char *name;
 	size_t indent;
-	bool takes_text;
+	bool is_continued; /* by a backslash */
 };
 
-static const char *plain_line(struct arena *arena, const char *line, struct parent *parent)
+static const char *judge_value(struct hider *hider, const char *name, const char *value)
 {
-	size_t indent = strspn(line, BLANKS), length = 0;
-	const char *name = text_after(line + indent, "- ") ?: line + indent;
-	const char *value = find_value(name, &length);
-
-	/* A section of INI or TOML, or a block of HCL. */
-	if ((*line == '[' && strchr(line, ']')) ||
-	    (*name && line[strlen(line) - 1] == '{' && !strchr(line, '=')))
-		return line;
-	if (parent->takes_text && (indent > parent->indent || !value))
-		return line;
-	if (!value)
-		return plain_words(arena, line);
-	*parent = (struct parent){ .indent = indent, .takes_text = plain_takes_text(name, length) };
-	return parent->takes_text ? line
-				  : arena_printf(arena, "%.*s%s", (int)(value - line), line,
-						 plain_words(arena, value));
+	return plain_shows(hider->arena, name, value) ? value : hider_hide(hider, name, value);
 }
 
-const char *plain_settings(struct arena *arena, const char *text)
+/* The items of a list, or of a table such as { url = "...", mine = "..." }. */
+static const char *judge_items(struct hider *hider, const char *name, const char *at)
 {
-	struct parent parent = { 0 };
+	struct arena *arena = hider->arena;
+	string_list pieces = { 0 };
+
+	for (bool in_table = false; *at && *at != '#';) {
+		const char *close = *at == '"' || *at == '\'' ? strchr(at + 1, *at) : NULL;
+		const char *start = at + (close != NULL);
+		const char *end = close ?: start + strcspn(start, WORD_ENDS "=");
+		const char *after = end + (close != NULL || end == start);
+		const char *item = arena_copy(arena, start, (size_t)(end - start));
+		const char *sign = after + strspn(after, BLANKS);
+
+		in_table |= *at == '{';
+		if (in_table && *item && !close && (end[-1] == ':' || *sign == '='))
+			name = item;
+		else
+			item = judge_value(hider, name, item);
+		list_push(arena, &pieces,
+			  arena_printf(arena, "%.*s%s%.*s", (int)(start - at), at, item, (int)(after - end), end));
+		at = after;
+	}
+	return text_join(arena, &pieces, "");
+}
+
+/* The rest of a line, with its value hidden unless that shows. A comment after it is dropped. */
+static const char *judge_rest(struct hider *hider, const char *name, const char *rest)
+{
+	struct arena *arena = hider->arena;
+	const char *start = rest + strspn(rest, BLANKS);
+	bool is_nested = hider->terms->format == SETTINGS_NESTED;
+
+	if (takes_text(name) || !start[strspn(start, BLANKS "|>-\\")])
+		return rest;
+	if (is_nested && strchr("[]{}\"'", *start))
+		return judge_items(hider, name, rest);
+	const char *end = (is_nested ? strstr(start, " #") : NULL) ?: strchr(start, '\0');
+	bool is_continued = end[-1] == '\\';
+	end -= is_continued;
+	unwrap(&start, &end);
+	return arena_printf(arena, "%.*s%s%s", (int)(start - rest), rest,
+			    judge_value(hider, name, arena_copy(arena, start, (size_t)(end - start))),
+			    is_nested && !is_continued ? "" : end);
+}
+
+static const char *judge_line(struct hider *hider, const char *line, struct parent *parent)
+{
+	struct arena *arena = hider->arena;
+	const enum settings_format format = hider->terms->format;
+	size_t indent = strspn(line, BLANKS), length = 0;
+	const char *name = text_after(line + indent, "- ") ?: line + indent;
+	const char *value = parent->is_continued ? NULL : find_value(name, format == SETTINGS_GRADLE, &length);
+
+	parent->is_continued = format == SETTINGS_GRADLE && *line && line[strlen(line) - 1] == '\\';
+	/* A section of INI or TOML, or a block of HCL. */
+	if (format == SETTINGS_NESTED && ((*line == '[' && strchr(line, ']')) ||
+	    (*name && line[strlen(line) - 1] == '{' && !strchr(line, '='))))
+		return line;
+	if (format == SETTINGS_NESTED && indent > parent->indent && takes_text(parent->name))
+		return line;
+	if (value) {
+		parent->name = plain_unwrap(arena, name, name + length);
+		parent->indent = indent;
+	}
+	value = value ?: name;
+	return arena_printf(arena, "%.*s%s", (int)(value - line), line, judge_rest(hider, parent->name, value));
+}
+
+const char *plain_settings(struct hider *hider, const char *text)
+{
+	struct arena *arena = hider->arena;
+	struct parent parent = { .name = "a value" };
 	string_list pieces = { 0 };
 
 	while (*text) {
 		size_t length = strcspn(text, "\r\n"), gap = strspn(text + length, "\r\n");
-		list_push(arena, &pieces,
-			  plain_line(arena, arena_copy(arena, text, length), &parent));
+		list_push(arena, &pieces, judge_line(hider, arena_copy(arena, text, length), &parent));
 		list_push(arena, &pieces, arena_copy(arena, text + length, gap));
 		text += length + gap;
 	}

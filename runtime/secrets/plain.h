@@ -1,24 +1,27 @@
-/* Values that cannot be a generated secret, and the settings that may have others. */
+/* Which values of a tool's settings are plainly no secret. It goes by known names, and by form. */
 #pragma once
 
-#include "base/arena.h"
+#include "secrets/hider.h"
+
+/* The value without the spaces and the quotes around it. */
+const char *plain_unwrap(struct arena *arena, const char *value, const char *end);
 
 /* Nothing, a switch, or the name of a variable that holds the secret. */
 bool plain_is_harmless(const char *value, const char *end);
 
-/* Of a property that the user has named: a short word, a version, a path or an address. */
-bool plain_is_property(const char *value, const char *end);
-
-/* Whether a setting of this name is known to take free text, such as a name or a list of hosts. */
-bool plain_takes_text(const char *name, size_t length);
+/* Whether a dotenv file would show the value, or the setting is known to take free text. */
+bool plain_shows(struct arena *arena, const char *name, const char *value);
 
 /*
  * Whether a setting that is named after a secret gives only its place, kind or library's version.
  */
 bool plain_is_mention(const char *name, size_t length, const char *value, const char *end);
 
-/* `value` with only its plain words: those of a property, and up to 15 small letters. */
+/*
+ * For a repository's config, where any tool keeps its branches and choices, and which can take no
+ * placeholder: `value` without the words that are long, or that mix letters of several kinds.
+ */
 const char *plain_words(struct arena *arena, const char *value);
 
-/* Applies plain_words() to each setting that takes no free text, in any format of lines. */
-const char *plain_settings(struct arena *arena, const char *text);
+/* Hides each value that does not show, in any format of lines. */
+const char *plain_settings(struct hider *hider, const char *text);

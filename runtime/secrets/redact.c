@@ -3,8 +3,10 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "secrets/hider.h"
 #include "secrets/plain.h"
 #include "secrets/secret.h"
+#include "secrets/value.h"
 
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 #define DIGITS "0123456789"
@@ -13,16 +15,12 @@
 #define SPACES BLANKS "\r\n"
 #define NO_BREAK_SPACE "\u00a0"
 #define WORD_ENDS SPACES "\"<>"
+#define REGISTRY_LOGINS "_authToken npmAuthToken npmAuthIdent token"
 
 /* clang-format off */
 /* On a line with one of these, what looks random is no secret. Azure names a feed by UUIDs. */
 static const char *const public_marks[] = {
 	"CERTIFICATE", "checksum", "fingerprint", "/_packaging/", NULL,
-};
-
-/* Gradle's and Maven's own properties. The user's can have any name, and most are logins. */
-static const char *const known_properties[] = {
-	"org.gradle.", "systemProp.", "android.", "kotlin.", "maven.", "project.", NULL,
 };
 
 /* Any other name with a dot, which Bundler writes as "__", is a host, and its value a login. */
@@ -35,11 +33,25 @@ struct redactor {
 	struct arena *arena;
 	enum redaction_reach reach;
 	enum settings_format format;
+	struct hider hider;
 	LIST(char) kept;
-	bool found, is_lost;
 	bool in_headers; /* Maven's <httpHeaders>, where a <value> may be a token */
 	bool in_properties;
 };
+
+static struct redactor redactor_of(struct arena *arena, const struct redaction_terms *terms,
+				   struct redacted_settings *result)
+{
+	return (struct redactor){ .arena = arena,
+				  .reach = terms->reach,
+				  .format = terms->format,
+				  .hider = { .arena = arena, .terms = terms, .result = result } };
+}
+
+static const char *text_of(const struct redactor *self, const char *from, const char *end)
+{
+	return arena_copy(self->arena, from, from < end ? (size_t)(end - from) : 0);
+}
 
 static void keep(struct redactor *self, const char *from, const char *end)
 {
@@ -54,7 +66,7 @@ static void keep_text(struct redactor *self, const char *text)
 
 static const char *give_up(struct redactor *self, const char *at)
 {
-	self->is_lost = true;
+	self->hider.is_lost = true;
 	return at + strlen(at);
 }
 
@@ -93,15 +105,23 @@ static void keep_address(struct redactor *self, const char *address, bool is_web
 {
 	const char *login = login_end(address, is_web), *at = login ? login + 1 : address;
 
-	self->found |= login != NULL;
+	if (login) {
+		const char *colon = memchr(address, ':', (size_t)(login - address));
+		const char *secret = colon ? colon + 1 : address;
+		const char *shown = hider_login(&self->hider, text_of(self, secret, login));
+		if (*shown)
+			keep_text(self, arena_printf(self->arena, "%s%s@",
+						     text_of(self, address, secret), shown));
+	}
 	while (*at) {
 		size_t length = 0;
 		if (is_web && text_after(at, "/t/") && at[3] != '$')
 			length = 3 + strcspn(at + 3, "/',]");
 		else if (is_web && *at == '?')
 			length = strcspn(at, "',]");
-		self->found |= length > 0;
-		if (!length)
+		if (length)
+			hider_login(&self->hider, "");
+		else
 			keep(self, at, at + 1);
 		at += length ?: 1;
 	}
@@ -150,7 +170,32 @@ static bool is_public_line(const char *line)
 	return false;
 }
 
-/* These give themselves away, whatever the setting is called. A file's path may hold a hash. */
+/* The name that begins the line that is being kept, or in XML that of its last tag. */
+static const char *current_setting(const struct redactor *self)
+{
+	size_t start = self->kept.count;
+
+	while (start && !strchr(self->format == SETTINGS_XML ? "<" : "\r\n", self->kept.items[start - 1]))
+		start--;
+	const char *line = arena_copy(self->arena, (self->kept.items ?: "") + start, self->kept.count - start);
+	line += strspn(line, BLANKS "-\"'");
+	size_t length = strspn(line, NAME_CHARACTERS);
+	return length ? arena_copy(self->arena, line, length) : "a value";
+}
+
+/* A placeholder may be longer than a word, as "Bearer " and the rest is. */
+static const char *hide_word(struct redactor *self, const char *word)
+{
+	list_each(placeholder, &self->hider.issued)
+		if (strstr(*placeholder, word))
+			return word;
+	return hider_hide(&self->hider, current_setting(self), word);
+}
+
+/*
+ * These give themselves away, whatever the setting is called. Looking random never makes a value
+ * show: it only takes more out of an address or free text. A file's path may hold a hash.
+ */
 static void redact_tokens(struct redactor *self, const char *at)
 {
 	bool is_public = is_public_line(at), in_path = false;
@@ -163,7 +208,7 @@ static void redact_tokens(struct redactor *self, const char *at)
 			in_path = (*at == '/' && at[1] != '/') || text_after(at, "gitdir:");
 		if (secret_is_token(at, length) || (self->reach == REDACT_DOUBTFUL && !is_public &&
 						    !in_path && secret_is_random(at, length)))
-			self->found = true;
+			keep_text(self, hide_word(self, text_of(self, at, at + length)));
 		else
 			keep(self, at, at + length);
 		at += length;
@@ -180,9 +225,16 @@ static bool is_npm_setting(const char *name)
 static bool holds_no_secret(const struct redactor *self, const char *name, size_t length,
 			    const char *value, const char *end)
 {
-	return plain_is_harmless(value, end) ||
-	       (self->reach == REDACT_EVIDENT && self->format != SETTINGS_BUNDLER &&
-		plain_is_mention(name, length, value, end));
+	if (plain_is_harmless(value, end))
+		return true;
+	if (self->format == SETTINGS_BUNDLER)
+		return false;
+	return self->reach == REDACT_EVIDENT
+		       ? plain_is_mention(name, length, value, end)
+		       : !memchr(value, '\n', (size_t)(end - value)) &&
+				 !value_secret_parts(self->arena, text_of(self, name, name + length),
+						     plain_unwrap(self->arena, value, end))
+					  .count;
 }
 
 /* A comment may be an old login. A registry's user and its certificates' paths are no secret. */
@@ -195,6 +247,15 @@ static bool is_npm_secret(const struct redactor *self, const char *line)
 	       !holds_no_secret(self, name, length, value + 1, line_end(value));
 }
 
+static void keep_npm_login(struct redactor *self, const char *line)
+{
+	const char *value = strchr(line, '=') + 1;
+	const char *shown = hider_login(&self->hider, plain_unwrap(self->arena, value, line_end(value)));
+
+	if (*shown)
+		keep_text(self, arena_printf(self->arena, "%s%s\n", text_of(self, line, value), shown));
+}
+
 static void redact_npm(struct redactor *self, const char *at)
 {
 	for (const char *end; *at; at = end) {
@@ -203,11 +264,13 @@ static void redact_npm(struct redactor *self, const char *at)
 
 		end = line_end(at);
 		end += text_after(end, "\r\n") ? 2 : *end != '\0';
-		self->found |= is_secret;
+		self->hider.found |= is_secret;
 		if (self->reach == REDACT_EVIDENT && !is_secret)
 			keep(self, at, end);
 		else if (is_npm_setting(line + strspn(line, BLANKS)))
 			keep_text(self, arena_printf(self->arena, "%s\n", line));
+		else if (text_after(line, "//") && strstr(line, "/:_authToken") && strchr(line, '='))
+			keep_npm_login(self, line);
 	}
 }
 
@@ -219,7 +282,7 @@ static bool is_flat(const struct redactor *self)
 /* Where the scanner is in its line. */
 struct line {
 	const char *start, *first_word, *first_word_end;
-	bool in_quotes, in_braces, is_continuation;
+	bool in_quotes, in_braces;
 };
 
 static struct line line_at(const char *start)
@@ -291,24 +354,33 @@ static bool is_bundler_login(const char *name, size_t length)
 		text_after(name, "BUNDLE_LOCALHOST"));
 }
 
+/* It keeps its quotes. Most formats need some around nothing. */
+static void hide_value(struct redactor *self, const struct line *line, const char *name,
+		       const char *value, const char *end)
+{
+	const char *secret = plain_unwrap(self->arena, value, end);
+	const char *shown = text_is_among(name, REGISTRY_LOGINS) && self->format != SETTINGS_GRADLE
+				    ? hider_login(&self->hider, secret)
+				    : hider_hide(&self->hider, name, secret);
+	bool is_quoted = *value == '"' || (!is_flat(self) && (*value == '\'' || !*shown));
+	const char *quote = is_quoted && !line->in_quotes ? "\"" : "";
+	bool needs_space = value[-1] == ':' && (*quote || !is_flat(self)) && !line->in_quotes;
+
+	keep_text(self, arena_printf(self->arena, "%s%s%s%s", needs_space ? " " : "", quote, shown, quote));
+}
+
 /* Takes one name, with its value if that is a secret, and returns what follows. */
 static const char *take_name(struct redactor *self, struct line *line, const char *name)
 {
 	size_t length = strspn(name, NAME_CHARACTERS);
-	bool is_named_secret = secret_names_setting(name, length);
-	bool is_users = self->format == SETTINGS_GRADLE && self->reach == REDACT_DOUBTFUL &&
-			!is_named_secret && !line->is_continuation &&
-			name == line->start + strspn(line->start, BLANKS) &&
-			!starts_with_any(name, known_properties);
 	const char *value = NULL;
 
 	if (self->format == SETTINGS_BUNDLER && name <= line->first_word_end &&
 	    is_bundler_login(name, length))
 		value = line->first_word_end + strspn(line->first_word_end, BLANKS);
-	else if (is_named_secret || is_users)
+	else if (secret_names_setting(name, length))
 		value = value_start(self, line, name + length);
-	/* What is plain is still searched, as any other value is. */
-	if (!value || (is_users && plain_is_property(value, value_end(self, line, value)))) {
+	if (!value) {
 		keep(self, name, name + length);
 		return name + length;
 	}
@@ -317,10 +389,12 @@ static const char *take_name(struct redactor *self, struct line *line, const cha
 		keep(self, name, end);
 		return end;
 	}
-	self->found = true;
 	keep(self, name, value);
-	if (!line->in_quotes && (!is_flat(self) || *value == '"'))
-		keep_text(self, value[-1] == ':' ? " \"\"" : "\"\"");
+	/* A comment is dropped whole, so nobody need hear of a placeholder in it. */
+	if (self->reach == REDACT_DOUBTFUL && strchr("#;", line->start[strspn(line->start, BLANKS)]))
+		self->hider.found = true;
+	else
+		hide_value(self, line, text_of(self, name, name + length), value, end);
 	return end;
 }
 
@@ -335,12 +409,8 @@ static void redact_values(struct redactor *self, const char *at)
 		}
 		line.in_quotes ^= *at == '"';
 		line.in_braces |= *at == '{' && !line.in_quotes;
-		if (*at == '\r' || *at == '\n') {
-			bool goes_on = at > line.start ? at[-1] == '\\'
-						       : line.is_continuation && at[-1] == '\r';
+		if (*at == '\r' || *at == '\n')
 			line = line_at(at + 1);
-			line.is_continuation = goes_on;
-		}
 		keep(self, at, at + 1);
 		at++;
 	}
@@ -386,20 +456,21 @@ static const char *take_tag(struct redactor *self, const char *at)
 		return give_up(self, at);
 	bool is_empty = end[-2] == '/';
 	if (length && has_secret_attribute(arena_copy(self->arena, at, (size_t)(end - at)))) {
-		self->found = true;
+		hider_login(&self->hider, "");
 		keep_text(self, is_empty ? "" : arena_printf(self->arena, "<%.*s>", length, name));
 		return end;
 	}
 	keep(self, at, end);
 	if (text_after(name + (*name == '/'), "httpHeaders>"))
 		self->in_headers = *name != '/';
-	bool is_users = self->in_properties && length && !starts_with_any(name, known_properties);
+	const char *setting = text_of(self, name, name + length);
+	bool is_users = self->in_properties && length;
 	if (text_after(name + (*name == '/'), "properties>"))
 		self->in_properties = *name != '/';
 	bool is_secret = (self->in_headers && text_after(name, "value>")) ||
 			 secret_names_setting(name, (size_t)length);
 	is_secret |= is_users &&
-		     (text_after(end, "<![") || !plain_is_property(end, strchrnul(end, '<')));
+		     (text_after(end, "<![") || !plain_shows(self->arena, setting, plain_unwrap(self->arena, end, strchrnul(end, '<'))));
 	if (is_empty || !is_secret)
 		return end;
 	const char *close = strstr(end, arena_printf(self->arena, "</%.*s>", length, name));
@@ -407,7 +478,9 @@ static const char *take_tag(struct redactor *self, const char *at)
 		return give_up(self, at);
 	if (plain_is_harmless(end, close))
 		return end;
-	self->found = true;
+	const char *secret = plain_unwrap(self->arena, end, close);
+	bool holds_tags = *secret == '<' && secret[1] != '!';
+	keep_text(self, holds_tags ? hider_login(&self->hider, "") : hider_hide(&self->hider, setting, secret));
 	return close;
 }
 
@@ -422,13 +495,15 @@ static void redact_xml(struct redactor *self, const char *at)
 		} else if (!text_after(at, "<!--")) {
 			at = take_tag(self, at);
 		} else if ((end = strstr(at + 4, "-->"))) {
-			struct redactor comment = { self->arena };
+			const struct redaction_terms terms = { .reach = REDACT_EVIDENT };
+			struct redacted_settings unused = { 0 };
+			struct redactor comment = redactor_of(self->arena, &terms, &unused);
 			const char *inner = arena_copy(self->arena, at + 4, (size_t)(end - at - 4));
 			redact_xml(&comment, inner);
 			if (strchr(inner, '@'))
 				redact_addresses(&comment, inner);
-			if (comment.found || comment.is_lost)
-				self->found = true;
+			if (comment.hider.found || comment.hider.is_lost)
+				self->hider.found = true;
 			else if (self->reach == REDACT_EVIDENT)
 				keep(self, at, end + 3);
 			at = end + 3;
@@ -465,38 +540,43 @@ static const char *without_words(struct redactor *self, const char *text)
 
 const char *redact_words(struct arena *arena, enum redaction_reach reach, const char *text)
 {
-	return without_words(&(struct redactor){ .arena = arena, .reach = reach }, text);
+	const struct redaction_terms terms = { .reach = reach };
+	struct redacted_settings unused = { 0 };
+	struct redactor self = redactor_of(arena, &terms, &unused);
+
+	return without_words(&self, text);
 }
 
 static const char *redact_lines(struct redactor *self, const char *text)
 {
 	pass *by_name = self->format == SETTINGS_NPM ? redact_npm : redact_values;
-	const char *kept = run_pass(self, by_name, without_words(self, text));
+	const char *kept = run_pass(self, by_name, run_pass(self, redact_addresses, text));
 
-	if (self->reach == REDACT_EVIDENT)
-		return kept;
-	kept = run_pass(self, drop_comments, kept);
-	const char *plain = plain_settings(self->arena, kept);
-	self->found |= !text_equal(plain, kept);
-	return plain;
+	if (self->reach == REDACT_DOUBTFUL)
+		kept = plain_settings(&self->hider, run_pass(self, drop_comments, kept));
+	/* Those passes have dropped the comments, and a token in one still makes the file secret. */
+	self->hider.found |= !text_equal(redact_words(self->arena, self->reach, text), text);
+	return run_pass(self, redact_tokens, kept);
 }
 
-enum redaction redact(struct arena *arena, enum settings_format format, enum redaction_reach reach,
-		      struct bytes text, struct bytes *copy)
+enum redaction redact(struct arena *arena, const struct redaction_terms *terms, struct bytes text,
+		      struct redacted_settings *copy)
 {
-	struct redactor self = { .arena = arena, .reach = reach, .format = format };
+	struct redacted_settings result = { 0 };
+	struct redactor self = redactor_of(arena, terms, &result);
 	const char *at = text_after(text.data, "\ufeff") ?: text.data;
 
 	if (strlen(text.data) != text.size)
 		return REDACTION_IMPOSSIBLE;
-	if (format == SETTINGS_GIT)
-		at = redact_git(arena, reach, at, &self.found);
-	else if (format == SETTINGS_XML) /* the comments go first, being most of Maven's own file */
+	if (terms->format == SETTINGS_GIT)
+		at = redact_git(&self.hider, at);
+	else if (terms->format == SETTINGS_XML) /* the comments go first, being most of Maven's own file */
 		at = without_words(&self, run_pass(&self, redact_xml, at));
 	else
 		at = redact_lines(&self, at);
-	if (self.is_lost || strstr(at, "PRIVATE KEY"))
+	if (self.hider.is_lost || strstr(at, "PRIVATE KEY"))
 		return REDACTION_IMPOSSIBLE;
-	*copy = (struct bytes){ (char *)at, strlen(at) };
-	return self.found || strstr(text.data, "PRIVATE KEY") ? REDACTION_DONE : REDACTION_NEEDLESS;
+	*copy = result;
+	copy->content = (struct bytes){ .data = (char *)at, .size = strlen(at) };
+	return self.hider.found || strstr(text.data, "PRIVATE KEY") ? REDACTION_DONE : REDACTION_NEEDLESS;
 }

@@ -1,8 +1,8 @@
 /* Git's settings are read as git reads them, and written again without those that are secret. */
 #include "base/text.h"
 #include "git/syntax.h"
+#include "secrets/hider.h"
 #include "secrets/plain.h"
-#include "secrets/redact.h"
 #include "secrets/secret.h"
 
 #define REMOTE_CONDITION "hasconfig:remote.*.url:"
@@ -47,9 +47,11 @@ static const char *kept_subsection(struct arena *arena, enum redaction_reach rea
 }
 
 /* A signing key is the public one. `git push -u URL` makes the address a branch's remote. */
-static const char *kept_value(struct arena *arena, enum redaction_reach reach,
-			      const struct pair *entry, const char *name)
+static const char *kept_value(struct hider *hider, const struct pair *entry, const char *name)
 {
+	struct arena *arena = hider->arena;
+	const enum redaction_reach reach = hider->terms->reach;
+	const char *section = arena_copy(arena, entry->key, strcspn(entry->key, "."));
 	bool is_public = text_equal(name, "signingkey") ||
 			 text_equal(entry->key, "core.worktree") ||
 			 (text_after(entry->key, "branch.") && !strstr(entry->value, "://"));
@@ -57,25 +59,28 @@ static const char *kept_value(struct arena *arena, enum redaction_reach reach,
 	if (is_public)
 		return entry->value;
 	const char *value = redact_words(arena, reach, entry->value);
-	bool is_known = text_is_among(arena_copy(arena, entry->key, strcspn(entry->key, ".")),
-				      KNOWN_SECTIONS) ||
-			plain_takes_text(name, strlen(name));
-	return is_known || reach == REDACT_EVIDENT ? value : plain_words(arena, value);
+	if (reach == REDACT_EVIDENT || text_is_among(section, KNOWN_SECTIONS) ||
+	    (*value && plain_shows(arena, name, value)))
+		return value;
+	if (!hider->terms->workspace)
+		return plain_words(arena, value);
+	return *entry->value ? hider_hide(hider, arena_printf(arena, "%s.%s", section, name), entry->value) : value;
 }
 
 /* Appends the entry, unless it is a secret. Returns whether it lost anything. */
-static bool keep_entry(struct arena *arena, enum redaction_reach reach, const struct pair *entry,
-		       string_list *lines)
+static bool keep_entry(struct hider *hider, const struct pair *entry, string_list *lines)
 {
+	struct arena *arena = hider->arena;
 	const char *first = strchr(entry->key, '.'), *last = strrchr(entry->key, '.');
 	const char *inner =
 		arena_copy(arena, first + 1, last > first ? (size_t)(last - first - 1) : 0);
-	const char *subsection = kept_subsection(arena, reach, entry->key, inner);
-	const char *value = kept_value(arena, reach, entry, last + 1);
+	const char *subsection = kept_subsection(arena, hider->terms->reach, entry->key, inner);
 
+	if (is_secret(entry, last + 1))
+		return true;
+	const char *value = kept_value(hider, entry, last + 1);
 	/* An alias that has lost a word would be another command. */
-	if (is_secret(entry, last + 1) ||
-	    (text_after(entry->key, "alias.") && !text_equal(value, entry->value)))
+	if (text_after(entry->key, "alias.") && !text_equal(value, entry->value))
 		return true;
 	list_push(arena, lines,
 		  git_config_format(arena,
@@ -85,14 +90,15 @@ static bool keep_entry(struct arena *arena, enum redaction_reach reach, const st
 	return !text_equal(subsection, inner) || !text_equal(value, entry->value);
 }
 
-const char *redact_git(struct arena *arena, enum redaction_reach reach, const char *text,
-		       bool *found)
+const char *redact_git(struct hider *hider, const char *text)
 {
+	struct arena *arena = hider->arena;
 	pair_list entries = { 0 };
 	string_list lines = { 0 };
 
 	git_config_parse(arena, (struct bytes){ (char *)text, strlen(text) }, &entries);
 	list_each(entry, &entries)
-		*found |= keep_entry(arena, reach, entry, &lines);
+		if (keep_entry(hider, entry, &lines))
+			hider->found = true;
 	return text_join(arena, &lines, "");
 }

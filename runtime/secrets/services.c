@@ -16,6 +16,7 @@ static const struct service services[] = {
 		.variables = "GH_TOKEN GITHUB_TOKEN",
 		.command = "gh auth token --hostname github.com",
 		.prefix = "gho_",
+		.directory_variable = "GH_CONFIG_DIR",
 		.hosts = "github.com:443 api.github.com:443 uploads.github.com:443 "
 			 "lfs.github.com:443 raw.githubusercontent.com:443",
 		.other_hosts = "codeload.github.com:443 *.githubusercontent.com:443",
@@ -30,6 +31,7 @@ static const struct service services[] = {
 		.variables = "GITLAB_TOKEN GITLAB_ACCESS_TOKEN",
 		.command = "glab config get token --host gitlab.com",
 		.prefix = "glpat-",
+		.directory_variable = "GLAB_CONFIG_DIR",
 		.hosts = "gitlab.com:443",
 		.git_host = "gitlab.com",
 		.git_user = "oauth2",
@@ -40,6 +42,7 @@ static const struct service services[] = {
 	{
 		.name = "@npm",
 		.variables = "NPM_TOKEN NODE_AUTH_TOKEN YARN_NPM_AUTH_TOKEN",
+		.npm_setting = "//registry.npmjs.org/:_authToken",
 		.hosts = "*.npmjs.org:443 *.yarnpkg.com:443",
 	},
 	{
@@ -69,6 +72,14 @@ int service_find(struct arena *arena, const char *name, const struct service **s
 	}
 	return fail(EINVAL, "no such preset (there are %s)%s", text_join(arena, &names, " "),
 		    suggestion_text(arena, &suggestion));
+}
+
+const struct service *service_of_variable(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(services); i++)
+		if (text_is_among(name, services[i].variables))
+			return &services[i];
+	return NULL;
 }
 
 static void add_rules(struct arena *arena, const struct secret_rule *origin, const char *texts,

@@ -86,6 +86,26 @@ static int read_file(struct arena *arena, const char *path, const char **value)
 	return source_take_line(text, value);
 }
 
+/* The token that `npm login` has saved, or NULL. */
+static const char *find_npm_login(const struct binder *self, const struct service *service)
+{
+	struct arena *arena = self->arena;
+	const char *login = NULL;
+	struct bytes text;
+
+	if (!service || !service->npm_setting || !self->places->home ||
+	    location_read(arena, location_find(arena, path_join(arena, self->places->home, ".npmrc")).path,
+			  DOTENV_SIZE_MAX, &text) < 0)
+		return NULL;
+	const string_list lines = text_split(arena, text.data, "\r\n");
+	list_each(line, &lines) {
+		const string_list words = text_split(arena, *line, " \t=\"'");
+		if (words.count == 2 && text_equal(words.items[0], service->npm_setting))
+			login = words.items[1];
+	}
+	return login && !strchr(login, '$') && check_value(login, strlen(login)) == 0 ? login : NULL;
+}
+
 static bool is_on_path(struct arena *arena, const char *path, const char *program)
 {
 	const string_list directories = text_split(arena, path, ":");
@@ -174,7 +194,9 @@ static int bind_rule(struct binder *self, const struct secret_rule *rule)
 		return 0;
 	secret.command =
 		text_split(arena, service && service->command ? service->command : "", " ");
-	if (secret.command.count && path && is_on_path(arena, path, secret.command.items[0])) {
+	secret.value = find_npm_login(self, service);
+	if (secret.value ||
+	    (secret.command.count && path && is_on_path(arena, path, secret.command.items[0]))) {
 		add_secret(self, secret, false);
 		return 0;
 	}
@@ -229,6 +251,20 @@ static void set_git_login(struct arena *arena, const struct bound_secret *secret
 			secret->service->git_user, text_shell_word(arena, secret->placeholder)));
 }
 
+/* Each sandbox has a /dev/shm of its own, so a client finds no settings there but its own. */
+static void set_client_variables(struct arena *arena, const struct bound_secret *secret,
+				 string_list *env)
+{
+	const struct service *usual = service_of_variable(secret->name);
+
+	if (usual && usual->directory_variable)
+		env_set(arena, env, usual->directory_variable,
+			arena_printf(arena, "/dev/shm/%s", usual->name + 1));
+	if (secret->service && secret->service->npm_setting)
+		env_set(arena, env, arena_printf(arena, "npm_config_%s", secret->service->npm_setting),
+			secret->placeholder);
+}
+
 void sources_set_environment(struct arena *arena, const bound_secret_list *secrets,
 			     string_list *env)
 {
@@ -237,6 +273,7 @@ void sources_set_environment(struct arena *arena, const bound_secret_list *secre
 	list_each(secret, secrets) {
 		const char *forge = secret->service ? secret->service->git_host : NULL;
 		env_set(arena, env, secret->name, secret->placeholder);
+		set_client_variables(arena, secret, env);
 		if (!forge || string_list_has(&forges, forge))
 			continue;
 		list_push(arena, &forges, forge);

@@ -11,6 +11,7 @@ struct source_places {
 	const char *workspace;	/* whose placeholders these are */
 	const string_list *env; /* the variables to look in */
 	const char *dotenv;	/* the file to look in next, or NULL */
+	const char *home;	/* where a preset may find a saved login, or NULL */
 	/* The PATH for commands. If it is NULL, the policy may name no command and no file. */
 	const char *command_path;
 };
@@ -19,7 +20,7 @@ struct source_places {
 int sources_bind(struct arena *arena, const secret_rule_list *rules,
 		 const struct source_places *places, bound_secret_list *secrets);
 
-/* Sets each secret's variable to its placeholder, and has git log in to forges with that. */
+/* Sets each secret's variable to its placeholder, and has git, gh and npm log in with that. */
 void sources_set_environment(struct arena *arena, const bound_secret_list *secrets,
 			     string_list *env);
 

@@ -1,19 +1,38 @@
-/* Any settings file can be redacted, and its copy is text. */
+/*
+ * Any settings file can be redacted, and its copy is text. A token that is added to it never shows,
+ * and a file that needs no redacting has no placeholder.
+ */
 #include "secrets/redact.h"
 
-#include <string.h>
+#include "fuzz.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#define TOKEN "ghp_0123456789qrstuvwxyzQRSTUVWXYZ"
+
+static void check(struct arena *arena, const struct redaction_terms *terms, struct bytes text)
+{
+	struct redacted_settings copy;
+	const enum redaction result = redact(arena, terms, text, &copy);
+
+	if (result == REDACTION_IMPOSSIBLE)
+		return;
+	assert(strlen(copy.content.data) == copy.content.size);
+	assert(result == REDACTION_DONE || !copy.names.count);
+	assert(!strstr(copy.content.data, "\n" TOKEN));
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	auto_arena struct arena arena = { 0 };
-	struct bytes text = { arena_copy(&arena, data, size), size }, copy;
+	const struct bytes text = input_of(&arena, data, size);
+	const char *workspace = in_home(&arena, "app");
 
-	for (enum settings_format format = 0; format < SETTINGS_FORMATS; format++)
-		for (enum redaction_reach reach = 0; reach <= REDACT_DOUBTFUL; reach++)
-			if (redact(&arena, format, reach, text, &copy) == REDACTION_DONE &&
-			    strlen(copy.data) != copy.size)
-				abort();
+	for (enum settings_format format = 0; format < SETTINGS_FORMATS; format++) {
+		struct redaction_terms terms = { .format = format, .reach = REDACT_EVIDENT };
+		check(&arena, &terms, text);
+		terms.reach = REDACT_DOUBTFUL;
+		check(&arena, &terms, text);
+		terms.workspace = workspace;
+		check(&arena, &terms, bytes_of(&arena, arena_printf(&arena, "%s\n" TOKEN, text.data)));
+	}
 	return 0;
 }

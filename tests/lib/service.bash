@@ -4,7 +4,7 @@
 # shellcheck shell=bash disable=SC2016,SC2034
 
 SERVICE_NAMES='api.test other.test github.com api.github.com gitlab.com api.anthropic.com
-	api.openai.com example.npmjs.org example.pypi.org'
+	api.openai.com registry.npmjs.org example.pypi.org'
 REAL=ghp_Zx9Real/Token+ValueThatNoCommandMaySee
 
 setup_file() {
@@ -30,7 +30,9 @@ setup_file() {
 
 teardown_file() { kill "$SERVICE_PID" "$NETWORK_PID"; }
 
-setup() {
+setup() { service_setup; }
+
+service_setup() {
 	common_setup
 	find_network
 	: >"$NETWORK/requests"

@@ -288,7 +288,7 @@ WELCOME='{"username":"me"}'
 
 @test "the presets bind each service's variables to its hosts, and so do the agents' profiles" {
 	export ANTHROPIC_API_KEY=$REAL OPENAI_API_KEY=$REAL NPM_TOKEN=$REAL TWINE_PASSWORD=$REAL GITLAB_TOKEN=$REAL
-	set -- --secret=@gitlab GITLAB_TOKEN gitlab.com --secret=@npm NPM_TOKEN example.npmjs.org \
+	set -- --secret=@gitlab GITLAB_TOKEN gitlab.com --secret=@npm NPM_TOKEN registry.npmjs.org \
 		--secret=@pypi TWINE_PASSWORD example.pypi.org --profile=claude ANTHROPIC_API_KEY api.anthropic.com \
 		--profile=codex OPENAI_API_KEY api.openai.com
 	while [ $# -gt 0 ]; do

@@ -4,10 +4,14 @@
 load ../lib/helpers
 load ../lib/sandbox
 
-# becomes FILE TEXT COPY
+# becomes FILE TEXT COPY: a % in COPY stands for a placeholder.
 becomes() {
+	local copy pattern
 	put "$HOME/$1" "$2"
-	assert_equal "$(paddock sandbox -- cat "$HOME/$1")" "$3"
+	copy=$(paddock sandbox -- cat "$HOME/$1" 2>/dev/null)
+	pattern=$(sed 's/[][\*?()|]/\\&/g; s/%/+([0-9a-f-])/g' <<<"$3")
+	# shellcheck disable=SC2053
+	[[ $copy == $pattern && ($3 != *%* || $copy != "$2") ]] || assert_equal "$copy" "$3"
 	assert_equal "$(<"$HOME/$1")" "$2"
 }
 
@@ -15,7 +19,7 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 
 @test "a setting that is named like a secret loses its value" {
 	becomes .gradle/gradle.properties $'a=1\r\n# was hunter2\nrepoPassword = hun\\\r\n  ter2\r\ngpr.key:hunter2\nb=2' \
-		$'a=1\r\nrepoPassword = \r\ngpr.key:\nb=2'
+		$'a=1\r\nrepoPassword = %\r\ngpr.key:%\nb=2'
 	becomes .yarnrc $'"//r.example/:_authToken" "hunter2"\nregistry "https://auth.example:8/"' \
 		$'"//r.example/:_authToken" ""\nregistry "https://auth.example:8/"'
 	becomes .yarnrc.yml $'s:\n  npmAuthIdent: >\n    hunter2\n  npmAlwaysAuth: true\nnpmAuthToken: "${T}"' \
@@ -25,9 +29,9 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 		$'credentials "a.example" {\n  token = ""\n}'
 	becomes .bunfig.toml "r = { token = 'hunter2', url = 'u' }" "r = { token = \"\", url = 'u' }"
 	becomes .bundle/config $'BUNDLE_GEMS__EXAMPLE: "hunter2"\nBUNDLE_BUILD__PG: "-x"' \
-		$'BUNDLE_GEMS__EXAMPLE: ""\nBUNDLE_BUILD__PG: "-x"'
+		$'BUNDLE_GEMS__EXAMPLE: "%"\nBUNDLE_BUILD__PG: "-x"'
 	becomes .m2/settings.xml $'<s><!-- hunter2 --><id>a</id><password>\nhunter2</password><httpHeaders><value>hunter2</value></httpHeaders><value>b</value></s>' \
-		'<s><id>a</id><password></password><httpHeaders><value></value></httpHeaders><value>b</value></s>'
+		'<s><id>a</id><password>%</password><httpHeaders><value>%</value></httpHeaders><value>b</value></s>'
 	becomes .nuget/NuGet/NuGet.Config \
 		'<c><add key="a" value="b"/><add value="hunter2" key="http_proxy.password"/><apikeys><add key="u" value="hunter2"/></apikeys></c>' \
 		'<c><add key="a" value="b"/><apikeys></apikeys></c>'
@@ -40,40 +44,76 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 	becomes .config/uv/uv.toml "u = ['https://a:hun/ter2@a.example','https://b:hunter2@b.example']" \
 		"u = ['https://a.example','https://b.example']"
 	becomes .condarc '- https://a.example/t/hunter2/main' '- https://a.example/main'
-	becomes .gradle/gradle.properties 'github=ghp_hunter2hunter2hunter2' 'github='
+	becomes .gradle/gradle.properties 'github=ghp_hunter2hunter2hunter2' 'github=ghp_%'
 }
 
 @test "a secret under an innocent name goes, and a setting that only looks like one stays" {
 	becomes .gradle/gradle.properties $'nexus=hunter2\nenv=dev\nv=10.20.30\nrepo=https://a.example\nk=/opt/sdk\norg.gradle.jvmargs=-XX:+HeapDumpOnOutOfMemoryError' \
-		$'nexus=\nenv=dev\nv=10.20.30\nrepo=https://a.example\nk=/opt/sdk\norg.gradle.jvmargs=-XX:+HeapDumpOnOutOfMemoryError'
-	becomes .m2/settings.xml '<s><properties><db>hunter2</db><maven.a>central</maven.a></properties><id>central</id></s>' \
-		'<s><properties><db></db><maven.a>central</maven.a></properties><id>central</id></s>'
+		$'nexus=%\nenv=dev\nv=10.20.30\nrepo=https://a.example\nk=/opt/sdk\norg.gradle.jvmargs=-XX:+HeapDumpOnOutOfMemoryError'
+	becomes .m2/settings.xml '<s><properties><nexus>hunter2</nexus><maven.a>central</maven.a></properties><id>central</id></s>' \
+		'<s><properties><nexus>%</nexus><maven.a>central</maven.a></properties><id>central</id></s>'
 	becomes .gradle/gradle.properties $'org.gradle.jvmargs=-Xmx1g \\\r\n -Da=abcdefg\r\nb=hunter2' \
-		$'org.gradle.jvmargs=-Xmx1g \\\r\n -Da=abcdefg\r\nb='
-	becomes .condarc $'name: qwzrtk7mnbvxp4lkjhgf\ntag: manylinux2014x86' $'name: \ntag: manylinux2014x86'
+		$'org.gradle.jvmargs=-Xmx1g \\\r\n -Da=abcdefg\r\nb=%'
+	becomes .condarc $'name: qwzrtk7mnbvxp4lkjhgf\ntag: manylinux2014x86' $'name: %\ntag: manylinux2014x86'
 	local hash=0123456789abcdef0123456789abcdef
 	becomes .config/pip/pip.conf $'index-url = https://a.example/x7Kq2mZp9Lw4Rt8B/s\ncert = /nix/store/'$hash \
-		$'index-url = https://a.example//s\ncert = /nix/store/'$hash
-	becomes .npmrc $'a=123e4567-e89b-12d3-a456-426614174000\nb='$hash$'\nfund=false' $'a=\nb=\nfund=false'
+		$'index-url = https://a.example/%/s\ncert = /nix/store/'$hash
+	becomes .npmrc $'a=123e4567-e89b-12d3-a456-426614174000\nb='$hash$'\nfund=false' $'a=%\nb=%\nfund=false'
 	local feed=a.example/123e4567-e89b-12d3-a456-426614174000/_packaging/f/npm/
 	becomes .npmrc "registry=https://me:$hash@$feed" "registry=https://$feed"
 }
 
-@test "an unknown setting keeps only plain words, however little its value looks random" {
+@test "an unknown setting gets a placeholder, however short or wordy its value is" {
 	local secret
-	for secret in qwzrtkmnbvxplkjh 0123456789abcdef Swordfish7 /Ab+cdefgh/ijklmn 1234567890123456; do
+	for secret in horse correcthorse qwzrtkmnbvxplkjh 0123456789abcdef Swordfish7 /Ab+cdefgh/ijklmn 1234567890123456; do
 		becomes .npmrc "mine=$secret"$'\nnode-linker=hoisted\ninit-author-name=Ann Other\nstore=/opt/x' \
-			$'mine=\nnode-linker=hoisted\ninit-author-name=Ann Other\nstore=/opt/x'
-		assert_equal "$(
-			put ~/.gitconfig "[mine] a = $secret"$'\n[mine] b = main\n[core] editor = Code7 -w'
-			inside 'git config mine.a; git config mine.b; git config core.editor'
-		)" $'\nmain\nCode7 -w'
+			$'mine=%\nnode-linker=hoisted\ninit-author-name=Ann Other\nstore=/opt/x'
+		put ~/.gitconfig "[mine] a = $secret"$'\n[mine] branch = main\n[core] editor = Code7 -w'
+		run inside 'git config mine.a; git config mine.branch; git config core.editor'
+		assert_output_matches $'^[0-9a-f]+\nmain\nCode7 -w\npaddock: .* placeholders for mine.a in '
+		assert_output_lacks "$secret"
 	done
 	becomes .condarc $'channels:\n  - Lab2024x\nmine:\n  - Swordfish7\n  inner: Swordfish7\nsolver: libmamba' \
-		$'channels:\n  - Lab2024x\nmine:\n  - \n  inner: \nsolver: libmamba'
-	becomes .config/uv/uv.toml $'mine = ["Swordfish7", "lowest-direct"]\n[[index]]\nname = "Lab2024x"' \
-		$'mine = ["", "lowest-direct"]\n[[index]]\nname = "Lab2024x"'
-	becomes .yarnrc $'mine "Swordfish7"\nlastUpdateCheck 1700000000000' $'mine ""\nlastUpdateCheck 1700000000000'
+		$'channels:\n  - Lab2024x\nmine:\n  - %\n  inner: %\nsolver: libmamba'
+	becomes .config/uv/uv.toml $'mine = ["Swordfish7", 3]\nresolution = "lowest-direct"\nt = { a = "horse", b=true } # horse\n[[index]]\nname = "Lab2024x"' \
+		$'mine = ["%", 3]\nresolution = "lowest-direct"\nt = { a = "%", b=true } \n[[index]]\nname = "Lab2024x"'
+	becomes .yarnrc $'mine "Swordfish7"\nlastUpdateCheck 1700000000000' $'mine "%"\nlastUpdateCheck 1700000000000'
+}
+
+@test "a known kind of setting shows whatever its length, and a secret has the placeholder that it has elsewhere" {
+	local plain=$'appVersionCode=1000234\nBUILD_NUMBER=20240101\nflavor=enterprise\nsigning.secretKeyRingFile=/home/me/k.gpg'
+	becomes .gradle/gradle.properties "$plain"$'\nnexus:horse' "$plain"$'\nnexus:%'
+	becomes .config/pip/pip.conf $'[global]\nlogin = correcthorse\nprogress-bar = raw' $'[global]\nlogin = %\nprogress-bar = raw'
+	put .env PASSWORD=correcthorse
+	assert_equal "$(inside 'sed -n "s/^PASSWORD=//p; s/^login = //p" .env ~/.config/pip/pip.conf' | uniq | wc -l)" 1
+}
+
+@test "a command that names a tool hears of the placeholders in its settings, and no other does" {
+	put ~/.gradle/gradle.properties $'repoPassword=hunter2\nb=1'
+	put ~/.npmrc '//a.example/:_authToken=hunter2'
+	put ~/.gitconfig '[mine] a = hunter2'
+	for options in --no-ask --name=a --name=a; do
+		run inside ': ./gradlew build' $options
+		assert_output_has "placeholders for repoPassword in $HOME/.gradle/gradle.properties;"
+		run inside ': make; : npm test; : git status' $options
+		assert_output ''
+		run inside 'echo npm error code E401 >&2; false' $options
+		assert_output_has "the logins in $HOME/.npmrc;"
+	done
+	run inside ': ./gradlew build' --read ~/.gradle/gradle.properties
+	assert_output ''
+}
+
+@test "a registry's login is left out, unless its secret is bound" {
+	put ~/.npmrc $'//a.example/:_authToken=${A}\n//b.example/:_authToken=hunter2-of-b\n//c.example/:_authToken=${C}'
+	put ~/.pip/pip.conf 'index-url = https://me:hunter2-of-b@b.example/s'
+	local show='cat ~/.npmrc ~/.pip/pip.conf | sed "s/$B/SHOWN/"'
+	export A=hunter2-of-a B=hunter2-of-b
+	for options in --no-ask --name=a; do
+		assert_equal "$(inside "$show" $options)" 'index-url = https://b.example/s'
+		assert_equal "$(inside "$show" $options --secret A=a.example --secret B=b.example)" \
+			$'//a.example/:_authToken=${A}\n//b.example/:_authToken=SHOWN\nindex-url = https://me:SHOWN@b.example/s'
+	done
 }
 
 @test "the system's settings lose their secrets, and cost no mount if they have none" {
@@ -274,7 +314,8 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 @test "a file that the caller's variable moves has its copy, wherever the command's points" {
 	put ~/moved/gradle.properties $'a.password=hunter2\nb=1'
 	export GRADLE_USER_HOME=~/moved
-	assert_equal "$(inside 'cat ~/moved/gradle.properties' --env "GRADLE_USER_HOME=$PWD")" $'a.password=\nb=1'
+	run inside 'cat ~/moved/gradle.properties' --env "GRADLE_USER_HOME=$PWD"
+	assert_output_matches $'^a.password=[0-9a-f]{7}\nb=1'
 }
 
 @test "git's variables lose their secrets, and git still runs" {
@@ -309,10 +350,10 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 }
 
 @test "a container gets copies too, whether or not its config sets HOME" {
-	make_bundle sh -c 'cat /root/.npmrc /ws/.git/config; cat /root/.netrc /root/.yarnrc; echo b >>/root/.condarc && echo written'
+	make_bundle sh -c 'cat /root/.npmrc /ws/.git/config; cat /root/.netrc /root/.yarnrc; echo offline: true >>/root/.condarc && echo written'
 	put "$ROOTFS/root/.npmrc" $'fund=false\n_authToken=hunter2'
 	put "$ROOTFS/root/.netrc" 'login hunter2 password hunter2'
-	put "$ROOTFS/root/.condarc" a
+	put "$ROOTFS/root/.condarc" "channel: a"
 	ln -s .netrc "$ROOTFS/root/.yarnrc"
 	put "$ROOTFS/ws/.git/config" '[http] extraHeader = hunter2'
 	edit_config '.annotations["run.paddock.workspace"] = "/ws" | .root.readonly = false'
@@ -323,7 +364,7 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 
 @test "a file without a secret is an ordinary one where the command may write" {
 	put condarc 'channel: a' && ln -s "$PWD/condarc" ~/.condarc
-	put ~/.yarnrc 'a b'
+	put ~/.yarnrc 'tag b'
 	assert_allowed write condarc ~/.yarnrc -- --write ~
 	assert_refused read ~/.yarnrc -- --deny-path ~/.yarnrc
 }

@@ -10,14 +10,16 @@ JSON for each, and `serving`. It listens on ADDRESS:443 and :80, and on 127.0.0.
     /socket          a WebSocket that answers each message with it and the Authorization
     /service/Talk    the same in gRPC
     /OWNER/NAME.git  the repositories below DIRECTORY/git
-    anything else    200 with the token, and 401 without
+    anything else    200 with the token, or with AWS's signature by it, and 401 without
 """
 import base64
 import gzip
 import hashlib
+import hmac
 import http.server
 import json
 import os
+import re
 import select
 import socket
 import ssl
@@ -29,6 +31,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Iterable, Iterator
+from urllib.parse import quote
 
 import h2.config  # type: ignore[import]
 import h2.connection  # type: ignore[import]
@@ -51,14 +54,35 @@ class Response:
 def record(method: str, path: str, fields: Fields, body: bytes) -> None:
     with open(TOP / "requests", "a") as file:
         print(json.dumps({"line": f"{method} {path}", "body": body[:999].decode("latin-1"),
-                          **fields}), file=file)
+                          "has_token": has_token(method, path, fields, body), **fields}), file=file)
 
 
-def has_token(fields: Fields) -> bool:
+def is_signed_with(key: str, method: str, target: str, fields: Fields, body: bytes) -> bool:
+    """By version 4 of AWS's signatures, for a client that encodes its query as that asks."""
+    stated = dict(re.findall(r"(\w+)=([^, ]+)", fields["authorization"]))
+    scope, names = stated["Credential"].partition("/")[2], stated["SignedHeaders"]
+    path, _, query = target.partition("?")
+    fields = {"host": fields.get(":authority", ""), **fields}
+    request = "\n".join([
+        method, path if "/s3/" in scope else quote(path), "&".join(sorted(query.split("&"))),
+        *(f"{name}:{fields.get(name)}" for name in names.split(";")), "", names,
+        fields.get("x-amz-content-sha256", hashlib.sha256(body).hexdigest())])
+    text = "\n".join(["AWS4-HMAC-SHA256", fields["x-amz-date"], scope,
+                      hashlib.sha256(request.encode()).hexdigest()])
+    link = f"AWS4{key}".encode()
+    for part in [*scope.split("/"), text]:
+        link = hmac.digest(link, part.encode(), "sha256")
+    return bool(link.hex() == stated["Signature"])
+
+
+def has_token(method: str, path: str, fields: Fields, body: bytes) -> bool:
+    token = (TOP / "token").read_text().strip()
     login = fields.get("authorization", "") + fields.get("x-api-key", "")
+    if login.startswith("AWS4-"):
+        return is_signed_with(token, method, path, fields, body)
     if login.startswith("Basic "):
         login = base64.b64decode(login[6:]).decode()
-    return (TOP / "token").read_text().strip() in login
+    return token in login
 
 
 def slowly(content: bytes) -> Iterator[bytes]:
@@ -121,10 +145,12 @@ def answer(method: str, path: str, fields: Fields, body: bytes) -> Response:
     if first == "release":
         RELEASED.release()
         return Response()
-    if not has_token(fields):
+    if not has_token(method, path, fields, body):
         return Response(b'{"login":null}\n', 401, {"www-authenticate": 'Basic realm="service"'})
     if ".git/" in path:
         return serve_git(method, path, fields, body)
+    if method == "PUT":
+        return Response()
     return Response(b'{"username":"me"}\n', fields={"content-type": "application/json"})
 
 

@@ -74,6 +74,7 @@ int bindings_make(struct arena *arena, struct sandbox *sandbox)
 		list_push(arena, &env, *entry);
 	const struct source_places places = { .workspace = agent->workspace,
 					      .env = &env,
+					      .home = sandbox->home,
 					      .dotenv = path_join(arena, agent->workspace, ".env"),
 					      .command_path = trusted_path(arena, sandbox) };
 	return sources_bind(arena, &rules, &places, &agent->network.secrets);

@@ -1,5 +1,9 @@
 #include "sandbox/host/tool_files.h"
 
+#include <ctype.h>
+
+#include "base/text.h"
+
 /* clang-format off */
 const struct tool_file tool_files_of_home[] = {
 	{ SETTINGS_GIT,     ".gitconfig",                 "GIT_CONFIG_GLOBAL", "" },
@@ -61,4 +65,47 @@ const struct tool_file tool_files_of_project[] = {
 	{ SETTINGS_XML,     "NuGet.Config" },
 	{ 0 },
 };
+
+/* A part of a file's name or variable, and the words that tell of its use. */
+static const struct pair readers[] = {
+	{ "git",       "git gitconfig" },
+	{ "npm",       "npm npx pnpm yarn bun npmrc" },
+	{ "yarn",      "yarn yarnrc" },
+	{ "bunfig",    "bun bunx bunfig" },
+	{ ".m2",       "mvn mvnw maven m2" },
+	{ "gradle",    "gradle gradlew" },
+	{ "terraform", "terraform terraformrc tofu" },
+	{ "pip",       "pip pip3 pipx" },
+	{ "uv",        "uv uvx" },
+	{ "conda",     "conda condarc mamba micromamba" },
+	{ "bundle",    "bundle bundler" },
+	{ "nuget",     "dotnet nuget" },
+};
 /* clang-format on */
+
+static bool has_word_among(struct bytes text, const char *words)
+{
+	char word[16];
+	size_t length = 0;
+
+	for (size_t i = 0; i <= text.size; i++) {
+		if (i < text.size && isalnum((uint8_t)text.data[i])) {
+			if (length + 1 < sizeof(word))
+				word[length++] = (char)tolower((uint8_t)text.data[i]);
+			continue;
+		}
+		word[length] = '\0';
+		if (length && text_is_among(word, words))
+			return true;
+		length = 0;
+	}
+	return false;
+}
+
+bool tool_file_is_named(const struct tool_file *file, struct bytes text)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(readers); i++)
+		if (strcasestr(file->name ?: file->variable, readers[i].key))
+			return has_word_among(text, readers[i].value);
+	return false;
+}

@@ -12,3 +12,6 @@ struct tool_file {
 extern const struct tool_file tool_files_of_home[];    /* below the home directory */
 extern const struct tool_file tool_files_of_system[];  /* below "/" */
 extern const struct tool_file tool_files_of_project[]; /* in any directory */
+
+/* Whether a word of `text` is a program that reads this file of the home directory. */
+bool tool_file_is_named(const struct tool_file *file, struct bytes text);

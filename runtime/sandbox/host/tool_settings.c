@@ -14,6 +14,7 @@
 #include "sandbox/host/system_files.h"
 #include "sandbox/host/tool_files.h"
 #include "sandbox/policy/rules.h"
+#include "secrets/placeholder.h"
 #include "tree/location.h"
 
 #define FILE_SIZE_MAX ((size_t)1 << 20)
@@ -31,13 +32,14 @@ struct guard {
 	string_list included;	/* by git's settings */
 	struct git_files shown; /* what a command can read, once there is a plan */
 	struct git_staged staged;
+	struct settings_inquiry *inquiry; /* if it only asks what the copies hide */
 };
 
 /* One file, under the name that its tool knows. */
 struct settings_pass {
 	const char *path;
 	enum settings_format format;
-	bool is_included, is_projects;
+	bool is_included, is_projects, is_repositorys;
 	struct location found;
 	struct bytes text;
 };
@@ -139,12 +141,26 @@ static void note_includes(struct guard *self, const struct settings_pass *file)
 	}
 }
 
+/* What a command could commit or change takes no placeholder. */
+static enum redaction redact_file(const struct guard *self, const struct settings_pass *file,
+				  struct bytes text, struct redacted_settings *copy)
+{
+	struct redaction_terms terms = { .format = file->format,
+					 .reach = file->is_projects ? REDACT_EVIDENT : REDACT_DOUBTFUL };
+
+	if (!file->is_projects && !file->is_repositorys &&
+	    !path_below(file->found.path, self->agent->workspace)) {
+		terms.workspace = self->agent->workspace;
+		terms.bound = self->agent->network.secrets;
+	}
+	return redact(self->arena, &terms, text, copy);
+}
+
 static void guard_present(struct guard *self, const struct settings_pass *file, bool is_read)
 {
-	struct supplied_file copy = { .original = file->found.path };
-	enum redaction result = is_read ? redact(self->arena, file->format, REDACT_DOUBTFUL,
-						 file->text, &copy.content)
-					: REDACTION_IMPOSSIBLE;
+	struct redacted_settings shown = { 0 };
+	enum redaction result = is_read ? redact_file(self, file, file->text, &shown) : REDACTION_IMPOSSIBLE;
+	struct supplied_file copy = { .original = file->found.path, .content = shown.content };
 	bool is_planted = has_planted_link(self, &file->found);
 	bool is_own = is_planted || is_commands(self, file->found.path);
 	bool has_copy = result != REDACTION_IMPOSSIBLE && !is_planted;
@@ -200,15 +216,16 @@ static const char *secret_lines(struct arena *arena, struct bytes text, struct b
  * A file with a committed password stays ordinary while a command edits the rest of it. The blob
  * must have just the same secrets: with more, a command could stage a whole list of guesses.
  */
-static bool has_same_secrets(struct arena *arena, const struct settings_pass *file,
+static bool has_same_secrets(const struct guard *self, const struct settings_pass *file,
 			     struct bytes copy, struct bytes blob)
 {
-	struct bytes blob_copy;
+	struct arena *arena = self->arena;
+	struct redacted_settings blob_copy;
 
 	return copy.data && blob.data && blob.size <= FILE_SIZE_MAX &&
-	       redact(arena, file->format, REDACT_EVIDENT, blob, &blob_copy) == REDACTION_DONE &&
+	       redact_file(self, file, blob, &blob_copy) == REDACTION_DONE &&
 	       text_equal(secret_lines(arena, file->text, copy),
-			  secret_lines(arena, blob, blob_copy));
+			  secret_lines(arena, blob, blob_copy.content));
 }
 
 /* Returns whether a project's file is to be hidden, and says if git may take its copy for it. */
@@ -219,7 +236,7 @@ static bool consult_git(struct guard *self, const struct settings_pass *file,
 		git_staged_content(self->arena, &self->shown, &self->staged, file->found.path);
 
 	if (git_is_stored_as(file->text, blob) ||
-	    has_same_secrets(self->arena, file, copy->content, blob))
+	    has_same_secrets(self, file, copy->content, blob))
 		return false;
 	/* Other tools fail on a file that they cannot read. npm goes on, to the public registry. */
 	copy->is_faithful = copy->content.data &&
@@ -230,16 +247,15 @@ static bool consult_git(struct guard *self, const struct settings_pass *file,
 /* Unlike the home directory's, these cost no mount unless they hold a secret at the start. */
 static void guard_if_secret(struct guard *self, struct settings_pass file)
 {
-	struct supplied_file copy = { 0 };
+	struct redacted_settings shown = { 0 };
 	int r = read_settings(self, &file);
 
 	if ((r < 0 && r != -EFBIG) || is_lifted(self, &file) || tree_is_kernels(file.found.path))
 		return;
 	if (r < 0)
 		return deny(self, file.found.path, NULL);
-	enum redaction result = redact(self->arena, file.format,
-				       file.is_projects ? REDACT_EVIDENT : REDACT_DOUBTFUL,
-				       file.text, &copy.content);
+	enum redaction result = redact_file(self, &file, file.text, &shown);
+	struct supplied_file copy = { .content = shown.content };
 	if (file.format == SETTINGS_GIT && !is_commands(self, file.found.path))
 		note_includes(self, &file);
 	if (result == REDACTION_NEEDLESS || (file.is_projects && !consult_git(self, &file, &copy)))
@@ -257,6 +273,29 @@ static void add_rules(const struct guard *self)
 					 .allows_copies = true });
 }
 
+/* Git runs too often, and reads too few of other tools' settings, to be told of unasked. */
+static void note_hidden(struct guard *self, struct settings_pass file)
+{
+	struct settings_inquiry *inquiry = self->inquiry;
+	struct redacted_settings copy = { 0 };
+	string_list names = { 0 };
+
+	if (read_settings(self, &file) < 0 || is_lifted(self, &file) ||
+	    redact_file(self, &file, file.text, &copy) != REDACTION_DONE)
+		return;
+	if (file.format == SETTINGS_GIT)
+		note_includes(self, &file);
+	list_each(name, &copy.names)
+		if (file.format != SETTINGS_GIT ||
+		    memmem(inquiry->text.data, inquiry->text.size, *name, strlen(*name)))
+			list_push(self->arena, &names, *name);
+	if (copy.lacks_login && inquiry->was_refused)
+		list_push(self->arena, &names, "the logins");
+	if (names.count)
+		list_push(self->arena, &inquiry->hidden,
+			  { .key = file.path, .value = placeholder_list_names(self->arena, &names) });
+}
+
 typedef void guard_action(struct guard *self, struct settings_pass file);
 
 static void guard_moved(struct guard *self, guard_action *act, const struct tool_file *file,
@@ -272,10 +311,12 @@ static void guard_table(struct guard *self, const struct tool_file *file, const 
 			bool is_callers)
 {
 	bool is_home = file == tool_files_of_home;
-	guard_action *act = is_home ? guard_file : guard_if_secret;
+	guard_action *act = self->inquiry ? note_hidden : is_home ? guard_file : guard_if_secret;
 	size_t next = self->included.count;
 
 	for (; file->name || file->variable; file++) {
+		if (self->inquiry && !tool_file_is_named(file, self->inquiry->text))
+			continue;
 		const char *usual =
 			file->name ? path_join(self->arena, is_home ? self->home : "/", file->name)
 				   : "";
@@ -317,6 +358,19 @@ void tool_settings_guard_system(struct arena *arena, struct sandbox *sandbox,
 	add_rules(&self);
 }
 
+void tool_settings_inquire(struct arena *arena, const struct sandbox *sandbox,
+			   struct settings_inquiry *inquiry)
+{
+	struct agent_policy agent = sandbox->config.agent;
+	struct findings found = { 0 };
+	struct guard self = guard_of(arena, &agent, &found, &sandbox->regions, NULL);
+
+	self.home = sandbox->home;
+	self.inquiry = inquiry;
+	if (sandbox->origin == ORIGIN_HOST && sandbox->home)
+		guard_table(&self, tool_files_of_home, &sandbox->config.process->env, true);
+}
+
 string_list tool_settings_sought(struct arena *arena)
 {
 	string_list names = { 0 };
@@ -350,7 +404,7 @@ void tool_settings_guard_found(struct arena *arena, const struct repositories *r
 					 .is_masked = repository_is_masked,
 					 .context = plan };
 	list_each(path, &repositories->configs)
-		list_push(arena, &files, { *path, SETTINGS_GIT });
+		list_push(arena, &files, { *path, SETTINGS_GIT, .is_repositorys = true });
 	list_each(path, &repositories->includes)
 		list_push(arena, &files,
 			  { path_clean(arena, *path), SETTINGS_GIT, .is_projects = true });

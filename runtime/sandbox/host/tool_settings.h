@@ -32,3 +32,13 @@ int tool_settings_guard_container(struct arena *arena, struct config *config,
 
 /* Puts the copies on top of any view, which would only refuse. */
 void tool_settings_carry(struct arena *arena, struct deny_plan *plan);
+
+struct settings_inquiry {
+	struct bytes text; /* of a command's words or errors */
+	bool was_refused;  /* those say that a login was */
+	pair_list hidden;  /* each file, and which of its settings the copy hides */
+};
+
+/* Nothing tells which copies a command has read, so this goes by the tools that `text` names. */
+void tool_settings_inquire(struct arena *arena, const struct sandbox *sandbox,
+			   struct settings_inquiry *inquiry);
