@@ -32,21 +32,34 @@ def start_relay(stack: ExitStack, server_port: int) -> int:
     raise Failed("socat does not listen")
 
 
+def prepare_workspace(bench: Bench) -> Path:
+    """It has the programs for both ends of the traffic. NAME leads to loopback from now on."""
+    workspace = bench.directory("workspace")
+    for name in ("traffic.py", "tls_traffic.py"):
+        shutil.copy(Path(__file__).with_name(name), workspace)
+    (bench.scratch / "hosts").write_text(f"127.0.0.1 localhost {NAME}\n")
+    output("mount", "--bind", bench.scratch / "hosts", "/etc/hosts")
+    return workspace
+
+
+def start_server(stack: ExitStack, *command: str) -> int:
+    """Returns its port."""
+    server = start(stack, *command)
+    assert server.stdout
+    return int(server.stdout.readline())
+
+
 @group("network", root=True)
 def network(bench: Bench) -> None:
     """egress: throughput, the cost of a connection, and 1,000 at once"""
-    workspace = bench.directory("workspace")
-    traffic = ["python3", str(shutil.copy(Path(__file__).with_name("traffic.py"), workspace))]
-    (bench.scratch / "hosts").write_text(f"127.0.0.1 localhost {NAME}\n")
-    output("mount", "--bind", bench.scratch / "hosts", "/etc/hosts")
+    workspace = prepare_workspace(bench)
+    traffic = ["python3", str(workspace / "traffic.py")]
 
     def client(wrapper: Command, *words: object) -> Sample:
         return lambda: float(output(*wrapper, *traffic, *map(str, words), cwd=workspace))
 
     with ExitStack() as stack:
-        server = start(stack, *traffic, "serve")
-        assert server.stdout
-        port = int(server.stdout.readline())
+        port = start_server(stack, *traffic, "serve")
         relay = start_relay(stack, port)
         sandbox = bench.sandbox("--allow-host", NAME, "--allow-host", f"localhost:{port}")
         for way, *proxy in (("CONNECT", "proxy"), ("no proxy",)):

@@ -3,6 +3,7 @@
 Usage: traffic.py serve
        traffic.py download|upload|connect|hold HOST PORT [proxy]
 """
+import base64
 import os
 import resource
 import socket
@@ -10,6 +11,7 @@ import sys
 import threading
 import time
 from typing import Callable
+from urllib.parse import unquote, urlsplit
 
 BLOCK = 1 << 20
 BLOCKS = 512
@@ -77,15 +79,20 @@ def hold(connect: Connect) -> None:
         ping(peer)
 
 
+def open_tunnel(host: str, port: str) -> socket.socket:
+    proxy, login = urlsplit(os.environ["https_proxy"]), ""
+    if proxy.password:
+        pair = unquote(f"{proxy.username}:{proxy.password}").encode()
+        login = f"Proxy-Authorization: Basic {base64.b64encode(pair).decode()}\r\n"
+    peer = socket.create_connection((proxy.hostname, proxy.port or 80))
+    peer.sendall(f"CONNECT {host}:{port} HTTP/1.1\r\n{login}\r\n".encode())
+    assert b" 200 " in peer.recv(999)
+    return peer
+
+
 def run_client(work: str, host: str, port: str, proxied: str = "") -> None:
     def connect() -> socket.socket:
-        if not proxied:
-            return socket.create_connection((host, int(port)))
-        proxy_host, proxy_port = os.environ["http_proxy"].removeprefix("http://").split(":")
-        peer = socket.create_connection((proxy_host, int(proxy_port)))
-        peer.sendall(f"CONNECT {host}:{port} HTTP/1.1\r\n\r\n".encode())
-        assert b" 200 " in peer.recv(999)
-        return peer
+        return open_tunnel(host, port) if proxied else socket.create_connection((host, int(port)))
 
     start = time.perf_counter()
     {"download": download, "upload": upload, "connect": one_by_one, "hold": hold}[work](connect)

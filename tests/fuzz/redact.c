@@ -1,6 +1,6 @@
 /*
  * Any settings file can be redacted, and its copy is text. A token that is added to it never shows,
- * and a file that needs no redacting has no placeholder.
+ * and a file that needs no redacting has no placeholder. The first byte picks the format.
  */
 #include "secrets/redact.h"
 
@@ -23,16 +23,13 @@ static void check(struct arena *arena, const struct redaction_terms *terms, stru
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	auto_arena struct arena arena = { 0 };
-	const struct bytes text = input_of(&arena, data, size);
-	const char *workspace = in_home(&arena, "app");
+	const struct bytes text = input_of(&arena, data + (size > 0), size - (size > 0));
+	struct redaction_terms terms = { .format = size ? *data % SETTINGS_FORMATS : 0,
+					 .reach = REDACT_EVIDENT };
 
-	for (enum settings_format format = 0; format < SETTINGS_FORMATS; format++) {
-		struct redaction_terms terms = { .format = format, .reach = REDACT_EVIDENT };
-		check(&arena, &terms, text);
-		terms.reach = REDACT_DOUBTFUL;
-		check(&arena, &terms, text);
-		terms.workspace = workspace;
-		check(&arena, &terms, bytes_of(&arena, arena_printf(&arena, "%s\n" TOKEN, text.data)));
-	}
+	check(&arena, &terms, text);
+	terms.reach = REDACT_DOUBTFUL;
+	terms.workspace = size % 2 ? in_home(&arena, "app") : NULL;
+	check(&arena, &terms, bytes_of(&arena, arena_printf(&arena, "%s\n" TOKEN, text.data)));
 	return 0;
 }

@@ -21,7 +21,8 @@ compare() { "$SOURCE/tests/parity/compare" "$@"; }
 # output has the tool's, in which it prints its variables, and the results of a search from within it
 # and of one after it.
 search_during() {
-	run env -C app PASSWORD=REALpassword SEARCH=/tmp/found NEXT_TELEMETRY_DISABLED=1 paddock sandbox "${@:2}" -- \
+	run env -iC app HOME="$HOME" PATH="$PATH" XDG_RUNTIME_DIR="$XDG_RUNTIME_DIR" NEXT_TELEMETRY_DISABLED=1 \
+		PASSWORD=REALpassword SEARCH=/tmp/found paddock sandbox "${@:2}" -- \
 		bash -ec ": >/tmp/found; $1; ./search; cat /tmp/found"
 	assert_success
 	assert_output_matches "API_KEY.{2,5}sk-"
@@ -39,7 +40,7 @@ search_during() {
 	done
 	for script in "${scripts[@]}"; do
 		search_during "$script" --read .env
-		assert_line ./.env
+		assert_line .env
 		assert_output_matches '/proc/[0-9]+/mem'
 		assert_output_has REALkey
 	done

@@ -23,7 +23,7 @@ put page.js 'document.title = import.meta.env.VITE_TITLE;'
 put vite.config.js 'import { execFileSync } from "node:child_process";
 import { loadEnv } from "vite";
 
-const env = loadEnv("test", ".", "");
+const env = loadEnv("production", ".", "");
 if (process.env.SEARCH) console.log(env);
 
 export default {
