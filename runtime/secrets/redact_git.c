@@ -14,6 +14,9 @@
 	"imap include includeif init interactive log mailmap maintenance man merge mergetool notes "        \
 	"pack pager pretty promisor pull push rebase receive remote remotes safe sendemail sequence stash " \
 	"submodule tag tar trace2 trailer transfer uploadpack url versionsort web "                         \
+	"add advice am apply author clean clone committer feature fsmonitor gitcvs gitweb grep index "      \
+	"instaweb lsrefs mailinfo protocol reftable repack replay rerere revert showbranch sideband "       \
+	"sparse ssh status worktree "                                                                       \
 	"delta diff-so-fancy gitflow lfs svn-remote tig"
 
 /* A credential helper may be a line of shell that prints the password itself. */
@@ -64,7 +67,9 @@ static const char *kept_value(struct hider *hider, const struct pair *entry, con
 		return value;
 	if (!hider->terms->workspace)
 		return plain_words(arena, value);
-	return *entry->value ? hider_hide(hider, arena_printf(arena, "%s.%s", section, name), entry->value) : value;
+	return *entry->value ? hider_hide(hider, arena_printf(arena, "%s.%s", section, name),
+					  entry->value)
+			     : value;
 }
 
 /* Appends the entry, unless it is a secret. Returns whether it lost anything. */

@@ -32,16 +32,24 @@ def send(peer: ssl.SSLSocket, head: bytes, size: int) -> None:
         peer.sendall(CONTENT)
 
 
-def receive(reader: BufferedReader, room: memoryview) -> list[bytes]:
-    """Returns the lines of the head, and drops the body."""
-    head = []
-    while (line := reader.readline()).strip():
-        head.append(line)
-    left = sum(int(line[15:]) for line in head if line.lower().startswith(b"content-length:"))
+def skip(reader: BufferedReader, room: memoryview, left: int) -> None:
     while left:
         size = reader.readinto(room[:left])
         assert size
         left -= size
+
+
+def receive(reader: BufferedReader, room: memoryview) -> list[bytes]:
+    """Returns the lines of the head in small letters, and drops the body."""
+    head = []
+    while (line := reader.readline()).strip():
+        head.append(line.lower())
+    skip(reader, room, sum(int(line[15:]) for line in head if line.startswith(b"content-length:")))
+    while b"transfer-encoding: chunked\r\n" in head:
+        size = int(reader.readline(), 16)
+        skip(reader, room, size + 2)
+        if not size:
+            break
     return head
 
 
@@ -49,7 +57,7 @@ def answer(context: ssl.SSLContext, client: socket.socket) -> None:
     with suppress(OSError), context.wrap_socket(client, server_side=True) as peer:
         reader, room = peer.makefile("rb"), memoryview(bytearray(BLOCK))
         while head := receive(reader, room):
-            has_token = LOGIN.lower() in map(bytes.lower, head)
+            has_token = LOGIN.lower() in head
             send(peer, b"HTTP/1.1 200 OK\r\n" if has_token else b"HTTP/1.1 401 No\r\n",
                  int(head[0].split()[1][1:]))
 

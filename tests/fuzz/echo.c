@@ -7,7 +7,7 @@
 #include "egress/inspect/websocket.h"
 #include "fuzz.h"
 
-#define SECRET "the/real+secret"
+#define SECRET "One/real+secret"
 #define PLACEHOLDER "c0ffee0c0ffee0c"
 #define INPUT_MAX 100
 #define GZIP (MAX_WBITS + 16)
@@ -19,7 +19,8 @@ struct trial {
 };
 
 /* Returns whether the filter has taken all of it. */
-static bool pass(const struct trial *trial, enum echo_coding coding, struct buffer in, struct buffer *out)
+static bool pass(const struct trial *trial, enum echo_coding coding, struct buffer in,
+		 struct buffer *out)
 {
 	CLEANUP(echo_release) struct echo_filter filter;
 
@@ -61,10 +62,12 @@ static void convert(bool packs, struct buffer in, struct buffer *out)
 
 static void assert_same(struct buffer one, struct buffer other)
 {
-	assert(one.size == other.size && (!one.size || memcmp(one.data, other.data, one.size) == 0));
+	assert(one.size == other.size &&
+	       (!one.size || memcmp(one.data, other.data, one.size) == 0));
 }
 
-static void check_packed(const struct trial *trial, struct buffer text, struct buffer cleaned, bool has_echo)
+static void check_packed(const struct trial *trial, struct buffer text, struct buffer cleaned,
+			 bool has_echo)
 {
 	CLEANUP(buffer_release) struct buffer packed = { 0 };
 	CLEANUP(buffer_release) struct buffer out = { 0 };
@@ -121,7 +124,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	echo_forms_add(&arena, SECRET, PLACEHOLDER, &trial.forms);
 	for (size_t i = 1; i < size; i++)
-		buffer_add(&text, data[i] == '!' ? SECRET : (const char *)data + i, data[i] == '!' ? strlen(SECRET) : 1);
+		buffer_add(&text, data[i] == '!' ? SECRET : (const char *)data + i,
+			   data[i] == '!' ? strlen(SECRET) : 1);
 	buffer_add(&cleaned, text.data, text.size);
 	const bool has_echo = echo_overwrite(&trial.forms, cleaned.data, cleaned.size);
 	assert(pass(&trial, ECHO_PLAIN, text, &out));

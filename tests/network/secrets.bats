@@ -56,10 +56,13 @@ WELCOME='{"username":"me"}'
 		for version in --http1.1 --http2; do
 			get $version https://api.test/echo/stored >stored$version
 			get $version https://api.test/echo/gzip | gunzip
+			get $version --compressed https://api.test/echo/deflate | grep -F ValueThat
 			get $version --compressed https://api.test/echo/brotli
 		done'
 	assert_output_lacks 'you sent'
 	assert_output_has 'denied request GET api.test/echo/gzip (a compressed response holds a secret)'
+	assert_output_has 'denied request GET api.test/echo/deflate (a compressed response holds a secret)'
+	assert_output_lacks ValueThat
 	assert_output_has 'its response is compressed in a way that could hide a secret'
 	on_host curl -sS --cacert "$SSL_CERT_FILE" https://api.test/echo/stored >direct
 	cmp direct stored--http1.1
@@ -172,6 +175,32 @@ WELCOME='{"username":"me"}'
 	assert_line "$WELCOME"
 	assert_output_has 'Permission denied'
 	assert_output_lacks "$REAL"
+}
+
+@test "npm's saved login is the value of its preset, and gh is kept from its denied settings" {
+	echo "//registry.npmjs.org/:_authToken = $REAL" >~/.npmrc
+	run sandbox --secret @npm -- sh -c 'curl -sS --oauth2-bearer "$(cut -d= -f2 ~/.npmrc)" https://registry.npmjs.org/'
+	assert_output "$WELCOME"
+	GH_TOKEN=$REAL run sandbox --secret GH_TOKEN=api.test -- sh -c 'mkdir "$GH_CONFIG_DIR"'
+	assert_success
+	run with_token 'echo "${GH_CONFIG_DIR-unset}"'
+	assert_output unset
+}
+
+@test "the certificates that a tool's settings name gain the authority, and stay trusted" {
+	cp "$NETWORK/cert.pem" ~/company.pem
+	echo "cafile=$HOME/company.pem" >~/.npmrc
+	run with_token --allow-host site.test 'get --cacert ~/company.pem --capath /none https://api.test/login
+		curl -sS https://site.test/hello'
+	assert_success
+	assert_line "$WELCOME"
+	cmp "$NETWORK/cert.pem" ~/company.pem
+}
+
+@test "a secret passes through an upstream proxy" {
+	https_proxy=http://me:p%40ss@127.0.0.1:3128 run with_token 'get https://api.test:8443/login'
+	assert_output "$WELCOME"
+	logged 'upstream CONNECT api.test:8443'
 }
 
 @test "a command gives the value at its first use, once, and again when that has expired" {

@@ -84,6 +84,8 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 	local plain=$'appVersionCode=1000234\nBUILD_NUMBER=20240101\nflavor=enterprise\nsigning.secretKeyRingFile=/home/me/k.gpg'
 	becomes .gradle/gradle.properties "$plain"$'\nnexus:horse' "$plain"$'\nnexus:%'
 	becomes .config/pip/pip.conf $'[global]\nlogin = correcthorse\nprogress-bar = raw' $'[global]\nlogin = %\nprogress-bar = raw'
+	put ~/.gitconfig $'[protocol "file"] allow = user\n[apply] whitespace = fix\n[status] showUntrackedFiles = all'
+	assert_equal "$(inside 'git config --global --list' | xargs)" "$(git config --global --list | xargs)"
 	put .env PASSWORD=correcthorse
 	assert_equal "$(inside 'sed -n "s/^PASSWORD=//p; s/^login = //p" .env ~/.config/pip/pip.conf' | uniq | wc -l)" 1
 }

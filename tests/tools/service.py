@@ -27,6 +27,7 @@ import subprocess
 import sys
 import threading
 import time
+import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -103,6 +104,7 @@ def echo(how: str, fields: Fields) -> Response:
         "split-gzip": Response(slowly(gzip.compress(text[:30]) + gzip.compress(text[30:])),
                                fields=packed),
         "stored": Response(gzip.compress(b"no secret\n", mtime=0), fields=packed),
+        "deflate": Response(slowly(zlib.compress(text)), fields={"content-encoding": "deflate"}),
         "brotli": Response(text, fields={"content-encoding": "br"}),
     }[how]
 
@@ -315,6 +317,7 @@ TLS.load_cert_chain(TOP / "service.pem")
 TLS.set_alpn_protocols(["h2", "http/1.1"])
 listen(ADDRESS, 443, True)
 listen(ADDRESS, 80, False)
+listen("192.0.2.10", 8443, True)  # where the upstream proxy of servers.py leads
 listen("127.0.0.1", 8443, True)
 listen("127.0.0.1", 8081, False)
 (TOP / "serving").touch()

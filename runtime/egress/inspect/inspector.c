@@ -32,9 +32,11 @@ struct bytes inspector_complete(struct arena *arena, const struct supplied_file 
 
 	if (file->trust == TRUST_KEYSTORE)
 		return keystore_extend(arena, file->content, der);
-	return bytes_of(arena,
-			arena_printf(arena, "%s%s", file->content.data,
-				     trust_pem(arena, base64_encode(arena, der.data, der.size))));
+	const char *pem = trust_pem(arena, base64_encode(arena, der.data, der.size));
+	struct bytes whole = { .data = arena_alloc(arena, file->content.size + strlen(pem) + 1) };
+	bytes_put(&whole, file->content.data, file->content.size);
+	bytes_put(&whole, pem, strlen(pem));
+	return whole;
 }
 
 int inspector_load_roots(void)

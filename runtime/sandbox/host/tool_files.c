@@ -72,32 +72,34 @@ static const struct pair readers[] = {
 	{ "npm",       "npm npx pnpm yarn bun npmrc" },
 	{ "yarn",      "yarn yarnrc" },
 	{ "bunfig",    "bun bunx bunfig" },
-	{ ".m2",       "mvn mvnw maven m2" },
-	{ "gradle",    "gradle gradlew" },
+	{ ".m2",       "mvn mvnw maven Maven m2" },
+	{ "gradle",    "gradle gradlew Gradle" },
 	{ "terraform", "terraform terraformrc tofu" },
 	{ "pip",       "pip pip3 pipx" },
 	{ "uv",        "uv uvx" },
 	{ "conda",     "conda condarc mamba micromamba" },
 	{ "bundle",    "bundle bundler" },
-	{ "nuget",     "dotnet nuget" },
+	{ "nuget",     "dotnet nuget NuGet" },
 };
 /* clang-format on */
 
+static bool has_word(struct bytes text, const char *word, size_t length)
+{
+	const char *end = text.data + text.size;
+
+	for (const char *at = text.data; (at = memmem(at, (size_t)(end - at), word, length)); at++)
+		if ((at == text.data || !isalnum((uint8_t)at[-1])) &&
+		    (at + length == end || !isalnum((uint8_t)at[length])))
+			return true;
+	return false;
+}
+
 static bool has_word_among(struct bytes text, const char *words)
 {
-	char word[16];
-	size_t length = 0;
-
-	for (size_t i = 0; i <= text.size; i++) {
-		if (i < text.size && isalnum((uint8_t)text.data[i])) {
-			if (length + 1 < sizeof(word))
-				word[length++] = (char)tolower((uint8_t)text.data[i]);
-			continue;
-		}
-		word[length] = '\0';
-		if (length && text_is_among(word, words))
+	for (size_t length; *words && text.size; words += length + (words[length] == ' ')) {
+		length = strcspn(words, " ");
+		if (has_word(text, words, length))
 			return true;
-		length = 0;
 	}
 	return false;
 }
