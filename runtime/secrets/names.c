@@ -17,12 +17,12 @@ static const char *const public_prefixes[] = {
 	"host hostname port domain origin region zone bucket queue database db schema table index " \
 	"namespace cluster path dir directory folder file filename root prefix pythonpath " \
 	/* people and things */ \
-	"name user username email from sender title description app module project package " \
+	"name alias user username email from sender title description app module project package " \
 	"image tag branch version flavor variant sdk model audience issuer scope " \
 	/* choices */ \
 	"env environment stage profile mode level format type driver adapter dialect engine backend " \
 	"provider connection channel mailer store disk strategy algorithm encoding charset " \
-	"collation locale lang language currency timezone tz theme platform arch target " \
+	"collation locale lang language currency timezone tz theme style platform arch target " \
 	/* amounts */ \
 	"timeout interval delay ttl lifetime expiry expiration in age ms second minute hour day " \
 	"size length limit max min count rate round retries attempt worker thread concurrency"

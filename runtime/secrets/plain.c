@@ -136,7 +136,8 @@ static bool is_version(const char *value, size_t length)
 /* An address has lost its login to an earlier pass. */
 static bool is_place_or_version(const char *value, size_t length)
 {
-	return is_path(value, length) || (memmem(value, length, "://", 3) && !memchr(value, ' ', length)) ||
+	return is_path(value, length) ||
+	       (memmem(value, length, "://", 3) && !memchr(value, ' ', length)) ||
 	       (is_version(value, length) && memchr(value, '.', length));
 }
 
@@ -146,8 +147,8 @@ static bool is_plain_word(const char *word, size_t length)
 
 	for (size_t i = 0; i < length; i++)
 		letters += islower((unsigned char)word[i]) != 0;
-	return length < PASSWORD_LENGTH_MIN || is_place_or_version(word, length) || is_version(word, length) ||
-	       is_variable(word, length) ||
+	return length < PASSWORD_LENGTH_MIN || is_place_or_version(word, length) ||
+	       is_version(word, length) || is_variable(word, length) ||
 	       (letters < GENERATED_LENGTH_MIN && is_all(word, length, SMALL "-_.:/"));
 }
 
@@ -158,15 +159,18 @@ static bool ends_with(const char *name, size_t length, const char *ending)
 	return length >= size && strncasecmp(name + length - size, ending, size) == 0;
 }
 
-static bool takes_text(const char *name)
+/* The names of properties are the user's own, and most of those are for logins. */
+static bool takes_text(const struct hider *hider, const char *name)
 {
 	size_t length = strlen(name), singular = length - ends_with(name, length, "s");
 
-	if (text_is_among(name, CHOICES))
-		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(text_beginnings); i++)
 		if (text_after(name, text_beginnings[i]))
 			return true;
+	if (hider->terms->format == SETTINGS_GRADLE || hider->terms->format == SETTINGS_XML)
+		return false;
+	if (text_is_among(name, CHOICES))
+		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(text_endings); i++)
 		if (ends_with(name, length, text_endings[i]) ||
 		    ends_with(name, singular, text_endings[i]))
@@ -174,12 +178,13 @@ static bool takes_text(const char *name)
 	return false;
 }
 
-bool plain_shows(struct arena *arena, const char *name, const char *value)
+bool plain_shows(const struct hider *hider, const char *name, const char *value)
 {
 	size_t length = strlen(value);
 
-	return takes_text(name) || plain_is_harmless(value, value + length) ||
-	       is_place_or_version(value, length) || !value_secret_parts(arena, name, value).count;
+	return takes_text(hider, name) || plain_is_harmless(value, value + length) ||
+	       is_place_or_version(value, length) ||
+	       !value_secret_parts(hider->arena, name, value).count;
 }
 
 bool plain_is_mention(const char *name, size_t length, const char *value, const char *end)
@@ -218,7 +223,8 @@ const char *plain_words(struct arena *arena, const char *value)
 static const char *find_value(const char *name, bool is_property, size_t *length)
 {
 	bool is_quoted = *name == '"' || *name == '\'';
-	const char *end = is_quoted ? strchr(name + 1, *name) : name + strcspn(name, is_property ? BLANKS "=:" : BLANKS "=[");
+	const char *end = is_quoted ? strchr(name + 1, *name)
+				    : name + strcspn(name, is_property ? BLANKS "=:" : BLANKS "=[");
 
 	if (!end || memmem(name, (size_t)(end - name), "://", 3) == end - 3)
 		return NULL;
@@ -239,7 +245,7 @@ struct parent {
 
 static const char *judge_value(struct hider *hider, const char *name, const char *value)
 {
-	return plain_shows(hider->arena, name, value) ? value : hider_hide(hider, name, value);
+	return plain_shows(hider, name, value) ? value : hider_hide(hider, name, value);
 }
 
 /* The items of a list, or of a table such as { url = "...", mine = "..." }. */
@@ -262,7 +268,8 @@ static const char *judge_items(struct hider *hider, const char *name, const char
 		else
 			item = judge_value(hider, name, item);
 		list_push(arena, &pieces,
-			  arena_printf(arena, "%.*s%s%.*s", (int)(start - at), at, item, (int)(after - end), end));
+			  arena_printf(arena, "%.*s%s%.*s", (int)(start - at), at, item,
+				       (int)(after - end), end));
 		at = after;
 	}
 	return text_join(arena, &pieces, "");
@@ -275,7 +282,7 @@ static const char *judge_rest(struct hider *hider, const char *name, const char 
 	const char *start = rest + strspn(rest, BLANKS);
 	bool is_nested = hider->terms->format == SETTINGS_NESTED;
 
-	if (takes_text(name) || !start[strspn(start, BLANKS "|>-\\")])
+	if (takes_text(hider, name) || !start[strspn(start, BLANKS "|>-\\")])
 		return rest;
 	if (is_nested && strchr("[]{}\"'", *start))
 		return judge_items(hider, name, rest);
@@ -283,9 +290,10 @@ static const char *judge_rest(struct hider *hider, const char *name, const char 
 	bool is_continued = end[-1] == '\\';
 	end -= is_continued;
 	unwrap(&start, &end);
-	return arena_printf(arena, "%.*s%s%s", (int)(start - rest), rest,
-			    judge_value(hider, name, arena_copy(arena, start, (size_t)(end - start))),
-			    is_nested && !is_continued ? "" : end);
+	return arena_printf(
+		arena, "%.*s%s%s", (int)(start - rest), rest,
+		judge_value(hider, name, arena_copy(arena, start, (size_t)(end - start))),
+		is_nested && !is_continued ? "" : end);
 }
 
 static const char *judge_line(struct hider *hider, const char *line, struct parent *parent)
@@ -294,21 +302,24 @@ static const char *judge_line(struct hider *hider, const char *line, struct pare
 	const enum settings_format format = hider->terms->format;
 	size_t indent = strspn(line, BLANKS), length = 0;
 	const char *name = text_after(line + indent, "- ") ?: line + indent;
-	const char *value = parent->is_continued ? NULL : find_value(name, format == SETTINGS_GRADLE, &length);
+	const char *value =
+		parent->is_continued ? NULL : find_value(name, format == SETTINGS_GRADLE, &length);
 
 	parent->is_continued = format == SETTINGS_GRADLE && *line && line[strlen(line) - 1] == '\\';
 	/* A section of INI or TOML, or a block of HCL. */
-	if (format == SETTINGS_NESTED && ((*line == '[' && strchr(line, ']')) ||
-	    (*name && line[strlen(line) - 1] == '{' && !strchr(line, '='))))
+	if (format == SETTINGS_NESTED &&
+	    ((*line == '[' && strchr(line, ']')) ||
+	     (*name && line[strlen(line) - 1] == '{' && !strchr(line, '='))))
 		return line;
-	if (format == SETTINGS_NESTED && indent > parent->indent && takes_text(parent->name))
+	if (format == SETTINGS_NESTED && indent > parent->indent && takes_text(hider, parent->name))
 		return line;
 	if (value) {
 		parent->name = plain_unwrap(arena, name, name + length);
 		parent->indent = indent;
 	}
 	value = value ?: name;
-	return arena_printf(arena, "%.*s%s", (int)(value - line), line, judge_rest(hider, parent->name, value));
+	return arena_printf(arena, "%.*s%s", (int)(value - line), line,
+			    judge_rest(hider, parent->name, value));
 }
 
 const char *plain_settings(struct hider *hider, const char *text)
@@ -319,7 +330,8 @@ const char *plain_settings(struct hider *hider, const char *text)
 
 	while (*text) {
 		size_t length = strcspn(text, "\r\n"), gap = strspn(text + length, "\r\n");
-		list_push(arena, &pieces, judge_line(hider, arena_copy(arena, text, length), &parent));
+		list_push(arena, &pieces,
+			  judge_line(hider, arena_copy(arena, text, length), &parent));
 		list_push(arena, &pieces, arena_copy(arena, text + length, gap));
 		text += length + gap;
 	}

@@ -10,7 +10,7 @@ const char *plain_unwrap(struct arena *arena, const char *value, const char *end
 bool plain_is_harmless(const char *value, const char *end);
 
 /* Whether a dotenv file would show the value, or the setting is known to take free text. */
-bool plain_shows(struct arena *arena, const char *name, const char *value);
+bool plain_shows(const struct hider *hider, const char *name, const char *value);
 
 /*
  * Whether a setting that is named after a secret gives only its place, kind or library's version.

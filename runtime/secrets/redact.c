@@ -175,9 +175,11 @@ static const char *current_setting(const struct redactor *self)
 {
 	size_t start = self->kept.count;
 
-	while (start && !strchr(self->format == SETTINGS_XML ? "<" : "\r\n", self->kept.items[start - 1]))
+	while (start &&
+	       !strchr(self->format == SETTINGS_XML ? "<" : "\r\n", self->kept.items[start - 1]))
 		start--;
-	const char *line = arena_copy(self->arena, (self->kept.items ?: "") + start, self->kept.count - start);
+	const char *line =
+		arena_copy(self->arena, (self->kept.items ?: "") + start, self->kept.count - start);
 	line += strspn(line, BLANKS "-\"'");
 	size_t length = strspn(line, NAME_CHARACTERS);
 	return length ? arena_copy(self->arena, line, length) : "a value";
@@ -232,7 +234,8 @@ static bool holds_no_secret(const struct redactor *self, const char *name, size_
 	return self->reach == REDACT_EVIDENT
 		       ? plain_is_mention(name, length, value, end)
 		       : !memchr(value, '\n', (size_t)(end - value)) &&
-				 !value_secret_parts(self->arena, text_of(self, name, name + length),
+				 !value_secret_parts(self->arena,
+						     text_of(self, name, name + length),
 						     plain_unwrap(self->arena, value, end))
 					  .count;
 }
@@ -250,10 +253,12 @@ static bool is_npm_secret(const struct redactor *self, const char *line)
 static void keep_npm_login(struct redactor *self, const char *line)
 {
 	const char *value = strchr(line, '=') + 1;
-	const char *shown = hider_login(&self->hider, plain_unwrap(self->arena, value, line_end(value)));
+	const char *shown =
+		hider_login(&self->hider, plain_unwrap(self->arena, value, line_end(value)));
 
 	if (*shown)
-		keep_text(self, arena_printf(self->arena, "%s%s\n", text_of(self, line, value), shown));
+		keep_text(self,
+			  arena_printf(self->arena, "%s%s\n", text_of(self, line, value), shown));
 }
 
 static void redact_npm(struct redactor *self, const char *at)
@@ -269,7 +274,8 @@ static void redact_npm(struct redactor *self, const char *at)
 			keep(self, at, end);
 		else if (is_npm_setting(line + strspn(line, BLANKS)))
 			keep_text(self, arena_printf(self->arena, "%s\n", line));
-		else if (text_after(line, "//") && strstr(line, "/:_authToken") && strchr(line, '='))
+		else if (text_after(line, "//") && strstr(line, "/:_authToken") &&
+			 strchr(line, '='))
 			keep_npm_login(self, line);
 	}
 }
@@ -366,7 +372,8 @@ static void hide_value(struct redactor *self, const struct line *line, const cha
 	const char *quote = is_quoted && !line->in_quotes ? "\"" : "";
 	bool needs_space = value[-1] == ':' && (*quote || !is_flat(self)) && !line->in_quotes;
 
-	keep_text(self, arena_printf(self->arena, "%s%s%s%s", needs_space ? " " : "", quote, shown, quote));
+	keep_text(self, arena_printf(self->arena, "%s%s%s%s", needs_space ? " " : "", quote, shown,
+				     quote));
 }
 
 /* Takes one name, with its value if that is a secret, and returns what follows. */
@@ -391,7 +398,8 @@ static const char *take_name(struct redactor *self, struct line *line, const cha
 	}
 	keep(self, name, value);
 	/* A comment is dropped whole, so nobody need hear of a placeholder in it. */
-	if (self->reach == REDACT_DOUBTFUL && strchr("#;", line->start[strspn(line->start, BLANKS)]))
+	if (self->reach == REDACT_DOUBTFUL &&
+	    strchr("#;", line->start[strspn(line->start, BLANKS)]))
 		self->hider.found = true;
 	else
 		hide_value(self, line, text_of(self, name, name + length), value, end);
@@ -469,8 +477,10 @@ static const char *take_tag(struct redactor *self, const char *at)
 		self->in_properties = *name != '/';
 	bool is_secret = (self->in_headers && text_after(name, "value>")) ||
 			 secret_names_setting(name, (size_t)length);
-	is_secret |= is_users &&
-		     (text_after(end, "<![") || !plain_shows(self->arena, setting, plain_unwrap(self->arena, end, strchrnul(end, '<'))));
+	is_secret |=
+		is_users && (text_after(end, "<![") ||
+			     !plain_shows(&self->hider, setting,
+					  plain_unwrap(self->arena, end, strchrnul(end, '<'))));
 	if (is_empty || !is_secret)
 		return end;
 	const char *close = strstr(end, arena_printf(self->arena, "</%.*s>", length, name));
@@ -480,7 +490,8 @@ static const char *take_tag(struct redactor *self, const char *at)
 		return end;
 	const char *secret = plain_unwrap(self->arena, end, close);
 	bool holds_tags = *secret == '<' && secret[1] != '!';
-	keep_text(self, holds_tags ? hider_login(&self->hider, "") : hider_hide(&self->hider, setting, secret));
+	keep_text(self, holds_tags ? hider_login(&self->hider, "")
+				   : hider_hide(&self->hider, setting, secret));
 	return close;
 }
 
@@ -554,7 +565,8 @@ static const char *redact_lines(struct redactor *self, const char *text)
 
 	if (self->reach == REDACT_DOUBTFUL)
 		kept = plain_settings(&self->hider, run_pass(self, drop_comments, kept));
-	/* Those passes have dropped the comments, and a token in one still makes the file secret. */
+	/* Those passes have dropped the comments, and a token in one still makes the file secret.
+	 */
 	self->hider.found |= !text_equal(redact_words(self->arena, self->reach, text), text);
 	return run_pass(self, redact_tokens, kept);
 }
@@ -570,7 +582,8 @@ enum redaction redact(struct arena *arena, const struct redaction_terms *terms, 
 		return REDACTION_IMPOSSIBLE;
 	if (terms->format == SETTINGS_GIT)
 		at = redact_git(&self.hider, at);
-	else if (terms->format == SETTINGS_XML) /* the comments go first, being most of Maven's own file */
+	else if (terms->format ==
+		 SETTINGS_XML) /* the comments go first, being most of Maven's own file */
 		at = without_words(&self, run_pass(&self, redact_xml, at));
 	else
 		at = redact_lines(&self, at);
@@ -578,5 +591,6 @@ enum redaction redact(struct arena *arena, const struct redaction_terms *terms, 
 		return REDACTION_IMPOSSIBLE;
 	*copy = result;
 	copy->content = (struct bytes){ .data = (char *)at, .size = strlen(at) };
-	return self.hider.found || strstr(text.data, "PRIVATE KEY") ? REDACTION_DONE : REDACTION_NEEDLESS;
+	return self.hider.found || strstr(text.data, "PRIVATE KEY") ? REDACTION_DONE
+								    : REDACTION_NEEDLESS;
 }

@@ -63,7 +63,7 @@ static const char *kept_value(struct hider *hider, const struct pair *entry, con
 		return entry->value;
 	const char *value = redact_words(arena, reach, entry->value);
 	if (reach == REDACT_EVIDENT || text_is_among(section, KNOWN_SECTIONS) ||
-	    (*value && plain_shows(arena, name, value)))
+	    (*value && plain_shows(hider, name, value)))
 		return value;
 	if (!hider->terms->workspace)
 		return plain_words(arena, value);

@@ -82,7 +82,7 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 
 @test "a known kind of setting shows whatever its length, and a secret has the placeholder that it has elsewhere" {
 	local plain=$'appVersionCode=1000234\nBUILD_NUMBER=20240101\nflavor=enterprise\nsigning.secretKeyRingFile=/home/me/k.gpg'
-	becomes .gradle/gradle.properties "$plain"$'\nnexus:horse' "$plain"$'\nnexus:%'
+	becomes .gradle/gradle.properties "$plain"$'\nnexus:horse\nrobin=horse' "$plain"$'\nnexus:%\nrobin=%'
 	becomes .config/pip/pip.conf $'[global]\nlogin = correcthorse\nprogress-bar = raw' $'[global]\nlogin = %\nprogress-bar = raw'
 	put ~/.gitconfig $'[protocol "file"] allow = user\n[apply] whitespace = fix\n[status] showUntrackedFiles = all'
 	assert_equal "$(inside 'git config --global --list' | xargs)" "$(git config --global --list | xargs)"
