@@ -135,7 +135,8 @@ static void supply_pem(struct arena *arena, const char *path, const string_list 
 		    .trust = TRUST_PEM });
 }
 
-/* The files that npm's, Yarn's, pip's, git's and conda's settings name. Their copies are supplied. */
+/* The files that npm's, Yarn's, pip's, git's and conda's settings name. Their copies are supplied.
+ */
 static string_list paths_in_settings(struct arena *arena, const supplied_file_list *files)
 {
 	string_list paths = { 0 };

@@ -44,7 +44,8 @@ void placeholders_find(struct arena *arena, struct placeholder_use *use,
 	struct settings_inquiry settings = { .text = text, .was_refused = was_refused };
 	tool_settings_inquire(arena, sandbox, &settings);
 	list_each(file, &settings.hidden)
-		placeholders_hear(arena, use, &(struct denial){ .target = file->key, .source = file->value });
+		placeholders_hear(arena, use,
+				  &(struct denial){ .target = file->key, .source = file->value });
 	use->has_settings |= settings.hidden.count > 0;
 	list_each(variable, &sandbox->placeholders) {
 		const char *value = env_lookup(&sandbox->config.process->env, variable->key);
@@ -79,5 +80,6 @@ const char *placeholders_sentence(struct arena *arena, const struct placeholder_
 		arena_printf(
 			arena,
 			"the command got placeholders for %s; to use a real one: --secret NAME=HOST%s",
-			text_join(arena, &places, ", and for "), use->has_settings ? ", or --read FILE" : ""));
+			text_join(arena, &places, ", and for "),
+			use->has_settings ? ", or --read FILE" : ""));
 }

@@ -209,8 +209,7 @@ int held_redact(struct arena *arena, const char *path, struct bytes *text)
 	const struct redaction_terms terms = { .format = SETTINGS_GIT, .reach = REDACT_DOUBTFUL };
 	struct redacted_settings copy;
 	const enum redaction result =
-		text->size ? redact(arena, &terms, *text, &copy)
-			   : REDACTION_NEEDLESS;
+		text->size ? redact(arena, &terms, *text, &copy) : REDACTION_NEEDLESS;
 
 	if (result == REDACTION_IMPOSSIBLE)
 		return fail(EACCES, "there is no telling where the secrets in %s end", path);

@@ -6,9 +6,9 @@
 /* Each list has spaces between its items, and may be NULL. */
 struct service {
 	const char *name;
-	const char *variables; /* each is bound if it is set */
-	const char *command;   /* gives the first of them, if none is */
-	const char *prefix;    /* of what that command prints */
+	const char *variables;	 /* each is bound if it is set */
+	const char *command;	 /* gives the first of them, if none is */
+	const char *prefix;	 /* of what that command prints */
 	const char *npm_setting; /* gives it too, in ~/.npmrc, and is how npm takes it */
 	/* Names the directory of a client that keeps its login there, and fails if it is denied. */
 	const char *directory_variable;

@@ -94,7 +94,8 @@ static const char *find_npm_login(const struct binder *self, const struct servic
 	struct bytes text;
 
 	if (!service || !service->npm_setting || !self->places->home ||
-	    location_read(arena, location_find(arena, path_join(arena, self->places->home, ".npmrc")).path,
+	    location_read(arena,
+			  location_find(arena, path_join(arena, self->places->home, ".npmrc")).path,
 			  DOTENV_SIZE_MAX, &text) < 0)
 		return NULL;
 	const string_list lines = text_split(arena, text.data, "\r\n");
@@ -103,7 +104,8 @@ static const char *find_npm_login(const struct binder *self, const struct servic
 		if (words.count == 2 && text_equal(words.items[0], service->npm_setting))
 			login = words.items[1];
 	}
-	return login && !strchr(login, '$') && check_value(login, strlen(login)) == 0 ? login : NULL;
+	return login && !strchr(login, '$') && check_value(login, strlen(login)) == 0 ? login
+										      : NULL;
 }
 
 static bool is_on_path(struct arena *arena, const char *path, const char *program)
@@ -261,7 +263,8 @@ static void set_client_variables(struct arena *arena, const struct bound_secret 
 		env_set(arena, env, usual->directory_variable,
 			arena_printf(arena, "/dev/shm/%s", usual->name + 1));
 	if (secret->service && secret->service->npm_setting)
-		env_set(arena, env, arena_printf(arena, "npm_config_%s", secret->service->npm_setting),
+		env_set(arena, env,
+			arena_printf(arena, "npm_config_%s", secret->service->npm_setting),
 			secret->placeholder);
 }
 

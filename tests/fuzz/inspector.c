@@ -51,7 +51,8 @@ int __wrap_visit_run(struct visit *visit, visit_step *step, void *protocol)
 	for (bool is_clients = true; at < end; is_clients = !is_clients) {
 		const char *mark = memmem(at, (size_t)(end - at), TURN, strlen(TURN)) ?: end;
 		is_known |= is_clients && has_secret(at, (size_t)(mark - at));
-		buffer_add(is_clients ? &visit->client.in : &visit->server.in, at, (size_t)(mark - at));
+		buffer_add(is_clients ? &visit->client.in : &visit->server.in, at,
+			   (size_t)(mark - at));
 		if (!settle(visit, step, protocol))
 			return 0;
 		at = mark == end ? end : mark + strlen(TURN);
@@ -66,7 +67,8 @@ static void check_requests(struct visit *visit)
 	struct http_message request;
 
 	while (to_server.size) {
-		ssize_t head = http_message_parse_request(&visit->arena, to_server.data, to_server.size, &request);
+		ssize_t head = http_message_parse_request(&visit->arena, to_server.data,
+							  to_server.size, &request);
 		assert(head > 0);
 		assert(!request_ambiguity(&visit->arena, &request));
 		assert(request_judge(&visit->arena, &visit->rules, &request) != REQUEST_REFUSED);
@@ -75,7 +77,8 @@ static void check_requests(struct visit *visit)
 		buffer_consume(&to_server, (size_t)head);
 		ssize_t body = http_body_scan(&request.body, to_server.data, to_server.size);
 		assert(body >= 0);
-		assert(is_known || !(strstr(request.path, SECRET) || has_secret(to_server.data, (size_t)body)));
+		assert(is_known ||
+		       !(strstr(request.path, SECRET) || has_secret(to_server.data, (size_t)body)));
 		buffer_consume(&to_server, (size_t)body);
 	}
 }
@@ -89,7 +92,8 @@ static void prepare(struct visit *visit, struct network_policy *policy)
 	list_push(arena, &rules, { .text = "* localhost/open/**", .source = "fuzz" });
 	list_push(arena, &rules, { .text = "GRAPHQL-QUERY localhost/graphql", .source = "fuzz" });
 	assert(request_rules_parse(arena, &rules, &visit->rules) == 0);
-	list_push(arena, &policy->secrets, { .name = "TOKEN", .placeholder = PLACEHOLDER, .value = SECRET });
+	list_push(arena, &policy->secrets,
+		  { .name = "TOKEN", .placeholder = PLACEHOLDER, .value = SECRET });
 	assert(values_hold(arena, policy, -1, &visit->secrets) == 0);
 }
 

@@ -14,9 +14,11 @@ static void check_rule(struct arena *arena, const char *text)
 	if (request_rules_parse(arena, &origins, &rules) < 0)
 		return;
 	const string_list words = text_split(arena, text, " ");
-	struct http_message request = { .method = words.items[0], .path = strchr(words.items[1], '/') };
+	struct http_message request = { .method = words.items[0],
+					.path = strchr(words.items[1], '/') };
 	assert(!request_ambiguity(arena, &request));
-	if (strchr(request.method, '-') || strchr(request.path, '*') || strcasestr(request.path, "%2a"))
+	if (strchr(request.method, '-') || strchr(request.path, '*') ||
+	    strcasestr(request.path, "%2a"))
 		return;
 	assert(request_judge(arena, &rules, &request) == REQUEST_ALLOWED);
 	request.path = arena_printf(arena, "%s/more", request.path);

@@ -19,12 +19,14 @@ static void check_variable(struct arena *arena, const char *workspace, char *ent
 	pair_list placeholders = { 0 };
 	struct placeholder_key key;
 
-	assert(environment_filter(arena, workspace, (char *[]){ entry, NULL }, &env, &placeholders) == 0);
+	assert(environment_filter(arena, workspace, (char *[]){ entry, NULL }, &env,
+				  &placeholders) == 0);
 	if (placeholders.count)
 		assert(strlen(env.items[0]) == strlen(entry) && !text_equal(env.items[0], entry));
 	assert(placeholder_key_load(arena, workspace, &key) == 0);
 	const char *placeholder = placeholder_of(arena, &key, entry);
-	assert(strlen(placeholder) == strlen(entry) && (!*entry || !text_equal(placeholder, entry)));
+	assert(strlen(placeholder) == strlen(entry) &&
+	       (!*entry || !text_equal(placeholder, entry)));
 }
 
 static void check_sources(struct arena *arena, struct bytes text)

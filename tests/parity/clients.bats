@@ -149,7 +149,7 @@ check() {
 	printf '[default]\naws_access_key_id = denied\n' >~/.aws/credentials
 	export AWS_ACCESS_KEY_ID=AKIAREALKEYIDEXAMPLE AWS_SECRET_ACCESS_KEY=$REAL AWS_DEFAULT_REGION=eu-west-1 \
 		AWS_SESSION_TOKEN=REALsession/token+value
-	GRANTS=(--secret={AWS_ACCESS_KEY_ID,AWS_SECRET_ACCESS_KEY,AWS_SESSION_TOKEN}=api.test)
+	GRANTS=("--secret=AWS_"{ACCESS_KEY_ID,SECRET_ACCESS_KEY,SESSION_TOKEN}"=api.test")
 	assert_logs_in '"$PYTHON" request.py boto3 "$HOST"'
 	assert_equal "$(received '[.has_token, .["x-amz-security-token"]] | join(" ")' | uniq -c | xargs)" \
 		"3 true $AWS_SESSION_TOKEN"

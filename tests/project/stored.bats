@@ -33,8 +33,9 @@ CHECKED=',,rw,r,,r,,rw,r,r,<s><password></password></s>'
 		../box/config.json
 	assert_output_matches '^\[536870912,50000,10[0-9],100,18473,"\*.example.com:443","bad.example.com",".*/sockets"\]$'
 	put ~/.config/paddock/sandbox.json "$(stored sandbox.json | jq 'del(.limits, .publishPorts)')"
-	assert_equal "$(paddock sandbox -- sh -c "$CHECK; echo \$STORED; probe write /tmp/x x" 2>/dev/null)" \
-		"$CHECKED"$'\nyes\nEROFS'
+	assert_equal "$(paddock sandbox -- sh -c "$CHECK; echo \$STORED; probe write /tmp/x x" 2>/dev/null |
+		sed -E "s/>[0-9a-f]{7}</>PLACEHOLDER</")" \
+		"${CHECKED/<password>/<password>PLACEHOLDER}"$'\nyes\nEROFS'
 }
 
 @test "an approval holds for the text that was approved, and outlasts a new one" {

@@ -146,7 +146,8 @@ static enum redaction redact_file(const struct guard *self, const struct setting
 				  struct bytes text, struct redacted_settings *copy)
 {
 	struct redaction_terms terms = { .format = file->format,
-					 .reach = file->is_projects ? REDACT_EVIDENT : REDACT_DOUBTFUL };
+					 .reach = file->is_projects ? REDACT_EVIDENT
+								    : REDACT_DOUBTFUL };
 
 	if (!file->is_projects && !file->is_repositorys &&
 	    !path_below(file->found.path, self->agent->workspace)) {
@@ -159,7 +160,8 @@ static enum redaction redact_file(const struct guard *self, const struct setting
 static void guard_present(struct guard *self, const struct settings_pass *file, bool is_read)
 {
 	struct redacted_settings shown = { 0 };
-	enum redaction result = is_read ? redact_file(self, file, file->text, &shown) : REDACTION_IMPOSSIBLE;
+	enum redaction result =
+		is_read ? redact_file(self, file, file->text, &shown) : REDACTION_IMPOSSIBLE;
 	struct supplied_file copy = { .original = file->found.path, .content = shown.content };
 	bool is_planted = has_planted_link(self, &file->found);
 	bool is_own = is_planted || is_commands(self, file->found.path);
@@ -235,8 +237,7 @@ static bool consult_git(struct guard *self, const struct settings_pass *file,
 	const struct bytes blob =
 		git_staged_content(self->arena, &self->shown, &self->staged, file->found.path);
 
-	if (git_is_stored_as(file->text, blob) ||
-	    has_same_secrets(self, file, copy->content, blob))
+	if (git_is_stored_as(file->text, blob) || has_same_secrets(self, file, copy->content, blob))
 		return false;
 	/* Other tools fail on a file that they cannot read. npm goes on, to the public registry. */
 	copy->is_faithful = copy->content.data &&
@@ -292,8 +293,9 @@ static void note_hidden(struct guard *self, struct settings_pass file)
 	if (copy.lacks_login && inquiry->was_refused)
 		list_push(self->arena, &names, "the logins");
 	if (names.count)
-		list_push(self->arena, &inquiry->hidden,
-			  { .key = file.path, .value = placeholder_list_names(self->arena, &names) });
+		list_push(
+			self->arena, &inquiry->hidden,
+			{ .key = file.path, .value = placeholder_list_names(self->arena, &names) });
 }
 
 typedef void guard_action(struct guard *self, struct settings_pass file);
