@@ -3,6 +3,7 @@
  * without LD_PRELOAD. Such a program gets the library all the same, and does not see the variable.
  * All of this may run after vfork(2), so it uses only the stack.
  */
+#include <alloca.h>
 #include <limits.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -62,7 +63,7 @@ static const char *find_git(const char *file, char found[static PATH_MAX])
 	return file;
 }
 
-struct launch {
+struct exec_call {
 	const char *file;
 	char *const *words, *const *env;
 	bool searches; /* in PATH */
@@ -72,7 +73,7 @@ struct launch {
 	const posix_spawnattr_t *attributes;
 };
 
-static int launch_as_is(const struct launch *call)
+static int launch_as_is(const struct exec_call *call)
 {
 	if (call->is_spawn)
 		return (call->searches ? NEXT(posix_spawnp) : NEXT(posix_spawn))(
@@ -81,13 +82,13 @@ static int launch_as_is(const struct launch *call)
 	return (call->searches ? NEXT(execvpe) : NEXT(execve))(call->file, call->words, call->env);
 }
 
-static int launch_checked(struct launch call)
+static int launch_checked(struct exec_call call)
 {
 	const size_t count = count_of(call.words);
 
 	if (count == 0 || count > WORDS_MAX)
 		return launch_as_is(&call);
-	const char *wrapped[count + 1 + PREFLIGHT_EXTRA_WORDS];
+	const char **wrapped = alloca((count + 1 + PREFLIGHT_EXTRA_WORDS) * sizeof(*wrapped));
 	char found[PATH_MAX];
 	if (preflight_wrap(call.searches ? find_git(call.file, found) : call.file,
 			   (const char *const *)call.words, wrapped)) {
@@ -97,7 +98,7 @@ static int launch_checked(struct launch call)
 	return launch_as_is(&call);
 }
 
-static int launch(struct launch call)
+static int launch(struct exec_call call)
 {
 	const size_t count = count_of(call.env);
 	size_t place = 0;
@@ -107,8 +108,9 @@ static int launch(struct launch call)
 	const char *own = place < count ? call.env[place] : VARIABLE;
 	if (strstr(own, HELD_LIBRARY_PATH) || count > WORDS_MAX || strlen(own) > PATH_MAX)
 		return launch_checked(call);
-	char entry[strlen(own) + sizeof(HIDDEN)], *env[count + 2];
-	snprintf(entry, sizeof(entry), "%s" HIDDEN, own);
+	const size_t size = strlen(own) + sizeof(HIDDEN);
+	char *entry = alloca(size), **env = alloca((count + 2) * sizeof(*env));
+	snprintf(entry, size, "%s" HIDDEN, own);
 	for (size_t i = 0; i < count + 2; i++)
 		env[i] = i == place ? entry : i < count ? call.env[i] : NULL;
 	call.env = env;
@@ -118,7 +120,7 @@ static int launch(struct launch call)
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 int execve(const char *path, char *const words[], char *const env[])
 {
-	return launch((struct launch){ .file = path, .words = words, .env = env });
+	return launch((struct exec_call){ .file = path, .words = words, .env = env });
 }
 
 int execv(const char *path, char *const words[])
@@ -129,7 +131,7 @@ int execv(const char *path, char *const words[])
 int execvpe(const char *file, char *const words[], char *const env[])
 {
 	return launch(
-		(struct launch){ .file = file, .words = words, .env = env, .searches = true });
+		(struct exec_call){ .file = file, .words = words, .env = env, .searches = true });
 }
 
 int execvp(const char *file, char *const words[])
@@ -141,14 +143,14 @@ int execvp(const char *file, char *const words[])
 	int name(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,     \
 		 const posix_spawnattr_t *attributes, char *const words[], char *const env[]) \
 	{                                                                                     \
-		return launch((struct launch){ .file = file,                                  \
-					       .words = words,                                \
-					       .env = env,                                    \
-					       .searches = (is_searching),                    \
-					       .is_spawn = true,                              \
-					       .pid = pid,                                    \
-					       .actions = actions,                            \
-					       .attributes = attributes });                   \
+		return launch((struct exec_call){ .file = file,                               \
+						  .words = words,                             \
+						  .env = env,                                 \
+						  .searches = (is_searching),                 \
+						  .is_spawn = true,                           \
+						  .pid = pid,                                 \
+						  .actions = actions,                         \
+						  .attributes = attributes });                \
 	}
 
 SPAWN(posix_spawn, false)

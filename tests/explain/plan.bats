@@ -33,7 +33,7 @@ planned() { paddock plan --json "${@:2}" | jq -r "$1"; }
 @test "plan names the budget that keeps ordinary files out of a view" {
 	"$SOURCE/tests/tools/make-tree" large 2000 .
 	run paddock plan --deny '*.key' --mount-budget 0
-	assert_output_matches '2000 ordinary files are behind a view.*--mount-budget ([0-9]+) avoids'
+	assert_output_matches '5 matches, 2000 ordinary files.*ordinary files are behind a view.*--mount-budget ([0-9]+) avoids'
 	run paddock plan --deny '*.key' --mount-budget "${BASH_REMATCH[1]}"
 	assert_output_lacks view
 }

@@ -32,7 +32,7 @@ void listening_add(struct listening *listening, const struct deny_plan *plan, co
 	map_put(&listening->directories, &added->watch, sizeof(added->watch), added);
 }
 
-struct listener {
+struct hearer {
 	const struct listening *listening;
 	listening_handler *handle;
 	void *context;
@@ -40,22 +40,21 @@ struct listener {
 
 static int take_event(void *context, int watch, uint32_t events, const char *name)
 {
-	const struct listener *listener = context;
+	const struct hearer *hearer = context;
 	auto_arena struct arena arena = { 0 };
 
 	if (events & IN_Q_OVERFLOW)
-		listener->handle(listener->context, NULL, events);
+		hearer->handle(hearer->context, NULL, events);
 	for (const struct listened_directory *directory =
-		     map_get(&listener->listening->directories, &watch, sizeof(watch));
+		     map_get(&hearer->listening->directories, &watch, sizeof(watch));
 	     directory && name; directory = directory->next_alias)
-		listener->handle(listener->context, path_join(&arena, directory->path, name),
-				 events);
+		hearer->handle(hearer->context, path_join(&arena, directory->path, name), events);
 	return 0;
 }
 
 int listening_take(struct listening *listening, listening_handler *handle, void *context)
 {
-	struct listener listener = { .listening = listening, .handle = handle, .context = context };
+	struct hearer hearer = { .listening = listening, .handle = handle, .context = context };
 
-	return changes_take(&listening->changes, take_event, &listener);
+	return changes_take(&listening->changes, take_event, &hearer);
 }
