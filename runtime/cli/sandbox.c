@@ -189,7 +189,9 @@ static int reach_named(const struct invocation *call, struct collector *collecto
 		return 1;
 	TRY(named_lock(request, &start));
 	/* A command that had the lock meanwhile may have made just the tree that this one needs. */
-	if (TRY(named_join(call->arena, request, observer, link)))
+	struct named_request again = *request;
+	again.may_renew = true;
+	if (TRY(named_join(call->arena, &again, observer, link)))
 		return 1;
 	if (!TRY(start_tree(call, collector, observer, &start)))
 		return 0;

@@ -215,6 +215,7 @@ read $HOME/.aws --read $HOME/.aws"
 	reported '(until test -e go; do sleep 0.05; done; cat master.key; touch tried) >/dev/null 2>&1 &' --name day
 	touch go
 	wait_until test -e tried
+	put new/master.key # which needs a new plan
 	run -0 paddock sandbox --name day -- true
 	assert_output_matches '^paddock: denied read master.key to a background job .*--read master.key$'
 }

@@ -61,6 +61,7 @@ enum settle_kind {
 struct settling {
 	enum settle_kind kind;
 	pid_t ended_command; /* its init, whose refusals are then reported; or 0 */
+	bool may_renew; /* so tell the jobs' refusals, which the next tree's helper will not have */
 };
 
 /*

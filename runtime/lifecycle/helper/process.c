@@ -312,11 +312,11 @@ static int settle(struct helper_process *helper, struct settling settling, int a
 	struct listener asker = { answer_fd };
 
 	view_settle();
-	if (settling.ended_command) {
+	if (settling.ended_command)
 		refusals_hand_over(&helper->refusals, settling.ended_command, report_denial,
 				   &asker);
+	if (settling.ended_command || settling.may_renew)
 		refusals_hand_over(&helper->refusals, 0, report_denial, &asker);
-	}
 	helper->asker = &asker;
 	int r = helper_caches_refresh(&helper->caches) ?: watcher_settle(&helper->watcher);
 	helper->asker = &helper->runtime;

@@ -106,16 +106,18 @@ static int is_current(struct arena *arena, const struct named_request *request,
 {
 	struct bytes inputs;
 
-	if (greeting->welcome.identity != request->identity) {
+	const bool is_same = greeting->welcome.identity == request->identity;
+	if (!is_same)
 		log_debug("the plan is out of date: the policy or the options have changed");
+	if (!is_same && !request->may_renew)
 		return false;
-	}
 	TRY(file_read_memory(arena, greeting->inputs_fd, &inputs));
 	int answer_fd = helper_ask_to_settle(link->helper_fd,
-					     (struct settling){ .kind = SETTLE_AND_CHECK_PLAN });
+					     (struct settling){ .kind = SETTLE_AND_CHECK_PLAN,
+								.may_renew = request->may_renew });
 	bool are_current = inputs_are_current(inputs, request->env);
 	bool is_stale = TRY(helper_hear_settled(answer_fd, observer->on_denial, observer->context));
-	return request->is_just_renewed || (are_current && !is_stale);
+	return is_same && (request->is_just_renewed || (are_current && !is_stale));
 }
 
 /* Whatever else is wrong with the sandbox, the making of a new tree will mend it or report it. */

@@ -15,6 +15,7 @@ struct named_request {
 	const string_list *env;	     /* as planning sees it */
 	const struct config *config; /* its process is the command, as it is to start */
 	bool is_just_renewed;	     /* by this caller, so a later change does not count */
+	bool may_renew;		     /* the caller starts a tree next, unless it can join */
 };
 
 /* A connection to a server whose tree is the one that the command should get. */
