@@ -176,6 +176,7 @@ set_policy() { put ~/.config/paddock/sandbox.json "$1"; }
 }
 
 @test "after a new plan, a command still finds an earlier job by its socket, its files and /dev/shm" {
+	mkdir ~/.cache # a cache that appears needs new rules of Landlock
 	named -- sh -c 'echo shared >/dev/shm/note; probe echo /tmp/server >/tmp/log & echo $! >/tmp/pid'
 	wait_until named -- grep -q ready /tmp/log
 	local tree
@@ -218,6 +219,7 @@ set_policy() { put ~/.config/paddock/sandbox.json "$1"; }
 @test "a change to the policy's hosts holds for the next command and for running jobs" {
 	serve_echo :8303
 	start_job
+	mkdir -p ~/.cache ~/.npm # which the job has no layers for
 	set_policy '{"networkPolicy": {"allow": ["localhost:8303"]}}'
 	assert_equal "$(named -- probe connect :8303 hello)" hello
 	assert_equal "$(ask_job 'probe connect :8303 hello')" hello

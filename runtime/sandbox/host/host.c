@@ -391,8 +391,6 @@ static int protect_host(struct builder *builder)
 	neighbours_deny_env_files(arena, home, &builder->projects, builder->agent);
 	if (home)
 		logins_deny(arena, home, builder->agent);
-	list_each(other, &builder->other_homes)
-		logins_deny(arena, *other, builder->agent);
 	rules_deny_moved(arena, builder->agent->workspace, &builder->denied_paths);
 	rules_add_set(arena, builder->agent,
 		      (struct rule_set){ .access = ACCESS_PROTECTED,

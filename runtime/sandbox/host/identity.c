@@ -40,6 +40,18 @@ static void add_policy(struct arena *arena, uint64_t *sum, struct policy policy)
 		add_text(sum, json_format(arena, stated, JSON_ONE_LINE).data);
 }
 
+/* A cache is no grant: one that the host makes later must not part a job from later commands. */
+static void add_regions(uint64_t *sum, const struct sandbox *sandbox, bool are_caches)
+{
+	list_each(region, &sandbox->regions) {
+		if ((region->kind == REGION_CACHE) != are_caches)
+			continue;
+		add_text(sum, region->path);
+		add_text(sum, region->source);
+		add_number(sum, region->kind * 2ULL + region->writable);
+	}
+}
+
 uint64_t identity_of_grants(struct arena *arena, const struct sandbox *sandbox)
 {
 	const struct sandbox_request *request = &sandbox->request;
@@ -52,11 +64,7 @@ uint64_t identity_of_grants(struct arena *arena, const struct sandbox *sandbox)
 	add_policy(arena, &sum, request->options);
 	add_texts(&sum, &request->profiles);
 	add_texts(&sum, &request->policy_files);
-	list_each(region, &sandbox->regions) {
-		add_text(&sum, region->path);
-		add_text(&sum, region->source);
-		add_number(&sum, region->kind * 2ULL + region->writable);
-	}
+	add_regions(&sum, sandbox, false);
 	list_each(exemption, &config->agent.exemptions) {
 		add_text(&sum, exemption->path);
 		add_number(&sum, exemption->writable);
@@ -89,6 +97,7 @@ uint64_t identity_of_request(struct arena *arena, const struct sandbox *sandbox,
 	const struct agent_policy *agent = &sandbox->config.agent;
 	uint64_t sum = sandbox->grants_key;
 
+	add_regions(&sum, sandbox, true);
 	add_text(&sum, sandbox->home);
 	add_outputs(arena, &sum, sandbox);
 	list_each(layer, &parts->layers->list)
