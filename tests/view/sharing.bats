@@ -103,15 +103,25 @@ race_in_full() {
 	viewed -- python3 -S echo.py 1
 }
 
+# counts FORMAT ROWS. Late news of the host's write can make one open fail, but never give old rows.
+counts() {
+	local found
+	for _ in 1 2 3 4 5; do
+		found=$(inside "python3 -S writers.py count $1 $1") || :
+		[[ $found == *'Errno 19'* ]] || break
+	done
+	assert_equal "$found" "$2"
+}
+
 @test "a reader of a database sees each row that the host has committed, and cp copies it" {
 	start_shell
 	for format in sqlite lmdb; do
 		touch $format.{ready,open}.{a,b}
 		python3 -S writers.py write $format $format a 5
-		says "python3 -S writers.py count $format $format" 5
+		counts $format 5
 		python3 -S writers.py write $format $format b 5
-		says "python3 -S writers.py count $format $format" 10
-		inside "cp $format copy"
+		counts $format 10
+		wait_until inside "cp $format copy"
 		cmp $format copy
 	done
 }
