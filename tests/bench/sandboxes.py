@@ -158,6 +158,7 @@ def growth(bench: Bench) -> None:
             [bench.programs["paddock-review"]],
             lambda line: {"command": line, "cwd": str(workspace)}), 500)
         compare_growth(bench, "the hook, commands in a line", fed(
-            ["/usr/bin/env", f"CLAUDE_PROJECT_DIR={workspace}", bench.programs["paddock-hook"], "claude"],
+            ["/usr/bin/env", f"CLAUDE_PROJECT_DIR={workspace}", bench.programs["paddock-hook"],
+             "claude"],
             lambda line: {"session_id": "bench", "cwd": str(workspace), "tool_name": "Bash",
                           "tool_input": {"command": line}}), 500)
