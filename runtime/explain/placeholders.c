@@ -46,6 +46,9 @@ void placeholders_find(struct arena *arena, struct placeholder_use *use,
 	list_each(file, &settings.hidden)
 		placeholders_hear(arena, use,
 				  &(struct denial){ .target = file->key, .source = file->value });
+	list_each(file, &settings.stripped)
+		if (!string_list_has(&use->stripped, *file))
+			list_push(arena, &use->stripped, *file);
 	use->has_settings |= settings.hidden.count > 0;
 	list_each(variable, &sandbox->placeholders) {
 		const char *value = env_lookup(&sandbox->config.process->env, variable->key);
@@ -58,7 +61,7 @@ void placeholders_find(struct arena *arena, struct placeholder_use *use,
 	}
 }
 
-const char *placeholders_sentence(struct arena *arena, const struct placeholder_use *use)
+static const char *sentence_of_placeholders(struct arena *arena, const struct placeholder_use *use)
 {
 	string_list places = { 0 };
 
@@ -82,4 +85,15 @@ const char *placeholders_sentence(struct arena *arena, const struct placeholder_
 			"the command got placeholders for %s; to use a real one: --secret NAME=HOST%s",
 			text_join(arena, &places, ", and for "),
 			use->has_settings ? ", or --read FILE" : ""));
+}
+
+const char *placeholders_sentence(struct arena *arena, const struct placeholder_use *use)
+{
+	const char *first = sentence_of_placeholders(arena, use);
+
+	if (!use->stripped.count)
+		return first;
+	return arena_printf(
+		arena, "%s%sthe command got %s without secrets; for the original: --read FILE",
+		first ?: "", first ? "; " : "", text_join(arena, &use->stripped, " and "));
 }

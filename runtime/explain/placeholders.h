@@ -7,7 +7,8 @@
 struct placeholder_use {
 	string_list files; /* each as "A, B in .env" */
 	string_list variables;
-	bool has_settings; /* one of the files is a tool's */
+	string_list stripped; /* files that were shown without their secrets */
+	bool has_settings;    /* one of the files is a tool's */
 };
 
 /* Takes a report of DENIAL_PLACEHOLDERS. */

@@ -429,3 +429,16 @@ put_maven() { put ~/.m2/settings.xml '<settings><password>hunter2</password></se
 	assert_refused read ~/.terraformrc ~/.condarc ~/.yarnrc yarnrc
 	assert_allowed read ~/.terraformrc .env -- --read ~/.terraformrc --read .env
 }
+
+@test "a tool is not given its project's settings without their secrets in silence" {
+	put gradle.properties $'appVersionCode=1000234\nsigningPassword=correcthorse'
+	run inside 'cat gradle.properties'
+	assert_output_lacks correcthorse
+	assert_output_has 'the command got gradle.properties without secrets'
+	run inside 'cat gradle.properties' --read gradle.properties
+	assert_output_has correcthorse
+	assert_output_lacks 'without secrets'
+	make_repository
+	run inside 'cat gradle.properties'
+	assert_output_lacks 'without secrets'
+}

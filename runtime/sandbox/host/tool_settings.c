@@ -360,6 +360,36 @@ void tool_settings_guard_system(struct arena *arena, struct sandbox *sandbox,
 	add_rules(&self);
 }
 
+static struct settings_pass project_settings(struct arena *arena, const char *path)
+{
+	const struct tool_file *file = tool_files_of_project;
+
+	while (!text_equal(file->name, path_name(path)))
+		file++;
+	return (struct settings_pass){ .path = path_join(arena, path, file->below ?: ""),
+				       .format = file->format,
+				       .is_projects = true };
+}
+
+/* npm's secrets are logins, which most commands do not need. */
+static void note_stripped(struct guard *self, const struct tool_file *kind)
+{
+	struct settings_inquiry *inquiry = self->inquiry;
+	struct settings_pass file = project_settings(
+		self->arena, path_join(self->arena, self->agent->workspace, kind->name));
+	struct redacted_settings shown = { 0 };
+
+	if (!tool_file_is_named(kind, inquiry->text) ||
+	    (kind->format == SETTINGS_NPM && !inquiry->was_refused) ||
+	    read_settings(self, &file) < 0 || is_lifted(self, &file) ||
+	    redact_file(self, &file, file.text, &shown) != REDACTION_DONE)
+		return;
+	self->shown = *git_files_of_host(self->arena);
+	if (consult_git(self, &file, &(struct supplied_file){ .content = shown.content }))
+		list_push(self->arena, &inquiry->stripped,
+			  path_shorten(file.path, self->agent->workspace));
+}
+
 void tool_settings_inquire(struct arena *arena, const struct sandbox *sandbox,
 			   struct settings_inquiry *inquiry)
 {
@@ -371,6 +401,9 @@ void tool_settings_inquire(struct arena *arena, const struct sandbox *sandbox,
 	self.inquiry = inquiry;
 	if (sandbox->origin == ORIGIN_HOST && sandbox->home)
 		guard_table(&self, tool_files_of_home, &sandbox->config.process->env, true);
+	for (const struct tool_file *kind = tool_files_of_project;
+	     sandbox->origin == ORIGIN_HOST && kind->name; kind++)
+		note_stripped(&self, kind);
 }
 
 string_list tool_settings_sought(struct arena *arena)
@@ -380,17 +413,6 @@ string_list tool_settings_sought(struct arena *arena)
 	for (const struct tool_file *file = tool_files_of_project; file->name; file++)
 		list_push(arena, &names, file->name);
 	return names;
-}
-
-static struct settings_pass project_settings(struct arena *arena, const char *path)
-{
-	const struct tool_file *file = tool_files_of_project;
-
-	while (!text_equal(file->name, path_name(path)))
-		file++;
-	return (struct settings_pass){ .path = path_join(arena, path, file->below ?: ""),
-				       .format = file->format,
-				       .is_projects = true };
 }
 
 void tool_settings_guard_found(struct arena *arena, const struct repositories *repositories,

@@ -34,9 +34,10 @@ int tool_settings_guard_container(struct arena *arena, struct config *config,
 void tool_settings_carry(struct arena *arena, struct deny_plan *plan);
 
 struct settings_inquiry {
-	struct bytes text; /* of a command's words or errors */
-	bool was_refused;  /* those say that a login was */
-	pair_list hidden;  /* each file, and which of its settings the copy hides */
+	struct bytes text;    /* of a command's words or errors */
+	bool was_refused;     /* those say that a login was */
+	string_list stripped; /* the project's own files, whose copies lack their secrets */
+	pair_list hidden;     /* each file, and which of its settings the copy hides */
 };
 
 /* Nothing tells which copies a command has read, so this goes by the tools that `text` names. */
