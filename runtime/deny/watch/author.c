@@ -30,6 +30,23 @@ static bool stays_in_place(struct arena *arena, const struct deny_plan *plan,
 	       deny_needs_pin(plan->rules, "/", mount->path, mount->directory);
 }
 
+static bool look_at(const struct holding *holding, const char *path, struct statx *status)
+{
+	auto_close int fd = held_open(&holding->store, HELD_HOST, path, O_PATH);
+
+	return fd >= 0 &&
+	       statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, status) == 0;
+}
+
+/* By now the host may also have removed a file, and the command have made another. */
+static bool is_from_before_start(const struct holding *holding, const char *path)
+{
+	struct statx status;
+
+	return look_at(holding, path, &status) &&
+	       (int64_t)statx_time_ns(status.stx_ctime) <= holding->plan->started_ns;
+}
+
 void author_remember(struct authors *authors, const struct holding *holding)
 {
 	if (authors->has_looked || !holding->plan)
@@ -46,18 +63,11 @@ void author_remember(struct authors *authors, const struct holding *holding)
 		for (size_t i = 0; i < files.count && authors->own.count < REMEMBERED_FILES_MAX;
 		     i++) {
 			const char *path = path_join(&arena, mount->path, files.items[i]);
-			if (held_read(&arena, &holding->store, HELD_HOST, path, &content) > 0)
+			if (held_read(&arena, &holding->store, HELD_HOST, path, &content) > 0 &&
+			    is_from_before_start(holding, path))
 				remember(authors, path, content);
 		}
 	}
-}
-
-static bool look_at(const struct holding *holding, const char *path, struct statx *status)
-{
-	auto_close int fd = held_open(&holding->store, HELD_HOST, path, O_PATH);
-
-	return fd >= 0 &&
-	       statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, status) == 0;
 }
 
 /* A command's file must not pass for the host's because the host has changed its attributes. */
