@@ -43,13 +43,14 @@ set_policy() { put ~/.config/paddock/sandbox.json "$1"; }
 	put tools/included.cfg ""
 	put tools/script
 	put settings/settings.json
+	mkdir earlier
+	ln -s earlier .claude
 	start_job
 	named -- touch tools/hooks/pre-commit tools/included.cfg tools/script settings/settings.json
 	git config core.hooksPath tools/hooks
 	git config include.path ../tools/included.cfg
 	ln -s ../../tools/script .git/hooks/post-merge
-	rmdir .claude
-	ln -s settings .claude
+	ln -sfn settings .claude
 	for path in tools/hooks/pre-commit tools/included.cfg tools/script settings/settings.json; do
 		run named -- probe write "$path" planted
 		assert_output_has "held the change to $path"
