@@ -15,6 +15,13 @@ load ../lib/sandbox
 	assert_allowed read ~/.novel/credentials -- --read ~/.novel/credentials
 }
 
+@test "a login is denied in the usual place too, where a variable names another" {
+	export XDG_CONFIG_HOME=$HOME/moved
+	for file in ~/{.config,moved}/novel/{token,settings}; do put "$file"; done
+	assert_refused read ~/{.config,moved}/novel/token
+	assert_allowed read ~/{.config,moved}/novel/settings
+}
+
 @test "a named sandbox is denied a login that the user makes later" {
 	put ~/.novel/settings.json
 	assert_allowed read ~/.novel/settings.json -- --name day

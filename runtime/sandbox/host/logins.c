@@ -39,17 +39,20 @@ static void deny_in(struct arena *arena, const char *base, const char *tools,
 	list_push(arena, &agent->outside_sets, set);
 }
 
-static const char *xdg_directory(struct arena *arena, const char *variable, const char *home,
-				 const char *usual)
+/* As for the known stores, both places count: some programs do not follow the variable. */
+static void deny_in_xdg(struct arena *arena, const char *usual, const char *variable,
+			struct agent_policy *agent)
 {
 	const char *moved = input_variable(variable);
 
-	return moved && *moved == '/' ? moved : path_join(arena, home, usual);
+	deny_in(arena, usual, "*", agent);
+	if (moved && *moved == '/' && !text_equal(path_clean(arena, moved), usual))
+		deny_in(arena, moved, "*", agent);
 }
 
 void logins_deny(struct arena *arena, const char *home, struct agent_policy *agent)
 {
 	deny_in(arena, home, ".*", agent);
-	deny_in(arena, xdg_directory(arena, "XDG_CONFIG_HOME", home, ".config"), "*", agent);
-	deny_in(arena, xdg_directory(arena, "XDG_DATA_HOME", home, ".local/share"), "*", agent);
+	deny_in_xdg(arena, path_join(arena, home, ".config"), "XDG_CONFIG_HOME", agent);
+	deny_in_xdg(arena, path_join(arena, home, ".local/share"), "XDG_DATA_HOME", agent);
 }
